@@ -1,0 +1,58 @@
+# What code that sees the library's insides is compiled with.
+add_library(lsgdr_internal INTERFACE)
+target_include_directories(lsgdr_internal INTERFACE include src)
+target_link_libraries(lsgdr_internal INTERFACE Eigen3::Eigen)
+# Eigen's namespace is renamed so that the linker cannot merge our copy of its inline functions
+# with a caller's, which may have other alignments.
+target_compile_definitions(lsgdr_internal INTERFACE
+  Eigen=lsgdr_eigen EIGEN_DONT_PARALLELIZE EIGEN_MAX_ALIGN_BYTES=64 EIGEN_MAX_STATIC_ALIGN_BYTES=16)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
+list(FILTER sources EXCLUDE REGEX "/src/kernels/table.cc$")
+add_library(lsgdr_core OBJECT ${sources})
+target_link_libraries(lsgdr_core PRIVATE lsgdr_internal $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+target_compile_options(lsgdr_core PRIVATE -fno-math-errno)
+set(objects $<TARGET_OBJECTS:lsgdr_core>)
+
+macro(add_kernels name table)
+  add_library(lsgdr_${name} OBJECT src/kernels/table.cc)
+  target_include_directories(lsgdr_${name} PRIVATE src)
+  target_compile_definitions(lsgdr_${name} PRIVATE LSGDR_TABLE=${table} LSGDR_TABLE_NAME="${name}")
+  target_compile_options(lsgdr_${name} PRIVATE -O3 -fno-lto -fno-math-errno -ffp-contract=fast ${ARGN})
+  list(APPEND objects $<TARGET_OBJECTS:lsgdr_${name}>)
+endmacro()
+
+add_kernels(baseline kBaseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES arm64)
+  add_kernels(avx2 kAvx2 -mavx2 -mfma)
+  add_kernels(avx512 kAvx512 -mavx512f -mavx2 -mfma)
+  target_compile_definitions(lsgdr_core PRIVATE LSGDR_X86_KERNELS)
+endif()
+set(runtime Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+
+# The extension and the tests hold the objects themselves.
+add_library(lsgdr_objects INTERFACE)
+target_sources(lsgdr_objects INTERFACE ${objects})
+target_include_directories(lsgdr_objects INTERFACE include)
+target_link_libraries(lsgdr_objects INTERFACE ${runtime})
+
+add_library(lsgdr ${objects})
+add_library(lsgdr::lsgdr ALIAS lsgdr)
+target_include_directories(lsgdr PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(lsgdr PUBLIC cxx_std_17)
+target_link_libraries(lsgdr PRIVATE ${runtime})
+set_target_properties(lsgdr PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lsgdr)
+configure_file(../cmake/lsgdrConfig.cmake.in lsgdrConfig.cmake @ONLY)
+write_basic_package_version_file(lsgdrConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cpp)
+install(TARGETS lsgdr EXPORT lsgdrTargets)
+install(DIRECTORY include/lsgdr DESTINATION include)
+install(EXPORT lsgdrTargets NAMESPACE lsgdr:: DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lsgdrConfig.cmake
+  ${CMAKE_CURRENT_BINARY_DIR}/lsgdrConfigVersion.cmake DESTINATION ${package_dir})

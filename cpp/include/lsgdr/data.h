@@ -1,0 +1,82 @@
+// What a method is fitted to: rows in memory, in chunks or on a cluster.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "lsgdr/execution.h"
+#include "lsgdr/matrix.h"
+
+namespace lsgdr {
+
+// As `components` in any Options: choose the number of directions from the data.
+inline constexpr Index kAuto = -1;
+
+// One or more columns of numbers, or one column of class codes 0 to classes - 1.
+struct Target {
+  Target() = default;
+  template <typename T>
+  Target(View<T> numbers) : values(numbers) {}
+  Target(ConstMatrixView codes, Index class_count) : values(codes), classes(class_count) {}
+
+  ConstMatrixView values;
+  Index classes = 0;
+};
+
+// Consecutive rows. An empty `weights` means equal weights, and a zero weight an absent row.
+struct Chunk {
+  Table x;
+  ConstMatrixView y;
+  ConstMatrixView weights;
+};
+
+// What all chunks have in common.
+struct Schema {
+  Index features = 0;
+  Index targets = 1;  // Columns of y.
+  Index classes = 0;  // 0 when y holds numbers.
+};
+
+class LSGDR_EXPORT Data {
+ public:
+  using Visit = std::function<void(const Chunk&)>;
+  // Calls `visit` on every chunk. It is called once a pass and must give the same rows in the
+  // same order each time. A chunk's memory is free again when `visit` returns.
+  using Reader = std::function<void(const Visit& visit)>;
+  // Runs SumChunk(pass, ...) on every chunk, wherever that lives, and returns the results
+  // combined by MergeSums in row order.
+  using Cluster = std::function<std::string(const std::string& pass)>;
+
+  Data(Table x, Target y = {}, ConstMatrixView weights = {});
+  static Data FromChunks(Schema schema, Reader reader);
+  static Data FromCluster(Schema schema, Cluster cluster);
+
+  const Schema& schema() const { return schema_; }
+  const Reader& reader() const { return reader_; }
+  const Cluster& cluster() const { return cluster_; }
+
+ private:
+  Data(Schema schema, Reader reader, Cluster cluster);
+
+  Schema schema_;
+  Reader reader_;
+  Cluster cluster_;
+};
+
+// A worker's share of a pass. `rows_before` counts the rows of positive weight in earlier
+// chunks. Passes and sums are opaque, and only good between equal releases.
+LSGDR_EXPORT std::string SumChunk(std::string_view pass, const Chunk& chunk, Index rows_before,
+                                  const Execution& execution = {});
+LSGDR_EXPORT std::string MergeSums(std::string_view earlier, std::string_view later);
+
+// Every method declares Fit(const Data&, const Options&, const Execution&). This is the short
+// form for unweighted rows in memory.
+template <typename Options>
+auto Fit(Table x, Target y, const Options& options, const Execution& execution = {}) {
+  return Fit(Data(x, y), options, execution);
+}
+
+}  // namespace lsgdr

@@ -1,0 +1,72 @@
+// Fitted models. They are immutable: copies share their contents, and any number of threads may
+// use one at once.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "lsgdr/matrix.h"
+
+namespace lsgdr {
+
+class Archive;
+
+// A model of any kind. Convert it to use it: Projection(Model::Load(path)).
+class LSGDR_EXPORT Model {
+ public:
+  // These throw FormatError for a truncated, altered or newer model.
+  static Model Load(const std::string& path);
+  static Model FromBytes(std::string_view bytes);
+
+  // Replaces the file atomically: after a failure the earlier file is as it was.
+  void Save(const std::string& path) const;
+  std::string ToBytes() const;
+
+  // The method that made it, such as "lsgdr".
+  const std::string& kind() const;
+  // The number of columns of x.
+  Index features() const { return features_; }
+  // A stored array, valid while a copy of the model lives. Each method's page lists them.
+  ConstMatrixView Array(std::string_view name) const;
+  bool Has(std::string_view name) const;
+
+  // Free text that is saved with the model. An absent note is empty.
+  std::string Note(const std::string& key) const;
+  Model WithNote(const std::string& key, std::string text) const;
+
+  // For the library's own use: Archive is not part of the interface.
+  explicit Model(Archive archive);
+  const Archive& archive() const { return *archive_; }
+
+ private:
+  std::shared_ptr<const Archive> archive_;
+  Index features_;
+};
+
+// A model that holds directions.
+class LSGDR_EXPORT Projection : public Model {
+ public:
+  // Throws FormatError if the model holds none.
+  explicit Projection(const Model& model);
+
+  Index dimension() const { return components_.rows; }
+  // dimension x features, in the units of x.
+  ConstMatrixView components() const { return components_; }
+  // features x 1.
+  ConstMatrixView mean() const { return mean_; }
+  // One column, in decreasing order.
+  ConstMatrixView eigenvalues() const { return Array("eigenvalues"); }
+  // features x 1.
+  ConstMatrixView importances() const { return Array("importances"); }
+
+  // out = (x - mean) components', of x.rows() x dimension. It runs on the calling thread,
+  // allocates nothing, and throws InvalidArgument if x holds NaN or infinity.
+  void Transform(const Table& x, MatrixView out) const;
+
+ private:
+  ConstMatrixView components_;
+  ConstMatrixView mean_;
+};
+
+}  // namespace lsgdr

@@ -1,0 +1,106 @@
+#include "data/order.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "data/survey.h"
+
+namespace lsgdr {
+namespace {
+
+using Values = Eigen::Ref<const Matrix>;
+
+// -1 for columns skewed to the left, so that negating a column does not change the order.
+Vector Orientations(const Values& values, const Vector& weights) {
+  const Vector shares = weights / weights.sum();
+  Vector signs(values.cols());
+  for (Index j = 0; j < values.cols(); ++j) {
+    const Moments moments = WeightedMoments(values.col(j), shares);
+    const auto standardised =
+        (values.col(j).array() - moments.mean) * (1 / std::max(moments.deviation, 1e-300));
+    signs(j) = (standardised.cube() * shares.array()).sum() < -1e-6 ? -1 : 1;
+  }
+  return signs;
+}
+
+// Classes follow each other in the order of their first rows.
+void GroupClasses(const Values& values, Indices& rows) {
+  std::map<double, Indices> members;
+  std::vector<double> codes;
+  for (const Index row : rows) {
+    Indices& group = members[values(row, 0)];
+    if (group.empty()) codes.push_back(values(row, 0));
+    group.push_back(row);
+  }
+  rows.clear();
+  for (const double code : codes)
+    rows.insert(rows.end(), members[code].begin(), members[code].end());
+}
+
+Indices SortRows(const Values& values, const Vector& weights, bool has_classes) {
+  const Vector signs = Orientations(values, weights);
+  const Index lead = has_classes && values.cols() > 1 ? 1 : 0;
+  // The leading key sits beside the row number, since it settles nearly every comparison.
+  std::vector<std::pair<double, Index>> keyed(values.rows());
+  for (Index i = 0; i < values.rows(); ++i) {
+    keyed[i] = {values.cols() > 0 ? signs(lead) * values(i, lead) : 0.0, i};
+  }
+  std::sort(keyed.begin(), keyed.end(), [&](const auto& a, const auto& b) {
+    if (a.first != b.first) return a.first < b.first;
+    for (Index j = lead + 1; j < values.cols(); ++j) {
+      const double gap = signs(j) * (values(a.second, j) - values(b.second, j));
+      if (gap != 0) return gap < 0;
+    }
+    if (lead == 1 && values(a.second, 0) != values(b.second, 0))
+      return values(a.second, 0) < values(b.second, 0);
+    return weights(a.second) < weights(b.second);
+  });
+  Indices rows(values.rows());
+  std::transform(keyed.begin(), keyed.end(), rows.begin(),
+                 [](const auto& key) { return key.second; });
+  if (has_classes) GroupClasses(values, rows);
+  return rows;
+}
+
+// Whether, with independent columns, a row would have a twin more than once in a thousand.
+bool EqualByChance(const Values& values, const Indices& distinct) {
+  const auto count = static_cast<double>(distinct.size());
+  double twins = count;
+  for (Index j = 0; j < values.cols() && twins > 1e-3; ++j) {
+    Vector column = TakeRows(values.col(j), distinct);
+    std::sort(column.begin(), column.end());
+    double equal_pairs = 0;
+    double run = 0;
+    for (Index i = 1; i < column.size(); ++i) {
+      run = column(i) == column(i - 1) ? run + 1 : 0;
+      equal_pairs += run;
+    }
+    twins *= (2 * equal_pairs + count) / (count * count);
+  }
+  return twins > 1e-3;
+}
+
+}  // namespace
+
+RowOrder OrderRows(const Values& values, const Vector& weights, bool has_classes,
+                   bool merge_copies) {
+  Indices rows = SortRows(values, weights, has_classes);
+  if (merge_copies) {
+    Indices distinct;
+    Vector totals = Vector::Zero(values.rows());
+    for (const Index row : rows) {
+      if (distinct.empty() || values.row(row) != values.row(distinct.back()))
+        distinct.push_back(row);
+      totals(distinct.back()) += weights(row);
+    }
+    if (distinct.size() < rows.size() && !EqualByChance(values, distinct)) {
+      return {distinct, TakeRows(totals, distinct)};
+    }
+  }
+  return {rows, TakeRows(weights, rows)};
+}
+
+}  // namespace lsgdr

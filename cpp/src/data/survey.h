@@ -1,0 +1,32 @@
+// The first pass: counts, checks and measures all rows.
+#pragma once
+
+#include "data/frame.h"
+#include "lsgdr/data.h"
+#include "runtime/context.h"
+
+namespace lsgdr {
+
+struct Survey {
+  Index rows = 0;             // Of positive weight.
+  double effective_rows = 0;  // (sum of weights)^2 / sum of squared weights.
+  // The columns of x and y that vary, scaled to mean 0 and variance 1, and weights to mean 1.
+  Frame frame;
+};
+
+// Throws InvalidArgument for values that are not finite, fewer than `least_rows` rows, a constant
+// x or, if the data has a y, a constant y.
+Survey SurveyData(const Data& data, Index least_rows, Context& context);
+
+// Throws unless the data has a y.
+void RequireTarget(const Data& data);
+
+struct Moments {
+  double mean;
+  double deviation;
+};
+
+// For weights that sum to 1. Safe where squares of the values would overflow or underflow.
+Moments WeightedMoments(const Eigen::Ref<const Vector>& values, const Vector& shares);
+
+}  // namespace lsgdr

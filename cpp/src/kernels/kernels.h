@@ -1,0 +1,71 @@
+// The hot loops, as one table of functions over plain pointers for each instruction set.
+// Matrices are column-major unless they come with two strides.
+#pragma once
+
+#include <cstddef>
+
+namespace lsgdr::kernels {
+
+using Size = std::ptrdiff_t;
+
+// A "padded" matrix has a leading dimension that is a multiple of this, and zeros below its rows.
+inline constexpr Size kPadding = 8;
+// Exponents stop here, so that products of two kernel values are never subnormal and slow.
+inline constexpr double kLeastExponent = -300.0;
+
+struct Strided {
+  const double* data;
+  Size row_stride;
+  Size col_stride;
+};
+
+// c = scale a b, or c += scale a b, with a of m x k and b of k x n.
+struct Product {
+  Size m, n, k;
+  Strided a, b;
+  double* c;
+  Size c_stride;
+  double scale;
+  bool accumulate;
+  bool lower_only;  // Entries above the diagonal are then unspecified.
+};
+
+// out(i, j) = f(scale in(i, j) + row_term(i) + col_term(j)). Terms may be null, and out may be in.
+struct OuterSum {
+  Size rows, cols;
+  const double* in;
+  Size in_stride;
+  double scale;
+  const double* row_term;
+  const double* col_term;
+  double* out;
+  Size out_stride;
+};
+
+struct Table {
+  const char* name;
+  void (*multiply)(const Product&);
+  void (*exponential)(const OuterSum&);
+  void (*positive_part)(const OuterSum&);
+  // out = a * b elementwise, floored at exp(kLeastExponent).
+  void (*floored_product)(Size count, const double* a, const double* b, double* out);
+  // Reduces a padded, fully stored symmetric matrix to Q' a Q = tridiagonal. Q is the product of
+  // the reflectors I - v v', which replace the columns of a. `work` holds 3 * stride values.
+  void (*tridiagonalise)(Size n, double* a, Size stride, double* diagonal, double* off_diagonal,
+                         double* work);
+  // x = x Q, or x = x Q' if transposed, for a padded x of n columns.
+  void (*apply_reflectors)(Size n, const double* reflectors, Size stride, bool transposed,
+                           double* x, Size x_stride);
+  // Leaves a tridiagonal matrix's eigenvalues in `diagonal` and multiplies the padded x by its
+  // eigenvectors. False if it does not converge.
+  bool (*diagonalise)(Size n, double* diagonal, double* off_diagonal, double* x, Size x_stride);
+};
+
+extern const Table kBaseline;
+extern const Table kAvx2;
+extern const Table kAvx512;
+
+// The best table for this processor.
+const Table& Active();
+
+}  // namespace lsgdr::kernels

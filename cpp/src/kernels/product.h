@@ -1,0 +1,117 @@
+// Matrix products. A strip of `a` is packed to stay in the first-level cache while `b` streams
+// past it. Each entry is summed in one fixed order, so it does not depend on its neighbours.
+#pragma once
+
+#include "kernels/simd.h"
+
+namespace lsgdr::kernels {
+
+constexpr Size kStripRows = kTileVectors * kLanes;
+constexpr Size kStripDepth = 128;
+constexpr Size kPanelColumns = 480;
+
+struct Tile {
+  Size depth;
+  const double* strip;
+  Strided b;
+  double* c;
+  Size c_stride;
+  Size last_lanes;
+  double scale;
+  bool accumulate;
+};
+
+template <int Vectors, int Columns>
+static void MultiplyTile(const Tile& tile) {
+  Pack sums[Columns][Vectors] = {};
+  const double* a = tile.strip;
+  const double* b = tile.b.data;
+  const Size across = tile.b.col_stride;
+  const Size down = tile.b.row_stride;
+  for (Size left = tile.depth; left > 0; --left, a += kStripRows, b += down) {
+#pragma GCC unroll 8
+    for (int j = 0; j < Columns; ++j) {
+      const Pack factor = Splat(b[j * across]);
+#pragma GCC unroll 4
+      for (int v = 0; v < Vectors; ++v) sums[j][v] += Load(a + v * kLanes) * factor;
+    }
+  }
+  const Tile end = tile;  // A copy, since the stores below could alias the original.
+#pragma GCC unroll 8
+  for (int j = 0; j < Columns; ++j) {
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) {
+      double* c = end.c + j * end.c_stride + v * kLanes;
+      const Size lanes = v + 1 == Vectors ? end.last_lanes : kLanes;
+      const Pack before = end.accumulate ? LoadFirst(c, lanes) : Pack{};
+      StoreFirst(c, before + sums[j][v] * end.scale, lanes);
+    }
+  }
+}
+
+template <int Vectors = kTileVectors, int Columns = kTileColumns>
+static inline void MultiplyTileOfSize(Size vectors, Size columns, const Tile& tile) {
+  if constexpr (Vectors > 1) {
+    if (vectors < Vectors) return MultiplyTileOfSize<Vectors - 1, Columns>(vectors, columns, tile);
+  }
+  if constexpr (Columns > 1) {
+    if (columns < Columns) return MultiplyTileOfSize<Vectors, Columns - 1>(vectors, columns, tile);
+  }
+  MultiplyTile<Vectors, Columns>(tile);
+}
+
+static inline void PackStrip(Strided a, Size rows, Size depth, double* strip) {
+  if (a.row_stride == 1) {
+    for (Size p = 0; p < depth; ++p) {
+      for (Size i = 0; i < rows; i += kLanes) {
+        Store(strip + p * kStripRows + i,
+              LoadFirst(a.data + p * a.col_stride + i, Least(kLanes, rows - i)));
+      }
+    }
+    return;
+  }
+  for (Size i = 0; i < rows; i += kLanes) {
+    // Lanes past the last row repeat it, and their sums are never stored.
+    const double* lanes[kLanes];
+    for (Size lane = 0; lane < kLanes; ++lane) {
+      lanes[lane] = a.data + Least(i + lane, rows - 1) * a.row_stride;
+    }
+    for (Size p = 0; p < depth; ++p) {
+      Pack pack{};
+#pragma GCC unroll 8
+      for (int lane = 0; lane < kLanes; ++lane) pack[lane] = lanes[lane][p * a.col_stride];
+      Store(strip + p * kStripRows + i, pack);
+    }
+  }
+}
+
+static inline Strided Offset(Strided matrix, Size row, Size col) {
+  return {matrix.data + row * matrix.row_stride + col * matrix.col_stride, matrix.row_stride,
+          matrix.col_stride};
+}
+
+static void Multiply(const Product& product) {
+  alignas(64) double strip[kStripRows * kStripDepth];
+  for (Size p = 0; p < product.k; p += kStripDepth) {
+    const Size depth = Least(kStripDepth, product.k - p);
+    for (Size panel = 0; panel < product.n; panel += kPanelColumns) {
+      const Size panel_end = Least(panel + kPanelColumns, product.n);
+      for (Size i = product.lower_only ? panel : 0; i < product.m; i += kStripRows) {
+        const Size rows = Least(kStripRows, product.m - i);
+        const Size vectors = (rows + kLanes - 1) / kLanes;
+        PackStrip(Offset(product.a, i, p), rows, depth, strip);
+        const Size end = product.lower_only ? Least(panel_end, i + rows) : panel_end;
+        for (Size j = panel; j < end; j += kTileColumns) {
+          const Size skipped = product.lower_only && j > i ? (j - i) / kLanes : 0;
+          MultiplyTileOfSize(
+              vectors - skipped, end - j,
+              {depth, strip + skipped * kLanes, Offset(product.b, p, j),
+               product.c + j * product.c_stride + i + skipped * kLanes, product.c_stride,
+               rows - (vectors - 1) * kLanes, product.scale, product.accumulate || p > 0});
+        }
+      }
+    }
+  }
+}
+
+}  // namespace lsgdr::kernels

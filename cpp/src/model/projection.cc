@@ -1,0 +1,136 @@
+#include "model/projection.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "data/table.h"
+#include "lsgdr/data.h"
+#include "runtime/require.h"
+
+namespace lsgdr {
+namespace {
+
+// Tiles live on the stack.
+constexpr Index kTileRows = 32;
+constexpr Index kTileInputs = 128;
+constexpr Index kTileOutputs = 48;
+
+template <typename T>
+void Centre(View<const T> x, ConstMatrixView mean, Index first_input, Eigen::Map<Matrix>& tile) {
+  const Index inputs = tile.rows();
+  for (Index i = 0; i < tile.cols(); ++i) {
+    const T* row = &x(i, first_input);
+    double* centred = &tile(0, i);
+    for (Index j = 0; j < inputs; ++j) centred[j] = row[j * x.col_stride] - mean(first_input + j);
+  }
+}
+
+template <typename T>
+void Project(View<const T> x, Index first, ConstMatrixView mean, ConstMatrixView map,
+             MatrixView out) {
+  std::array<double, kTileRows * kTileInputs> centred;
+  std::array<double, kTileRows * kTileOutputs> sums;
+  for (Index row = 0; row < out.rows; row += kTileRows) {
+    const Index rows = std::min(kTileRows, out.rows - row);
+    for (Index output = 0; output < out.cols; output += kTileOutputs) {
+      Eigen::Map<Matrix> result(sums.data(), std::min(kTileOutputs, out.cols - output), rows);
+      result.setZero();
+      for (Index input = 0; input < x.cols; input += kTileInputs) {
+        Eigen::Map<Matrix> tile(centred.data(), std::min(kTileInputs, x.cols - input), rows);
+        Centre(x.Rows(first + row, rows), mean, input, tile);
+        const ConstMatrixView part{&map(output, input), result.rows(), tile.rows(), map.row_stride,
+                                   map.col_stride};
+        AddProduct(result, part, tile);
+      }
+      for (Index c = 0; c < result.rows(); ++c) {
+        for (Index i = 0; i < rows; ++i) out(row + i, output + c) = result(c, i);
+      }
+    }
+  }
+}
+
+void Project(SparseView x, Index first, ConstMatrixView mean, ConstMatrixView map, MatrixView out) {
+  for (Index c = 0; c < out.cols; ++c) {
+    double offset = 0;
+    for (Index j = 0; j < x.cols; ++j) offset -= mean(j) * map(c, j);
+    for (Index i = 0; i < out.rows; ++i) {
+      double sum = offset;
+      for (Index at = x.row_starts[first + i]; at < x.row_starts[first + i + 1]; ++at) {
+        sum += x.values[at] * map(c, x.columns[at]);
+      }
+      out(i, c) = sum;
+    }
+  }
+}
+
+}  // namespace
+
+void RequireComponents(Index components, Index features) {
+  Require(components == kAuto || (components >= 1 && components <= features), "n_components is ",
+          components, ", but must be from 1 to the number of columns of X, n_features=", features,
+          ".");
+}
+
+Matrix NormaliseDirections(Matrix directions) {
+  for (auto direction : directions.colwise()) {
+    const double largest = direction.cwiseAbs().maxCoeff();
+    if (largest == 0) continue;
+    // The first of the entries that tie, so that rounding cannot flip the sign.
+    Index lead = 0;
+    while (std::abs(direction(lead)) < largest * (1 - 1e-9)) ++lead;
+    direction /= direction(lead);
+    direction.normalize();
+  }
+  return directions;
+}
+
+void SetProjection(Archive& model, const Frame& frame, const Matrix& directions, Index components,
+                   const Vector& eigenvalues, const Vector& importances) {
+  const Index features = frame.mean.size();
+  Matrix standardised = Matrix::Zero(directions.rows(), components);
+  const Index given = std::min(components, directions.cols());
+  standardised.leftCols(given) = NormaliseDirections(directions.leftCols(given));
+  model.Set("components",
+            frame.Expand(standardised.array().colwise() / frame.scale.array()).transpose());
+  model.Set("mean", frame.mean);
+  Vector padded = Vector::Zero(std::max(features, eigenvalues.size()));
+  padded.head(eigenvalues.size()) = eigenvalues;
+  model.Set("eigenvalues", padded);
+  const double total = importances.sum();
+  model.Set("importances", frame.Expand(importances / (total > 0 ? total : 1.0)));
+}
+
+void RequireShapes(const Table& x, Index features, ConstMatrixView out, Index columns) {
+  Require(x.cols() == features, "X has ", x.cols(), " columns, but the model was fitted to ",
+          features, ".");
+  Require(out.rows == x.rows() && out.cols == columns, "out is ", out.rows, " x ", out.cols,
+          ", but must be ", x.rows(), " x ", columns, ".");
+}
+
+void ProjectRows(const Table& x, Index first, ConstMatrixView mean, ConstMatrixView map,
+                 MatrixView out) {
+  std::visit([&](auto view) { Project(view, first, mean, map, out); }, x.storage());
+  // NaN and infinity in a row always reach its outputs, which are fewer to look at.
+  for (Index i = 0; i < out.rows; ++i) {
+    bool finite = true;
+    for (Index c = 0; c < out.cols; ++c) finite = finite && std::isfinite(out(i, c));
+    if (!finite || out.cols == 0) RequireFiniteRow(x, first + i, "X", first + i);
+    Require(finite, "Row ", first + i, " of X is so large that its projection overflows.");
+  }
+}
+
+Projection::Projection(const Model& model)
+    : Model(model),
+      components_(ViewOf(archive().Array("components", Archive::kAny, features()))),
+      mean_(ViewOf(archive().Array("mean", features(), 1))) {
+  archive().Array("eigenvalues", Archive::kAny, 1);
+  archive().Array("importances", features(), 1);
+}
+
+void Projection::Transform(const Table& x, MatrixView out) const {
+  RequireShapes(x, features(), out, dimension());
+  ProjectRows(x, 0, mean_, components_, out);
+}
+
+}  // namespace lsgdr

@@ -1,0 +1,3 @@
+#include "support.h"
+
+void lsgdr::python::BindAdaptive(py::module_& /*module*/) {}

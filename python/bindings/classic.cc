@@ -1,0 +1,3 @@
+#include "support.h"
+
+void lsgdr::python::BindClassic(py::module_& /*module*/) {}

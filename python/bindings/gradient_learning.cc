@@ -1,0 +1,3 @@
+#include "support.h"
+
+void lsgdr::python::BindGradientLearning(py::module_& /*module*/) {}

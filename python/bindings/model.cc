@@ -1,0 +1,28 @@
+#include <string>
+
+#include "support.h"
+
+namespace lsgdr::python {
+
+void BindModel(py::module_& module) {
+  using py::arg;
+  py::class_<Model>(module, "Model")
+      .def_static("load", &Model::Load, arg("path"))
+      .def_static("from_bytes", &Model::FromBytes, arg("data"))
+      .def("save", &Model::Save, arg("path"))
+      .def("to_bytes", [](const Model& model) { return py::bytes(model.ToBytes()); })
+      .def_property_readonly("kind", &Model::kind)
+      .def_property_readonly("features", &Model::features)
+      .def(
+          "array",
+          [](const Model& model, const std::string& name) { return ToArray(model.Array(name)); },
+          arg("name"))
+      .def("has", &Model::Has, arg("name"))
+      .def("note", &Model::Note, arg("key"))
+      .def("with_note", &Model::WithNote, arg("key"), arg("text"));
+  DefModel<Projection, Model>(module, "Projection")
+      .def("transform", RowMethod<Projection>(&Projection::Transform, &Projection::dimension),
+           arg("x"));
+}
+
+}  // namespace lsgdr::python

@@ -1,0 +1,3 @@
+#include "support.h"
+
+void lsgdr::python::BindPredictor(py::module_& /*module*/) {}

@@ -1,0 +1,231 @@
+"""What all estimators share: a fit that changes nothing if it fails, saving and projecting."""
+
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from . import _core
+from ._chunks import Source, data_in_chunks
+from ._execution import execution
+from ._inputs import Array, TargetCoding, check_x, data_in_memory, to_table
+from ._notes import Notes
+
+Self = TypeVar("Self", bound="CoreEstimator")
+Prepare = Callable[["CoreEstimator"], tuple[_core.Data, TargetCoding]]
+
+# The estimator that opens each kind of model.
+ESTIMATORS: dict[str, type["CoreEstimator"]] = {}
+
+
+def count_from(least: int) -> Interval:
+    """The constraint on an integer parameter that the core must be able to hold."""
+    return Interval(Integral, least, 2**62, closed="both")
+
+
+RUN_CONSTRAINTS: dict[str, list[Any]] = {
+    "random_state": ["random_state", np.random.Generator],
+    "n_jobs": [Integral, None],
+    "verbose": ["verbose", None],
+}
+TARGET_CONSTRAINTS: dict[str, list[Any]] = {
+    "target_type": [StrOptions({"auto", "numbers", "classes"})]
+}
+COMPONENT_CONSTRAINTS: dict[str, list[Any]] = {
+    "n_components": [count_from(1), StrOptions({"auto"})]
+}
+
+
+def core_components(n_components: int | str) -> int:
+    return _core.AUTO if n_components == "auto" else int(n_components)
+
+
+def _is_dask(X: Any) -> bool:
+    return "dask" in sys.modules and hasattr(X, "__dask_graph__")
+
+
+class CoreEstimator(BaseEstimator):
+    """An estimator whose fitted state is one immutable model of the core.
+
+    A subclass sets ``_kind`` and ``_model_type``, and defines ``_options`` and ``_publish``.
+    """
+
+    _kind: ClassVar[str]
+    _model_type: ClassVar[Any]
+    _model: Any
+    _coding: TargetCoding
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "_kind" in vars(cls):
+            ESTIMATORS[cls._kind] = cls
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store the ``locals()`` of ``__init__`` unchanged, as scikit-learn asks."""
+        vars(self).update(
+            {name: arguments[name] for name in arguments if name not in ("self", "__class__")}
+        )
+
+    def _options(self) -> Any:
+        """The core's options for this estimator's parameters."""
+        raise NotImplementedError
+
+    def _publish(self) -> None:
+        """Set the fitted attributes from the model alone, after a fit or a load."""
+
+    def _target_type(self) -> str:
+        """How to read y: "none", "numbers", "classes" or "auto"."""
+        return getattr(self, "target_type", "numbers")
+
+    def _default_coding(self) -> TargetCoding:
+        """The coding of y for a model that was fitted in C++."""
+        classes = int(self._array("classes").item()) if self._model.has("classes") else 0
+        return TargetCoding((), np.arange(classes) if classes else None)
+
+    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to the rows X and the target y. If that fails, the earlier fit remains.
+
+        Weights are relative, and a row of weight zero is absent.
+        """
+        return self._fit(lambda draft: draft._prepare(X, y, sample_weight))
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[_core.Data, TargetCoding]:
+        return data_in_memory(self, self._target_type(), X, y, sample_weight)
+
+    def _fit(self: Self, prepare: Prepare) -> Self:
+        self._validate_params()
+        draft = object.__new__(type(self))
+        vars(draft).update(vars(self))
+        data, coding = prepare(draft)
+        name = type(self).__name__
+        with execution(name, getattr(self, "n_jobs", 1), getattr(self, "verbose", False)) as run:
+            model = _core.fit(data, draft._options(), run)
+        draft._adopt(model, coding, {})
+        draft._warn_about_fit()
+        self.__dict__ = vars(draft)
+        return self
+
+    def _warn_about_fit(self) -> None:
+        """Warn about a fresh fit. Loading a model does not call this."""
+
+    def _adopt(
+        self, model: _core.Model, coding: TargetCoding | None, metadata: dict[str, Any]
+    ) -> None:
+        self._model = self._model_type(model)
+        self._coding = coding or self._default_coding()
+        self.n_features_in_ = model.features
+        self.metadata_ = metadata
+        vars(self).pop("classes_", None)
+        if self._coding.classes is not None:
+            self.classes_ = self._coding.classes
+        self._publish()
+
+    def _array(self, name: str) -> Array:
+        return self._model.array(name)
+
+    def _vector(self, name: str) -> Array:
+        return self._model.array(name).ravel()
+
+    def _map_rows(self, X: Any, function: Callable[[Any, _core.Table], Array]) -> Any:
+        """``function(model, X)`` for a checked X, lazily if X is a Dask collection."""
+        if "_model" not in vars(self):
+            check_is_fitted(self)
+        if type(X) is not np.ndarray and _is_dask(X):
+            from ._dask import map_rows
+
+            return map_rows(self, X, function)
+        return function(self._model, to_table(check_x(self, X, reset=False)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, for `lsgdr_native.load` or C++. A failure leaves the earlier file."""
+        check_is_fitted(self)
+        names = getattr(self, "feature_names_in_", None)
+        notes = Notes(self.get_params(deep=False), names, self._coding, self.metadata_)
+        notes.attach(self._model).save(os.fsencode(path))
+
+    @classmethod
+    def _from_model(cls: type[Self], model: _core.Model) -> Self:
+        notes = Notes.read(model)
+        estimator = cls().set_params(**notes.params)
+        if notes.feature_names is not None:
+            estimator.feature_names_in_ = notes.feature_names
+        estimator._adopt(model, notes.coding, notes.metadata)
+        return estimator
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if "_model" in state:
+            state["_model"] = self._model.to_bytes()
+            state["_coding"] = (self._coding.shape, self._coding.classes)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Parameters that are newer than the pickle take their defaults.
+        super().__setstate__({**_default_parameters(type(self)), **state})
+        if "_model" in state:
+            model = _core.Model.from_bytes(bytes(state["_model"]))
+            self._adopt(model, TargetCoding(*state["_coding"]), self.metadata_)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.required = self._target_type() != "none"
+        return tags
+
+
+def _default_parameters(estimator_type: type) -> dict[str, Any]:
+    parameters = inspect.signature(estimator_type).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
+
+
+class ScalableEstimator(CoreEstimator):
+    """An estimator that fits in a few passes, and so takes chunks and Dask collections too."""
+
+    def fit_chunks(self: Self, source: Source) -> Self:
+        """Fit to data that need not fit in memory.
+
+        ``source`` is a list of chunks, or a function that starts them afresh: it is read several
+        times, and must give the same rows in the same order. A chunk is a tuple ``(X, y)`` or
+        ``(X, y, sample_weight)`` of anything that ``fit`` takes.
+        """
+        return self._fit(lambda draft: data_in_chunks(draft, draft._target_type(), source))
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[_core.Data, TargetCoding]:
+        if not _is_dask(X):
+            return super()._prepare(X, y, sample_weight)
+        from ._dask import data_on_cluster
+
+        return data_on_cluster(self, self._target_type(), X, y, sample_weight)
+
+
+class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CoreEstimator):
+    """An estimator whose model holds directions."""
+
+    _model_type: ClassVar[Any] = _core.Projection
+
+    def _publish(self) -> None:
+        super()._publish()
+        self.components_ = self._array("components")
+        self.mean_ = self._vector("mean")
+        self.eigenvalues_ = self._vector("eigenvalues")
+        self.feature_importances_ = self._vector("importances")
+        self.n_components_ = self._n_features_out = len(self.components_)
+
+    def transform(self, X: Any) -> Any:
+        """Project rows on the directions: ``(X - mean_) @ components_.T``."""
+        return self._map_rows(X, _transform)
+
+
+def _transform(model: _core.Projection, X: _core.Table) -> Array:
+    return model.transform(X)

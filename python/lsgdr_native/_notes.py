@@ -1,0 +1,64 @@
+"""What Python keeps in a model file beside the core's arrays, as one JSON note."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._inputs import Array, TargetCoding
+
+_KEY = "python"
+
+
+def _to_json(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, np.random.RandomState | np.random.Generator):
+        return None  # It has moved on since the fit, so it could not repeat the fit anyway.
+    if isinstance(value, bytes):
+        return os.fsdecode(value)
+    raise ValueError(
+        f"Cannot save {value!r}: parameters, labels and metadata_ must be JSON values."
+    )
+
+
+@dataclass
+class Notes:
+    params: dict[str, Any] = field(default_factory=dict)
+    feature_names: Array | None = None
+    coding: TargetCoding | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    def attach(self, model: _core.Model) -> _core.Model:
+        coding = self.coding or TargetCoding(None)
+        note = {
+            "params": self.params,
+            "feature_names": self.feature_names,
+            "target_shape": coding.shape,
+            "classes": coding.classes,
+            "classes_dtype": None if coding.classes is None else coding.classes.dtype.kind,
+            "metadata": self.metadata,
+        }
+        return model.with_note(_KEY, json.dumps(note, default=_to_json))
+
+    @classmethod
+    def read(cls, model: _core.Model) -> "Notes":
+        """The notes of a model. One that C++ fitted has none."""
+        if not model.note(_KEY):
+            return cls()
+        try:
+            note = json.loads(model.note(_KEY))
+            names, shape, classes = note["feature_names"], note["target_shape"], note["classes"]
+            if classes is not None:
+                classes = np.array(classes, {"O": object, "S": bytes}.get(note["classes_dtype"]))
+            return cls(
+                dict(note["params"]),
+                None if names is None else np.array(names, object).reshape(model.features),
+                TargetCoding(None if shape is None else tuple(shape), classes),
+                dict(note["metadata"]),
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"The model's Python note is damaged: {error!r}.") from error

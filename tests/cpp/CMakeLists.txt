@@ -1,0 +1,11 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(lsgdr_tests ${sources})
+target_link_libraries(lsgdr_tests PRIVATE lsgdr_objects lsgdr_internal)
+target_compile_definitions(lsgdr_tests PRIVATE LSGDR_GOLDEN="${PROJECT_SOURCE_DIR}/tests/golden")
+target_compile_options(lsgdr_tests PRIVATE -O0)
+
+add_test(NAME all COMMAND lsgdr_tests)
+foreach(isa baseline avx2)
+  add_test(NAME linalg_${isa} COMMAND lsgdr_tests Linalg)
+  set_tests_properties(linalg_${isa} PROPERTIES ENVIRONMENT LSGDR_ISA=${isa})
+endforeach()

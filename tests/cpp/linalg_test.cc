@@ -1,0 +1,97 @@
+#include "check.h"
+#include "linalg/symmetric.h"
+
+namespace lsgdr::test {
+namespace {
+
+Matrix PlainProduct(const Operand& a, const Operand& b) {
+  Matrix product = Matrix::Zero(a.rows, b.cols);
+  for (Index i = 0; i < a.rows; ++i) {
+    for (Index j = 0; j < b.cols; ++j) {
+      for (Index p = 0; p < a.cols; ++p) product(i, j) += a(i, p) * b(p, j);
+    }
+  }
+  return product;
+}
+
+TEST(LinalgProductsOfAnyShapeAndLayout) {
+  Random random(1);
+  for (int trial = 0; trial < 40; ++trial) {
+    const Matrix a = NormalMatrix(random.Below(40), random.Below(trial % 8 == 0 ? 300 : 20), trial);
+    const Matrix b = NormalMatrix(a.cols(), random.Below(trial == 1 ? 900 : 20), trial + 100);
+    const Matrix expected = PlainProduct(a, b);
+    CHECK_BELOW(Gap(Multiply(a, b), expected), 1e-12);
+    CHECK_BELOW(Gap(Multiply(b.transpose(), a.transpose()), expected.transpose()), 1e-12);
+    CHECK_BELOW(Gap(Gram(a), PlainProduct(a, a.transpose())), 1e-11);
+    Matrix sum = expected;
+    AddProduct(sum, a, b, 2);
+    CHECK_BELOW(Gap(sum, 3 * expected), 1e-11);
+  }
+  const Matrix tall = NormalMatrix(505, 2, 0);
+  CHECK_BELOW(Gap(Gram(tall), Multiply(tall, tall.transpose())), 1e-12);
+}
+
+TEST(LinalgExpIsAccurateAndClamped) {
+  const Vector exponents = Vector::LinSpaced(4001, -299, 40);
+  Vector values = exponents;
+  ExpInPlace(values);
+  for (Index i = 0; i < values.size(); ++i) {
+    CHECK_BELOW(std::abs(values(i) / std::exp(exponents(i)) - 1), 1e-15);
+  }
+  values.setConstant(-1e300);
+  ExpInPlace(values);
+  CHECK_BELOW(std::abs(std::log(values(0)) + 300), 1e-12);
+}
+
+TEST(LinalgGaussianKernelMatchesItsFormula) {
+  const Matrix a = NormalMatrix(13, 3, 1);
+  const Matrix b = NormalMatrix(5, 3, 2);
+  const Matrix squares = Matrix::NullaryExpr(
+      13, 5, [&](Index i, Index j) { return (a.row(i) - b.row(j)).squaredNorm(); });
+  CHECK_BELOW(Gap(SquaredDistances(a, b), squares), 1e-13);
+  CHECK_BELOW(Gap(GaussianKernel(a, b, 2), (-squares / 8).array().exp()), 1e-14);
+}
+
+TEST(LinalgSpectrumRebuildsTheMatrix) {
+  for (const Index size : {1, 2, 3, 8, 9, 33, 70}) {
+    const Matrix square = NormalMatrix(size, size, size);
+    const Matrix identity = Matrix::Identity(size, size);
+    for (const Matrix& a : {Matrix(square + square.transpose()), Gram(square.leftCols(1)), identity,
+                            Matrix(0 * identity), Matrix(1e-200 * Gram(square)),
+                            GaussianKernel(square.leftCols(1), square.leftCols(1), 30)}) {
+      const Spectrum spectrum(a);
+      const Matrix scaled = spectrum.vectors * spectrum.values.asDiagonal();
+      CHECK(Gap(Multiply(scaled, spectrum.vectors.transpose()), a) <=
+            1e-12 * a.cwiseAbs().maxCoeff());
+      CHECK_BELOW(Gap(Gram(spectrum.vectors), identity), 1e-13);
+      CHECK(std::is_sorted(spectrum.values.begin(), spectrum.values.end(), std::greater<>()));
+    }
+  }
+}
+
+TEST(LinalgSolvesAgreeWithTheirEquations) {
+  for (const Index size : {1, 2, 7, 20, 45}) {
+    const Matrix a = Gram(NormalMatrix(size, size / 2 + 1, size));
+    const Matrix identity = Matrix::Identity(size, size);
+    for (const Index count : {1, 11}) {
+      const Matrix sides = NormalMatrix(size, count, 3);
+      const Vector lambdas = Vector::LinSpaced(3, 0.01, 2);
+      const Matrix path = Tridiagonal(a).RidgePath(sides.transpose(), lambdas);
+      for (Index l = 0; l < lambdas.size(); ++l) {
+        const Matrix ridged = a + lambdas(l) * identity;
+        const Cholesky cholesky(a, lambdas(l));
+        CHECK_BELOW(Gap(Multiply(ridged, path.middleRows(l * count, count).transpose()), sides),
+                    1e-10);
+        CHECK_BELOW(Gap(Multiply(ridged, cholesky.Solve(sides)), sides), 1e-10);
+        CHECK_BELOW(Gap(Multiply(ridged, cholesky.Inverse()), identity), 1e-10);
+        CHECK_BELOW(
+            std::abs(cholesky.LogDeterminant() - Spectrum(ridged).values.array().log().sum()),
+            1e-9);
+      }
+    }
+    CHECK(!Cholesky(a, -1e3).ok());
+  }
+}
+
+}  // namespace
+}  // namespace lsgdr::test

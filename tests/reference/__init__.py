@@ -1,0 +1,1 @@
+"""Plain NumPy statements of the formulas that the core computes."""
