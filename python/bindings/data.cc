@@ -55,8 +55,9 @@ Data FromCluster(const Schema& schema, const py::function& run) {
   });
 }
 
-py::bytes SumChunkBytes(const std::string& pass, const Chunk& chunk, Index rows_before,
+py::bytes SumChunkBytes(const py::bytes& plan, const Chunk& chunk, Index rows_before,
                         const Execution& execution) {
+  const std::string_view pass = plan;
   std::string sums;
   WithoutGil([&] { sums = SumChunk(pass, chunk, rows_before, execution); });
   return sums;
@@ -113,7 +114,7 @@ void BindData(py::module_& module) {
              arg("execution"));
   module.def(
       "merge_sums",
-      [](const std::string& earlier, const std::string& later) {
+      [](const py::bytes& earlier, const py::bytes& later) {
         return py::bytes(MergeSums(earlier, later));
       },
       arg("earlier"), arg("later"));

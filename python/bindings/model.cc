@@ -7,9 +7,12 @@ namespace lsgdr::python {
 void BindModel(py::module_& module) {
   using py::arg;
   py::class_<Model>(module, "Model")
-      .def_static("load", &Model::Load, arg("path"))
-      .def_static("from_bytes", &Model::FromBytes, arg("data"))
-      .def("save", &Model::Save, arg("path"))
+      .def_static(
+          "load", [](const py::bytes& path) { return Model::Load(path); }, arg("path"))
+      .def_static(
+          "from_bytes", [](const py::bytes& data) { return Model::FromBytes(data); }, arg("data"))
+      .def(
+          "save", [](const Model& model, const py::bytes& path) { model.Save(path); }, arg("path"))
       .def("to_bytes", [](const Model& model) { return py::bytes(model.ToBytes()); })
       .def_property_readonly("kind", &Model::kind)
       .def_property_readonly("features", &Model::features)

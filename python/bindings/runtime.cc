@@ -36,11 +36,12 @@ void Translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
   }
 }
 
-Execution MakeExecution(int threads, const Flag* cancel, std::optional<double> seconds,
+Execution MakeExecution(int threads, std::optional<const Flag*> cancel,
+                        std::optional<double> seconds,
                         const std::optional<py::function>& progress) {
   Execution execution;
   execution.threads = threads;
-  execution.cancel = cancel;
+  execution.cancel = cancel.value_or(nullptr);
   if (seconds) {
     execution.deadline =
         std::chrono::steady_clock::now() + std::chrono::duration_cast<std::chrono::nanoseconds>(

@@ -70,7 +70,7 @@ class CoreEstimator(BaseEstimator):
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store the ``locals()`` of ``__init__`` unchanged, as scikit-learn asks."""
-        vars(self).update(
+        self.__dict__.update(
             {name: arguments[name] for name in arguments if name not in ("self", "__class__")}
         )
 
@@ -103,14 +103,14 @@ class CoreEstimator(BaseEstimator):
     def _fit(self: Self, prepare: Prepare) -> Self:
         self._validate_params()
         draft = object.__new__(type(self))
-        vars(draft).update(vars(self))
+        draft.__dict__.update(vars(self))
         data, coding = prepare(draft)
         name = type(self).__name__
         with execution(name, getattr(self, "n_jobs", 1), getattr(self, "verbose", False)) as run:
             model = _core.fit(data, draft._options(), run)
         draft._adopt(model, coding, {})
         draft._warn_about_fit()
-        self.__dict__ = vars(draft)
+        self.__dict__ = draft.__dict__
         return self
 
     def _warn_about_fit(self) -> None:
@@ -123,7 +123,7 @@ class CoreEstimator(BaseEstimator):
         self._coding = coding or self._default_coding()
         self.n_features_in_ = model.features
         self.metadata_ = metadata
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         if self._coding.classes is not None:
             self.classes_ = self._coding.classes
         self._publish()

@@ -48,9 +48,9 @@ def to_table(X: Any) -> _core.Table:
     if isinstance(X, np.ndarray) or not sparse.issparse(X):
         return _core.Table(X if X.flags.aligned else X.copy())
     return _core.Table(
-        np.require(X.data, np.float64, "CA"),
-        np.require(X.indices, np.int32, "CA"),
-        np.require(X.indptr, np.int64, "CA"),
+        np.require(X.data, np.float64, ["C", "A"]),
+        np.require(X.indices, np.int32, ["C", "A"]),
+        np.require(X.indptr, np.int64, ["C", "A"]),
         X.shape[1],
     )
 
@@ -174,7 +174,8 @@ class TargetCoding:
         values = _as_target_array(y)
         if len(values) != rows:
             raise ValueError(
-                f"Found inconsistent numbers of samples: y has {len(values)} rows, but X has {rows}."
+                f"Found inconsistent numbers of samples: y has {len(values)} rows,"
+                f" but X has {rows}."
             )
         if self.classes is None:
             return _check_numbers("y", y)

@@ -197,7 +197,7 @@ class LSGDR(_TunedGradient, Reducer):
     tuning_rows : int
         Longer data is tuned on a random sample of this size. The estimate uses every row.
     target_type : {"auto", "numbers", "classes"}
-        "auto" reads strings, booleans, categoricals, and integers with at most 10 values as classes.
+        "auto" reads strings, booleans, categoricals and integers of up to 10 values as classes.
     random_state : int, Generator, RandomState or None
         Picks the centres and folds. None picks afresh in every fit.
     n_jobs : int, optional

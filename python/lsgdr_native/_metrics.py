@@ -38,5 +38,5 @@ def subspace_error(estimate: Any, truth: Any, X: Any = None) -> float:
     first, second = (orth(span) if span.size else span for span in (first, second))
     # What each basis leaves of the other: this needs no d x d matrix and is accurate near zero.
     overlap = first.T @ second
-    residuals = (second - first @ overlap, first - second @ overlap.T)
-    return float(np.hypot(*(np.linalg.norm(residual) for residual in residuals)))
+    residuals = np.hstack([second - first @ overlap, first - second @ overlap.T])
+    return float(np.linalg.norm(residuals))

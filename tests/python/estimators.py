@@ -1,0 +1,49 @@
+"""Every public estimator, and a small problem that each can fit."""
+
+from contextlib import suppress
+from importlib import import_module
+
+import numpy as np
+from sklearn.base import is_classifier
+
+import lsgdr_native
+from lsgdr_native._base import ESTIMATORS, ScalableEstimator
+
+for _module in [*lsgdr_native._HOMES.values(), "classic"]:
+    with suppress(ModuleNotFoundError):
+        import_module(f"lsgdr_native.{_module}")
+
+ALL = sorted(ESTIMATORS.values(), key=lambda kind: kind.__name__)
+SCALABLE = [kind for kind in ALL if issubclass(kind, ScalableEstimator)]
+SUPERVISED = [kind for kind in ALL if kind.__name__ != "LSLDG"]
+# These respect the inputs' scale by design.
+SCALE_BOUND = [kind for kind in ALL if kind.__name__.startswith("Gradient")]
+REDUCERS = [kind for kind in SUPERVISED if kind.__name__ not in ("LSLCG", "GradientDiffusionMap")]
+
+
+def make(kind, **params):
+    if "n_components" in kind().get_params():
+        params.setdefault("n_components", 2)
+    return kind(**params)
+
+
+def problem(kind, rows=120, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((rows, 4))
+    y = X[:, 0] + 0.5 * X[:, 1] + np.exp(0.7 * X[:, 2]) * X[:, 0] + 0.2 * rng.standard_normal(rows)
+    return X, np.digitize(y, [-1, 1]) if is_classifier(kind()) else y
+
+
+def answer(model, X, y):
+    """All that a model says about each row, side by side."""
+    name = type(model).__name__
+    if name in ("LSLDG", "LSLCG"):
+        return model.gradient(X) if name == "LSLDG" else model.gradient(X, y)
+    parts = [model.transform(X)]
+    if hasattr(model, "predict"):
+        parts.append(model.predict_proba(X) if is_classifier(model) else model.predict(X))
+    return np.column_stack(parts)
+
+
+def fit_answer(kind, X, y, **fit_params):
+    return answer(make(kind).fit(X, y, **fit_params), X, y)
