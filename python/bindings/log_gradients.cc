@@ -14,7 +14,6 @@ void BindLogGradients(py::module_& module) {
       .def_readwrite("folds", &LsldgOptions::folds)
       .def_readwrite("sigmas", &LsldgOptions::sigmas)
       .def_readwrite("lambdas", &LsldgOptions::lambdas)
-      .def_readwrite("caution", &LsldgOptions::caution)
       .def_readwrite("tuning_rows", &LsldgOptions::tuning_rows)
       .def_readwrite("seed", &LsldgOptions::seed);
   py::class_<LslcgOptions, LsldgOptions>(module, "LslcgOptions")

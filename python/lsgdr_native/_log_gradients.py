@@ -40,7 +40,6 @@ class _TunedGradient(ScalableEstimator):
         "sigma_grid": ["array-like", None],
         "lambda_grid": ["array-like", None],
         "n_folds": [count_from(2)],
-        "caution": [Interval(Real, 0, None, closed="left")],
         "tuning_rows": [count_from(2)],
         **RUN_CONSTRAINTS,
     }
@@ -50,7 +49,6 @@ class _TunedGradient(ScalableEstimator):
         options.sigmas = _check_grid("sigma_grid", self.sigma_grid)
         options.lambdas = _check_grid("lambda_grid", self.lambda_grid)
         options.folds = self.n_folds
-        options.caution = self.caution
         options.tuning_rows = self.tuning_rows
         options.seed = seed_from(self.random_state)
         if isinstance(options, _core.LslcgOptions):
@@ -99,7 +97,6 @@ class LSLDG(_TunedGradient):
         sigma_grid: Grid = None,
         lambda_grid: Grid = None,
         n_folds: int = 5,
-        caution: float = 1.0,
         tuning_rows: int = 20_000,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -148,7 +145,6 @@ class LSLCG(_TunedGradient):
         lambda_grid: Grid = None,
         sigma_y: float | None = None,
         n_folds: int = 5,
-        caution: float = 1.0,
         tuning_rows: int = 20_000,
         target_type: str = "auto",
         random_state: Any = 0,
@@ -191,9 +187,6 @@ class LSGDR(_TunedGradient, Reducer):
         targets that differ.
     n_folds : int
         The folds of the cross-validation.
-    caution : float
-        Each input takes the width and penalty with the least held-out loss plus this many of its
-        standard errors. 0 is the published rule.
     tuning_rows : int
         Longer data is tuned on a random sample of this size. The estimate uses every row.
     target_type : {"auto", "numbers", "classes"}
@@ -239,7 +232,6 @@ class LSGDR(_TunedGradient, Reducer):
         lambda_grid: Grid = None,
         sigma_y: float | None = None,
         n_folds: int = 5,
-        caution: float = 1.0,
         tuning_rows: int = 20_000,
         target_type: str = "auto",
         random_state: Any = 0,

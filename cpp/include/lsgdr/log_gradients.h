@@ -18,9 +18,6 @@ struct LsldgOptions {
   // Left empty, the grids follow the numbers of rows and columns.
   std::vector<double> sigmas;
   std::vector<double> lambdas;
-  // Each input takes the (sigma, lambda) with the least held-out loss plus this many of its
-  // standard errors. 0 is the published rule.
-  double caution = 1;
   // Longer data is tuned on a random sample of this size. The estimate still uses every row.
   Index tuning_rows = 20000;
   std::uint64_t seed = 0;

@@ -14,7 +14,18 @@
 namespace lsgdr {
 namespace {
 
-constexpr Index kGridSize = 10;
+constexpr Index kPenalties = 10;
+
+// The ends of a default grid, before they are scaled to the data.
+struct Widths {
+  double widest;
+  double narrowest;
+};
+// Near-Gaussian inputs have linear gradients, which wide kernels fit best.
+constexpr Widths kDensityWidths{4, 1};
+constexpr Widths kConditionalWidths{2, 1};
+// On its own, the density is worth the time that resolving its modes takes.
+constexpr Widths kLsldgWidths{4, 0.35};
 
 void CheckGrid(const char* name, const std::vector<double>& grid) {
   Require(grid.size() <= 1000, name, " has ", grid.size(), " values, but may have at most 1000.");
@@ -29,8 +40,6 @@ Sample CheckAndSample(const Data& data, const LsldgOptions& options, Context& co
   Require(options.folds >= 2, "n_folds is ", options.folds, ", but must be at least 2.");
   Require(options.tuning_rows >= options.folds, "tuning_rows is ", options.tuning_rows,
           ", but must be at least n_folds, ", options.folds, ".");
-  Require(options.caution >= 0 && std::isfinite(options.caution), "caution is ", options.caution,
-          ", but must be finite and not negative.");
   CheckGrid("sigma_grid", options.sigmas);
   CheckGrid("lambda_grid", options.lambdas);
   SampleOptions sampling;
@@ -45,20 +54,23 @@ Vector Descending(std::vector<double> values) {
   return Vector::Map(values.data(), std::unique(values.begin(), values.end()) - values.begin());
 }
 
-// Distances grow as the root of the number of inputs, and the best penalty falls with the rows.
-Search PlanSearch(const Sample& sample, const LsldgOptions& options, Random& random) {
-  Search search{Descending(options.sigmas), Descending(options.lambdas),
-                MakeFolds(sample.rows(), options.folds, random), options.caution};
+// Distances grow as the root of the number of inputs. More rows support narrower kernels, at the
+// normal-reference rate, and smaller penalties. Wider grids only let the choice follow noise.
+Search PlanSearch(const Sample& sample, const LsldgOptions& options, const Widths& widths, const std::vector<Indices>& held_out) {
+  Search search{Descending(options.sigmas), Descending(options.lambdas), held_out};
+  const auto inputs = static_cast<double>(sample.x.cols());
   if (options.sigmas.empty()) {
-    const double widest = 4 * std::sqrt(static_cast<double>(sample.x.cols()));
-    search.sigmas = Vector::NullaryExpr(
-        kGridSize, [&](Index s) { return widest * std::exp2(-0.5 * static_cast<double>(s)); });
+    const double narrowest = widths.narrowest * std::pow(sample.effective_rows, -1 / (inputs + 4));
+    const auto steps = static_cast<Index>(2 * std::log2(widths.widest / narrowest));
+    search.sigmas = Vector::NullaryExpr(steps + 1, [&](Index s) {
+      return widths.widest * std::sqrt(inputs) * std::exp2(-0.5 * static_cast<double>(s));
+    });
   }
-  if (options.lambdas.empty())
-    search.lambdas = LogGrid(10, std::min(0.5 / sample.effective_rows, 0.01), kGridSize);
+  if (options.lambdas.empty()) {
+    search.lambdas = LogGrid(30, 1 / sample.effective_rows, kPenalties);
+  }
 
   const auto centres = static_cast<double>(std::min(options.centres, sample.rows()));
-  const auto inputs = static_cast<double>(sample.x.cols());
   const auto folds = static_cast<double>(options.folds);
   const auto lambdas = static_cast<double>(search.lambdas.size());
   RequireMemory(static_cast<double>(search.sigmas.size()) * (folds + 2) *
@@ -72,33 +84,34 @@ Search PlanSearch(const Sample& sample, const LsldgOptions& options, Random& ran
 class Stages {
  public:
   Stages(const Data& data, const LsldgOptions& options, Context& context)
-      : data_(data), context_(context), sample_(CheckAndSample(data, options, context)) {
+      : data_(data), options_(options), context_(context), sample_(CheckAndSample(data, options, context)) {
     Random random(options.seed);
-    search_ = PlanSearch(sample_, options, random);
+    folds_ = MakeFolds(sample_.rows(), options.folds, random);
     centres_ = PickCentres(sample_.weights, options.centres, random);
   }
 
   const Sample& sample() const { return sample_; }
 
-  TunedField FitDensity(double done) {
+  TunedField FitDensity(const Widths& widths, double done) {
     const KernelBasis basis{TakeRows(sample_.x, centres_), Matrix(centres_.size(), 0)};
-    return FitField(data_, sample_, basis, search_, nullptr, done, context_);
+    return FitField(data_, sample_, basis, PlanSearch(sample_, options_, widths, folds_), nullptr, done, context_);
   }
 
   TunedField FitConditional(const GradientField& density, double sigma_y, double done) {
     if (sigma_y == 0) sigma_y = MedianDistance(sample_.y);
     if (sample_.classes > 0) sigma_y = 0;
     const KernelBasis basis{TakeRows(sample_.x, centres_), TakeRows(sample_.y, centres_), sigma_y};
-    TunedField tuned = FitField(data_, sample_, basis, search_, &density, done, context_);
+    TunedField tuned = FitField(data_, sample_, basis, PlanSearch(sample_, options_, kConditionalWidths, folds_), &density, done, context_);
     tuned.summary.SetNumber("sigma_y", sigma_y);
     return tuned;
   }
 
  private:
   const Data& data_;
+  const LsldgOptions& options_;
   Context& context_;
   Sample sample_;
-  Search search_;
+  std::vector<Indices> folds_;
   Indices centres_;
 };
 
@@ -143,7 +156,7 @@ LsldgModel Fit(const Data& data, const LsldgOptions& options, const Execution& e
           " columns, but LSLDG takes no y.");
   Context context(execution);
   Stages stages(data, options, context);
-  const TunedField density = stages.FitDensity(1);
+  const TunedField density = stages.FitDensity(kLsldgWidths, 1);
   Archive model = NewModel("lsldg", data.schema().features);
   stages.sample().frame.Write(model);
   model.SetPart("density.", density.field.ToArchive());
@@ -155,7 +168,7 @@ LslcgModel Fit(const Data& data, const LslcgOptions& options, const Execution& e
   CheckConditional(data, options);
   Context context(execution);
   Stages stages(data, options, context);
-  const TunedField density = stages.FitDensity(0.45);
+  const TunedField density = stages.FitDensity(kDensityWidths, 0.45);
   const TunedField conditional = stages.FitConditional(density.field, options.sigma_y, 1);
   Archive model = NewModel("lslcg", data.schema().features);
   stages.sample().frame.Write(model);
@@ -175,7 +188,7 @@ LsgdrModel Fit(const Data& data, const LsgdrOptions& options, const Execution& e
   Context context(execution);
   Stages stages(data, options, context);
   const TunedField conditional =
-      stages.FitConditional(stages.FitDensity(0.4).field, options.sigma_y, 0.9);
+      stages.FitConditional(stages.FitDensity(kDensityWidths, 0.4).field, options.sigma_y, 0.9);
 
   context.Stage(1);
   const Sample& sample = stages.sample();

@@ -87,17 +87,12 @@ Choice CrossValidate(const Archive& total, const std::vector<Archive>& folds,
 
   Choice choice{Matrix::Zero(inputs, widths * lambdas), Vector(inputs), Vector(inputs),
                 Vector(inputs)};
-  Matrix variance = choice.losses;
-  const auto share = [&](Index fold) {
-    return folds[fold].Number("weight") / total.Number("weight");
-  };
-  for (Index t = 0; t < count; ++t) choice.losses += share(t) * losses[t];
-  for (Index t = 0; t < count; ++t) variance += share(t) * (losses[t] - choice.losses).cwiseAbs2();
-  const Matrix bounds =
-      choice.losses + search.caution * (variance / static_cast<double>(count - 1)).cwiseSqrt();
+  for (Index t = 0; t < count; ++t) {
+    choice.losses += folds[t].Number("weight") / total.Number("weight") * losses[t];
+  }
   for (Index j = 0; j < inputs; ++j) {
     Index best = 0;
-    bounds.row(j).minCoeff(&best);
+    choice.losses.row(j).minCoeff(&best);
     choice.sigma(j) = search.sigmas(best / lambdas);
     choice.lambda(j) = search.lambdas(best % lambdas);
     choice.loss(j) = choice.losses(j, best);

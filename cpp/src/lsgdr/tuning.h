@@ -12,7 +12,6 @@ struct Search {
   Vector sigmas;  // Decreasing.
   Vector lambdas;
   std::vector<Indices> folds;
-  double caution;
 };
 
 struct TunedField {
