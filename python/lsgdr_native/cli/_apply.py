@@ -1,0 +1,157 @@
+"""``lsgdr transform`` and ``lsgdr predict``."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from .._registry import load
+from ._encoding import Encoder, Encoding
+from ._formats import Batch
+from ._names import counted, fold, listed
+from ._table import Table
+from ._writing import SUFFIXES, TEXT_SUFFIXES, check_outputs, write_table
+
+
+def run(options: Namespace) -> None:
+    check_outputs({"--output": options.output}, [options.data, options.model])
+    suffix = options.output.suffix.lower() if options.output else ".csv"
+    if suffix not in SUFFIXES:
+        raise ValueError(f"--output {options.output} must end in one of {', '.join(SUFFIXES)}.")
+    estimator = _load(options)
+    encoding = Encoding.of(estimator)
+    table = Table(options, [column.name for column in encoding.inputs] if encoding else [])
+    encoding = encoding or _encoding_by_position(estimator, table)
+    vars(estimator).pop("feature_names_in_", None)  # The names are matched here.
+    if _needs_target(estimator) and not encoding.targets:
+        raise ValueError("An LSLCG model needs its target's name: fit it with `lsgdr fit`.")
+
+    positions = _match(table, encoding)
+    numeric = [p for p, column in zip(positions, encoding.inputs, strict=True) if not column.levels]
+    notation = table.notation(numeric, options.na or encoding.missing_words)
+    encoder = Encoder(table, notation, options.missing or encoding.missing)
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for batch in table.batches(options.command.capitalize()):
+            added = _results(estimator, encoding, encoder, batch, options.command)
+            carried = list(batch.columns)
+            if suffix not in TEXT_SUFFIXES and table.delimiter:
+                for position, column in zip(positions, encoding.inputs, strict=True):
+                    if not column.levels:
+                        carried[position] = pa.array(
+                            encoder.values(batch, column), from_pandas=True
+                        )
+            names = [*table.header.cells, *_fresh_names(list(added), table)]
+            yield pa.record_batch([*carried, *added.values()], names=names)
+
+    write_table(options.output, batches(), table.delimiter, notation.decimal)
+    encoder.note_gaps("Gave no result for")
+    for note in table.notes:
+        print(f"lsgdr: {note}", file=sys.stderr)
+
+
+def _load(options: Namespace) -> Any:
+    if options.model.suffix.lower() in SUFFIXES and options.data.suffix.lower() not in SUFFIXES:
+        raise ValueError(f"The model comes first: lsgdr {options.command} MODEL DATA.")
+    estimator = load(options.model)
+    name = type(estimator).__name__
+    if options.command == "predict" and not hasattr(estimator, "predict"):
+        raise ValueError(
+            f"{options.model} holds a model of {name}, which does not predict. Use `lsgdr"
+            " transform`, or fit with --method adaptive or gradient-learning."
+        )
+    if options.command == "transform" and not any(
+        hasattr(estimator, m) for m in ("transform", "gradient")
+    ):
+        raise ValueError(f"{options.model} holds a model of {name}, which only predicts.")
+    return estimator
+
+
+def _encoding_by_position(estimator: Any, table: Table) -> Encoding:
+    names = table.header.names
+    if len(names) != estimator.n_features_in_:
+        raise ValueError(
+            f"The model has no column names, so {table.path} must have exactly its"
+            f" {counted(estimator.n_features_in_, 'column')}, in order, but has {len(names)}. A"
+            " model fitted to a data frame keeps the names."
+        )
+    table.note("The model has no column names, so the columns were taken in order.")
+    return Encoding.numeric(estimator, names)
+
+
+def _match(table: Table, encoding: Encoding) -> list[int]:
+    """The position of each input. No column may stand in for two."""
+    owners: dict[int, str] = {}
+    for column in encoding.inputs:
+        position = table.header.find(column.name, "The model's input")
+        if position in owners:
+            raise ValueError(
+                f"The model needs both {listed([owners[position], column.name])}, but {table.path}"
+                f" has only {table.header.names[position]!r}."
+            )
+        owners[position] = column.name
+    return list(owners)
+
+
+def _fresh_names(names: list[str], table: Table) -> list[str]:
+    """Names for the results that no carried column has, as after an earlier run."""
+    taken = set(map(fold, table.header.names))
+    while any(fold(name) in taken for name in names):
+        names = [f"new_{name}" for name in names]
+    return names
+
+
+def _needs_target(estimator: Any) -> bool:
+    return type(estimator).__name__ == "LSLCG"
+
+
+def _results(
+    estimator: Any, encoding: Encoding, encoder: Encoder, batch: Batch, command: str
+) -> dict[str, pa.Array]:
+    """The new columns, which are null for a row with a missing input."""
+    X = encoder.inputs(batch, encoding.inputs)
+    absent = np.isnan(X).any(axis=1)
+    X[absent] = 0
+    if command == "predict":
+        columns = _predictions(estimator, encoding, X)
+    elif hasattr(estimator, "transform"):
+        noun = "direction" if hasattr(estimator, "components_") else "coordinate"
+        columns = {f"{noun}_{i}": z for i, z in enumerate(estimator.transform(X).T, 1)}
+    else:
+        target = []
+        if _needs_target(estimator):
+            y = np.column_stack([encoder.values(batch, column) for column in encoding.targets])
+            absent |= np.isnan(y).any(axis=1)
+            target = [_as_fitted(estimator, encoding, y, absent)]
+        gradient = estimator.gradient(X, *target)
+        columns = {f"gradient_{n}": g for n, g in zip(encoding.features, gradient.T, strict=True)}
+    return {name: pa.array(values, mask=absent) for name, values in columns.items()}
+
+
+def _as_fitted(estimator: Any, encoding: Encoding, y: np.ndarray, absent: np.ndarray) -> np.ndarray:
+    """A target as the fit was given it, with a stand-in where it is absent."""
+    levels = encoding.targets[0].levels
+    y[absent] = 0
+    if not hasattr(estimator, "classes_"):
+        return y if y.shape[1] > 1 else y[:, 0]
+    labels = np.array(levels)[y[:, 0].astype(int)] if levels else y[:, 0]
+    return np.where(absent, estimator.classes_[0], labels)
+
+
+def _predictions(estimator: Any, encoding: Encoding, X: np.ndarray) -> dict[str, np.ndarray]:
+    predicted = estimator.predict(X).reshape(len(X), -1).T
+    names = [f"predicted_{column.name}" for column in encoding.targets]
+    if not names:  # A model from Python does not know its target's name.
+        names = (
+            [f"predicted_{i + 1}" for i in range(len(predicted))]
+            if len(predicted) > 1
+            else ["predicted"]
+        )
+    columns = dict(zip(names, predicted, strict=True))
+    if hasattr(estimator, "predict_proba"):
+        for label, share in zip(estimator.classes_, estimator.predict_proba(X).T, strict=True):
+            columns[f"probability_{label}"] = share
+    return columns

@@ -1,0 +1,216 @@
+"""The options of the command. Nothing here may import NumPy."""
+
+import argparse
+import codecs
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .. import __version__
+from ._methods import METHODS
+
+_EXAMPLES = """examples:
+  lsgdr fit data.csv --target strength --model strength.lsgdr --report report.html
+  lsgdr predict strength.lsgdr new.csv --output predicted.csv
+  lsgdr fit --help"""
+_DATA = "a CSV, TSV, Parquet or xlsx file with a header"
+_MISSING = ("drop", "fill", "error")
+
+
+class UsageError(Exception):
+    """The words of the command are wrong, whatever the files hold."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today would break when an option is added.
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See `{self.prog} --help`.")
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"{text!r} must be a whole number from {least}")
+        return int(text)
+
+    return convert
+
+
+def _components(text: str) -> int | str:
+    return text if text == "auto" else _whole(1)(text)
+
+
+def _folds(text: str) -> int:
+    return 0 if text == "0" else _whole(2)(text)
+
+
+def _row_numbers(text: str) -> list[int]:
+    return [_whole(1)(part.strip()) for part in text.split(",")]
+
+
+def _delimiter(text: str) -> str:
+    text = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
+    if len(text) != 1 or not text.isascii() or text in '"\r\n':
+        raise argparse.ArgumentTypeError(f"{text!r} must be one character, 'tab' or 'space'")
+    return text
+
+
+def _encoding(text: str) -> str:
+    try:
+        return codecs.lookup(text).name
+    except LookupError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a known encoding") from None
+
+
+def _add_fit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", type=Path, metavar="DATA", help=_DATA)
+    add = parser.add_argument_group(
+        "columns (repeat an option, or join names by commas)"
+    ).add_argument
+    for flags, text in (
+        (["-t", "--target"], "the column to explain, or several columns of numbers"),
+        (["--ignore"], "columns to leave out"),
+        (["--categorical"], "columns to read as categories, whatever they look like"),
+        (["--numeric"], "columns to read as numbers, whatever they look like"),
+    ):
+        add(*flags, action="append", default=[], metavar="NAME", help=text)
+    add("--weights", metavar="NAME", help="a column of row weights")
+    add(
+        "--target-type",
+        choices=("auto", "numbers", "classes"),
+        default="auto",
+        help="auto reads text, and whole numbers with at most 10 values, as classes",
+    )
+    add(
+        "--missing",
+        choices=_MISSING,
+        default="drop",
+        help="leave out rows with a missing input (default), fill in the mean, or stop",
+    )
+
+    add = parser.add_argument_group("method").add_argument
+    add(
+        "-m",
+        "--method",
+        type=str.lower,
+        choices=METHODS,
+        default="adaptive",
+        metavar="METHOD",
+        help=f"{', '.join(METHODS)} (default: adaptive)",
+    )
+    add(
+        "-k",
+        "--components",
+        type=_components,
+        default="auto",
+        metavar="K",
+        help="the number of directions (default: auto)",
+    )
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="any other parameter of the estimator, such as n_centers=200",
+    )
+    add(
+        "--folds",
+        type=_folds,
+        default=5,
+        metavar="N",
+        help="folds for held-out quality (default: 5); 0 skips it",
+    )
+    add("--seed", type=_whole(0), default=0, metavar="N", help="for random choices (default: 0)")
+    add("--jobs", type=_whole(1), metavar="N", help="threads (default: all)")
+
+    add = parser.add_argument_group("output").add_argument
+    add("--model", type=Path, metavar="FILE", help="save the model, for transform and predict")
+    add("--report", type=Path, metavar="FILE.html", help="write a page with the pictures")
+    add("--json", action="store_true", help="print one JSON object in place of the tables")
+
+
+def _add_apply(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="a file from `lsgdr fit --model` or from Python")
+    add("data", type=Path, metavar="DATA", help=_DATA)
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="a .csv, .tsv, .parquet or .xlsx file (default: CSV on stdout)",
+    )
+    add(
+        "--missing",
+        choices=_MISSING,
+        help="for a row with a missing input: give no result, fill in the mean, or stop"
+        " (default: as in the fit)",
+    )
+
+
+def _add_shared(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--progress",
+        action=argparse.BooleanOptionalAction,
+        help="show progress on stderr (default: for long steps on a terminal)",
+    )
+    add = parser.add_argument_group("reading DATA (seldom needed)").add_argument
+    add("--delimiter", type=_delimiter, metavar="CHAR", help="what separates the cells")
+    add("--decimal", choices=("point", "comma"), help="the decimal mark")
+    add(
+        "--encoding",
+        type=_encoding,
+        default="utf-8",
+        metavar="NAME",
+        help="such as cp1252 or utf-16 (default: utf-8)",
+    )
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--header-row", type=_whole(1), metavar="ROW", help="the row with the names, from 1")
+    add(
+        "--skip-rows",
+        type=_row_numbers,
+        action="extend",
+        default=[],
+        metavar="ROW,...",
+        help="rows to leave out, numbered as in a spreadsheet",
+    )
+    add(
+        "--na",
+        action="append",
+        metavar="WORD",
+        help="a word that marks a missing cell, in place of NA, N/A, NaN, null and #N/A;"
+        " may be repeated",
+    )
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(
+        prog="lsgdr",
+        description="Find the few directions of a table that matter for a target.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"lsgdr {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, title="commands")
+    apply_usage = "MODEL DATA [-o FILE] [options]"
+    for name, add_options, usage, text in (
+        ("fit", _add_fit, "DATA --target NAME [options]", "find the directions that matter"),
+        ("transform", _add_apply, apply_usage, "add the directions' values to new rows"),
+        ("predict", _add_apply, apply_usage, "add predictions to new rows"),
+    ):
+        command = commands.add_parser(
+            name, help=text, description=f"{text.capitalize()}.", usage=f"%(prog)s {usage}"
+        )
+        add_options(command)
+        _add_shared(command)
+    arguments = parser.parse_args(argv)
+    if arguments.command == "fit":
+        needed = METHODS[arguments.method].needs_target
+        if needed and not arguments.target:
+            raise UsageError("fit needs --target NAME: the column to explain.")
+        if arguments.target and not needed:
+            raise UsageError(f"--method {arguments.method} takes no --target: use --ignore.")
+    return arguments

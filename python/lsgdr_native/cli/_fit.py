@@ -1,0 +1,115 @@
+"""``lsgdr fit``."""
+
+import json
+import warnings
+from argparse import Namespace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from ._methods import make_estimator
+from ._quality import held_out_quality
+from ._rows import Training
+from ._sections import as_text, sections
+from ._survey import Survey, survey
+from ._table import Table
+from ._writing import check_outputs, replacing
+
+# The fitted attributes that --json prints, for the estimators that have them.
+_ATTRIBUTES = (
+    "n_components",
+    "components",
+    "mean",
+    "eigenvalues",
+    "feature_importances",
+    "support",
+    "p_values",
+    "standard_errors",
+    "dimension_scores",
+    "is_dependent",
+    "dependence_p_value",
+    "sigma",
+    "lambda",
+    "cv_loss",
+)
+
+
+def run(options: Namespace) -> None:
+    check_outputs({"--model": options.model, "--report": options.report}, [options.data])
+    if options.report:
+        try:  # Before the fit, not after it.
+            report = import_module("._report", __package__)
+        except ImportError as error:
+            raise ValueError(f"--report cannot draw: {error}") from error
+
+    wanted = [name for value in options.target for name in (value, *value.split(","))]
+    table = Table(options, wanted)
+    found = survey(table, options)
+    estimator = make_estimator(options, classes=found.classes is not None)
+    training = Training(table, found, options, can_stream=hasattr(estimator, "fit_chunks"))
+    _fit(estimator, training, table)
+    quality = _quality(estimator, training, found, table, options)
+    findings = _findings(estimator, training, found, options)
+    findings.update(held_out=quality, notes=table.notes)
+
+    page = report.page(findings, estimator, training) if options.report else ""
+    if options.model:
+        found.encoding.store(estimator)
+        estimator.save(options.model)
+    if options.report:
+        with replacing(options.report) as draft:
+            draft.write_text(page, encoding="utf-8", errors="replace")
+    print(json.dumps(findings, allow_nan=False) if options.json else as_text(sections(findings)))
+
+
+def _fit(estimator: Any, training: Training, table: Table) -> None:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        try:
+            training.fit(estimator)
+        except ValueError as error:
+            # What was left out is often the cause.
+            losses = [note for note in table.notes if note.startswith("Left out")]
+            raise ValueError(" ".join([str(error), *losses])) from error
+    for warning in caught:
+        table.note(str(warning.message))
+
+
+def _quality(
+    estimator: Any, training: Training, found: Survey, table: Table, options: Namespace
+) -> dict[str, Any] | None:
+    if not options.folds or not hasattr(estimator, "transform"):
+        return None
+    try:
+        return held_out_quality(estimator, training.held, found.classes is not None, options)
+    except ValueError as error:  # The fit to all rows stands.
+        table.note(f"Held-out quality is unknown, since a fit to fewer rows failed: {error}")
+        return None
+
+
+def _findings(
+    estimator: Any, training: Training, found: Survey, options: Namespace
+) -> dict[str, Any]:
+    """The object that --json prints. The text and the report are made from it."""
+    findings = {
+        "data": str(options.data),
+        "method": options.method,
+        "estimator": type(estimator).__name__,
+        "targets": [column.name for column in found.encoding.targets],
+        "classes": found.classes,
+        "rows_read": found.rows,
+        "rows_used": training.count,
+        "rows_with_missing_inputs": training.rows_with_gaps,
+        "streamed": training.is_streamed,
+        "features": found.encoding.features,
+        "standard_deviations": training.deviations.tolist(),
+        "n_components_given": isinstance(options.components, int),
+    }
+    for name in _ATTRIBUTES:
+        if hasattr(estimator, f"{name}_"):
+            values = np.asarray(getattr(estimator, f"{name}_"))
+            if name in ("components", "standard_errors"):
+                values = values[: estimator.n_components_]
+            findings[name] = np.where(np.isfinite(values), values.astype(object), None).tolist()
+    return findings

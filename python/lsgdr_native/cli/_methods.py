@@ -1,0 +1,65 @@
+"""The estimator behind each value of --method."""
+
+import json
+from argparse import Namespace
+from functools import reduce
+from typing import Any, NamedTuple
+
+import lsgdr_native
+
+
+class Method(NamedTuple):
+    estimator: str  # Its name in lsgdr_native.
+    for_classes: str = ""  # If another estimator takes classes.
+    needs_target: bool = True
+    takes_unlabelled: bool = False
+
+
+METHODS = {
+    "adaptive": Method("SDRRegressor", "SDRClassifier"),
+    "adaptive-sdr": Method("AdaptiveSDR"),
+    "lsgdr": Method("LSGDR"),
+    "gradient-learning": Method("GradientLearningRegressor", "GradientLearningClassifier"),
+    "diffusion": Method("GradientDiffusionMap", takes_unlabelled=True),
+    **{
+        name.lower(): Method(f"classic.{name}")
+        for name in ("SIR", "SAVE", "DR", "PHD", "OPG", "MAVE", "GKDR", "LSDR")
+    },
+    "lsldg": Method("LSLDG", needs_target=False),
+    "lslcg": Method("LSLCG"),
+}
+
+
+def make_estimator(arguments: Namespace, classes: bool) -> Any:
+    method = METHODS[arguments.method]
+    name = method.for_classes if classes and method.for_classes else method.estimator
+    estimator = reduce(getattr, name.split("."), lsgdr_native)()  # type: ignore[operator]
+    known = estimator.get_params()
+    settings = {
+        "target_type": "classes" if classes else "numbers",
+        "standardize": True,  # A table's columns have mixed units.
+        "random_state": arguments.seed,
+        "n_jobs": arguments.jobs,
+        "verbose": arguments.progress,
+    }
+    settings = {name: value for name, value in settings.items() if name in known}
+    if arguments.components != "auto":
+        if "n_components" not in known:
+            raise ValueError(f"--method {arguments.method} has no directions: omit --components.")
+        settings["n_components"] = arguments.components
+    for setting in arguments.set:
+        parameter, equals, value = setting.partition("=")
+        if not equals or parameter not in known:
+            raise ValueError(
+                f"--set is {setting!r}, but must be NAME=VALUE with a parameter of {name}:"
+                f" {', '.join(known)}."
+            )
+        settings[parameter] = _value(value)
+    return estimator.set_params(**settings)
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads({"True": "true", "False": "false", "None": "null"}.get(text, text))
+    except ValueError:
+        return text

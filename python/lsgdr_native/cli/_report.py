@@ -1,0 +1,191 @@
+"""The findings and their pictures as one HTML file that needs nothing else."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from html import escape
+from typing import Any, NamedTuple
+
+from .. import __version__, plot
+from ._rows import Training
+from ._sections import Findings, Section, printable, sections
+
+_MOST_TARGETS = 4
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
+       max-width: 62rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+h1 { font-size: 1.7rem; margin-bottom: 0 }
+h2 { font-size: 1.2rem; margin: 2.2rem 0 .3rem; border-bottom: 1px solid #ddd }
+.table { overflow-x: auto; overflow-wrap: normal }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: .15rem .8rem; text-align: right; white-space: nowrap }
+th:first-child { text-align: left }
+tbody th { font-weight: normal }
+tbody tr:nth-child(odd) { background: #f5f5f5 }
+.pictures { display: grid; gap: 1.5rem; margin-top: 1rem;
+            grid-template-columns: repeat(auto-fill, minmax(min(26rem, 100%), 1fr)) }
+figure { margin: 0; break-inside: avoid }
+img { width: 100% }
+figcaption, footer { font-size: .9rem; color: #555 }
+footer { margin-top: 3rem }
+"""
+
+
+class _Picture(NamedTuple):
+    section: str  # The key of the section that it follows.
+    draw: Callable[..., Any]
+    sentence: str
+
+
+def page(found: Findings, estimator: Any, training: Training) -> str:
+    overview, *parts = sections(found)
+    after_dimension = 1 + next((i for i, part in enumerate(parts) if part.key == "dimension"), 0)
+    parts.insert(after_dimension, Section("summary", "What the target does along them", []))
+    parts.append(Section("details", "Inside the fit", []))
+    pictures = [
+        *_row_pictures(found, estimator, training),
+        *_model_pictures(found, estimator, training),
+    ]
+    body = [_section(overview, [], "h1")]
+    for part in parts:
+        figures = [_figure(picture) for picture in pictures if picture.section == part.key]
+        if part.sentences or figures:
+            body.append(_section(part, figures, "h2"))
+    return f"""<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{_text(overview.title)}</title>
+<style>{_STYLE}</style>
+</head>
+<body>
+{"".join(body)}<footer>Made by lsgdr {__version__}.</footer>
+</body>
+</html>
+"""
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
+
+
+def _section(section: Section, figures: list[str], heading: str) -> str:
+    lines = [f"<{heading}>{_text(section.title)}</{heading}>"]
+    if section.is_list:
+        lines += ["<ul>", *(f"<li>{_text(item)}</li>" for item in section.sentences), "</ul>"]
+    else:
+        lines += [f"<p>{_text(sentence)}</p>" for sentence in section.sentences]
+    if section.columns:
+        head = "".join(f'<th scope="col">{_text(title)}</th>' for title in section.columns)
+        lines.append(f'<div class="table"><table><thead><tr>{head}</tr></thead><tbody>')
+        for name, *cells in zip(*section.columns.values(), strict=True):
+            row = "".join(f"<td>{_text(cell)}</td>" for cell in cells)
+            lines.append(f'<tr><th scope="row">{_text(name)}</th>{row}</tr>')
+        lines.append("</tbody></table></div>")
+    if figures:
+        lines += ['<div class="pictures">', *figures, "</div>"]
+    return "\n".join(["<section>", *lines, "</section>", ""])
+
+
+def _figure(picture: _Picture) -> str:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    # The browser sets the text, so names show in any script that it has a font for.
+    settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "lsgdr", "text.usetex": False}
+    stream = io.BytesIO()
+    with rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(figsize=(5.4, 4.1), layout="constrained")
+        picture.draw(ax=figure.add_subplot())
+        figure.savefig(stream, format="svg", dpi=150, metadata={"Date": None})
+    source = f"data:image/svg+xml;base64,{base64.b64encode(stream.getvalue()).decode()}"
+    sentence = _text(picture.sentence)
+    return (
+        f'<figure><img src="{source}" alt="{sentence}"><figcaption>{sentence}</figcaption></figure>'
+    )
+
+
+def _row_pictures(found: Findings, estimator: Any, training: Training) -> Iterator[_Picture]:
+    k = found.get("n_components", 0)
+    X, y, _ = training.held
+    linear = "components" in found
+    display: Any = plot.SummaryDisplay if linear else plot.EmbeddingDisplay
+    noun = "direction" if linear else "diffusion coordinate"
+    for index, name in enumerate(found["targets"][:_MOST_TARGETS] if k else []):
+        values = y.reshape(len(y), -1)[:, index]
+        draw = partial(
+            display.from_estimator, estimator, X if linear else None, values, target_name=name
+        )
+        if k > 1:
+            yield _Picture(
+                "summary",
+                draw,
+                f"Each point is a row, placed by the first two {noun}s and coloured by {name}:"
+                " the more orderly the colours, the more these two explain.",
+            )
+        for direction in range(min(k, 3 if len(found["targets"]) == 1 else 1)):
+            reading = "the line shows the typical value, and the band the spread"
+            if found["classes"]:
+                reading = "the less two classes overlap, the better it tells them apart"
+            sentence = f"The target {name} against {noun} {direction + 1}: {reading}."
+            yield _Picture("summary", partial(draw, directions=direction), sentence)
+
+
+def _model_pictures(found: Findings, estimator: Any, training: Training) -> Iterator[_Picture]:
+    def drawn(display: Any, *arguments: Any, named: bool = True) -> Callable[..., Any]:
+        names = {"feature_names": found["features"]} if named else {}
+        return partial(display.from_estimator, estimator, *arguments, **names)
+
+    X = training.held.X
+    if "dimension_scores" in found:
+        yield _Picture(
+            "dimension",
+            drawn(plot.DimensionDisplay, named=False),
+            "The criterion weighs fit against complexity for each number of directions: the"
+            " deeper the dip, the clearer the choice.",
+        )
+    if "components" in found:
+        yield _Picture(
+            "dimension",
+            drawn(plot.SpectrumDisplay, named=False),
+            "Each bar shows how strongly the target varies along a direction, strongest first.",
+        )
+    if found.get("components"):
+        doubt = ", and an interval that crosses zero leaves its sign in doubt"
+        yield _Picture(
+            "directions",
+            drawn(plot.LoadingsDisplay, X),
+            "The further a point is from zero, the more that input moves the direction"
+            f"{doubt if 'standard_errors' in found else ''}.",
+        )
+        yield _Picture(
+            "ranking",
+            drawn(plot.ImportanceDisplay),
+            "The longer its bar, the more the target changes with an input.",
+        )
+    if hasattr(estimator, "cv_losses_"):
+        yield _Picture(
+            "details",
+            drawn(plot.CrossValidationDisplay),
+            "The held-out loss of the strongest input for each kernel width and penalty: blue"
+            " is better than a flat gradient, and the star is the choice.",
+        )
+    if hasattr(estimator, "dependence_graph"):
+        yield _Picture(
+            "details",
+            drawn(plot.OuterProductDisplay, X),
+            "The diagonal shows how steep the target is along each input, and the other cells"
+            " which slopes go together (red) or against each other (blue).",
+        )
+        yield _Picture(
+            "details",
+            drawn(plot.DependenceGraphDisplay),
+            "A line joins two inputs whose slopes move together after allowing for the others,"
+            " which suggests that they act through one combination.",
+        )

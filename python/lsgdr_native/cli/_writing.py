@@ -1,0 +1,170 @@
+"""Writes tables. A file appears whole or not at all, and text stays text in a spreadsheet."""
+
+import csv
+import datetime
+import io
+import math
+import os
+import re
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
+from itertools import chain
+from pathlib import Path
+from typing import Any, TextIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ._cells import is_number, is_opaque
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".xlsx")
+_SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_SIGNED_NUMBER = r"(?i)^\s*[+\-](\p{Sc}?[\d.,'\pZ]*(\de[+\-]?\d+)?[\pL%°\p{Sc}]*|inf)\s*$"
+# One that a spreadsheet keeps exactly, unlike the code 007.
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
+
+
+def check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
+    """Refuse, before any work, a path that cannot be written or must not be."""
+    taken = list(inputs)
+    for option, path in outputs.items():
+        if path is None:
+            continue
+        for other in taken:
+            both_exist = path.exists() and other.exists()
+            if path.resolve() == other.resolve() or (both_exist and path.samefile(other)):
+                raise ValueError(f"{option} {path} would overwrite {other}. Choose another name.")
+        if path.exists() and not path.is_file():
+            raise ValueError(f"{option} {path} must be a regular file.")
+        if option != "--output" and path.suffix.lower() in SUFFIXES:
+            raise ValueError(f"{option} {path} is named like a table, but will not be one.")
+        folder = path.resolve().parent
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise ValueError(f"{option} {path} must be in a folder that exists and is writable.")
+        taken.append(path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that takes the place of ``path`` if the block succeeds."""
+    path = path.resolve()
+    draft = path.with_name(f".lsgdr-{secrets.token_hex(8)}")
+    try:
+        draft.touch(exist_ok=False)
+        if path.exists():
+            shutil.copymode(path, draft)
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_table(
+    path: Path | None, batches: Iterator[pa.RecordBatch], delimiter: str | None, decimal: str | None
+) -> None:
+    """Write to a file of the type that its name gives, or to stdout.
+
+    ``delimiter`` and ``decimal`` are the input's, which text output keeps. Without a delimiter,
+    the input's cells had types of their own.
+    """
+    first = next(batches)  # Most errors come here, before anything is printed.
+    names, rest = first.schema.names, chain([first], batches)
+    if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        _write_text(sys.stdout, names, rest, delimiter or ",", decimal)
+        return
+    suffix = path.suffix.lower()
+    with replacing(path) as draft:
+        if suffix == ".parquet":
+            import pyarrow.parquet
+
+            with pyarrow.parquet.ParquetWriter(draft, first.schema) as writer:
+                for batch in rest:
+                    writer.write_batch(batch)
+        elif suffix == ".xlsx":
+            _write_workbook(draft, names, rest, untyped=delimiter is not None)
+        else:
+            kept = delimiter if delimiter in (",", ";") else ","
+            separator = {".tsv": "\t", ".csv": kept}.get(suffix, delimiter or ",")
+            with draft.open("w", encoding="utf-8", newline="") as stream:
+                _write_text(stream, names, rest, separator, decimal)
+
+
+def _write_text(
+    stream: TextIO,
+    names: list[str],
+    batches: Iterable[pa.RecordBatch],
+    delimiter: str,
+    decimal: str | None,
+) -> None:
+    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
+    writer.writerow(_text_cells(pa.array(names), decimal))
+    for batch in batches:
+        writer.writerows(zip(*(_text_cells(c, decimal) for c in batch.columns), strict=True))
+
+
+def _text_cells(column: pa.Array, decimal: str | None) -> list[str | None]:
+    if is_opaque(column):
+        column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()])
+    text = column.cast(pa.string())
+    if is_number(column):
+        text = pc.replace_substring(text, ".", ",") if decimal == "comma" else text
+    elif pa.types.is_temporal(column.type):
+        text = pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
+    else:
+        # A spreadsheet would run such a cell as a formula, unless it starts with an apostrophe.
+        runs = pc.and_not(
+            pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _SIGNED_NUMBER)
+        )
+        text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
+        # The csv module leaves a lone carriage return unquoted, which would end the row.
+        text = pc.replace_substring_regex(text, r"\r\n?", "\n")
+    return text.to_numpy(zero_copy_only=False).tolist()
+
+
+def _write_workbook(
+    path: Path, names: list[str], batches: Iterable[pa.RecordBatch], untyped: bool
+) -> None:
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("lsgdr")
+
+    def text_cell(text: str) -> Any:
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", text))
+        cell.data_type = "s"  # Or "=..." would be a formula.
+        return cell
+
+    def cell(value: Any) -> Any:
+        if value is None or value == "" or isinstance(value, int):
+            return value if value != "" else None
+        if isinstance(value, float) and math.isfinite(value):
+            return value
+        if isinstance(value, datetime.date | datetime.time) and not getattr(value, "tzinfo", None):
+            return value
+        if isinstance(value, Decimal) or (untyped and _PLAIN_NUMBER.fullmatch(str(value))):
+            return float(value)
+        return text_cell(str(value))
+
+    try:
+        sheet.append([text_cell(name) for name in names])
+        rows = 1
+        for batch in batches:
+            rows += len(batch)
+            if rows > _SHEET_ROWS or len(names) > _SHEET_COLUMNS:
+                raise ValueError(
+                    f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, which is"
+                    " too few. Write CSV or Parquet."
+                )
+            for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                sheet.append([cell(value) for value in row])
+    finally:
+        book.save(path)  # Also after an error: it closes the library's temporary file.

@@ -1,0 +1,107 @@
+"""What all displays share."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_is_fitted, check_scalar
+
+Self = TypeVar("Self", bound="Display")
+Names = Sequence[str] | None
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], "#999999"
+_LONGEST_LABEL = 28
+
+
+class Display:
+    """Values ready to draw. After `plot`, ``ax_`` and ``figure_`` hold the picture."""
+
+    def plot(self: Self, ax: Axes | None = None) -> Self:
+        """Draw on ``ax``, or on a new figure."""
+        if ax is None:
+            from matplotlib import pyplot
+
+            _, ax = pyplot.subplots(layout="constrained")
+        ax.spines[["top", "right"]].set_visible(False)
+        self._draw(ax)
+        self.ax_, self.figure_ = ax, ax.figure
+        return self
+
+    def _draw(self, ax: Axes) -> None:
+        raise NotImplementedError
+
+
+def fitted(estimator: Any, attribute: str, owners: str) -> Any:
+    """An attribute of a fitted estimator. ``owners`` names those that have it."""
+    check_is_fitted(estimator)
+    if not hasattr(estimator, attribute):
+        raise ValueError(
+            f"This plot needs {attribute}, which {type(estimator).__name__} lacks. Use {owners}."
+        )
+    return getattr(estimator, attribute)
+
+
+def label(name: Any) -> str:
+    """A user's name as Matplotlib should show it: short, and never read as mathematics."""
+    text = "".join(c if c.isprintable() else " " for c in str(name))
+    if len(text) > _LONGEST_LABEL:
+        half = _LONGEST_LABEL // 2
+        text = f"{text[:half]}…{text[1 - half :]}"
+    return text.replace("$", r"\$")
+
+
+def input_names(estimator: Any, feature_names: Names) -> np.ndarray:
+    count = estimator.n_features_in_
+    if feature_names is None:
+        feature_names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(count)])
+    if len(feature_names) != count:
+        raise ValueError(f"feature_names has {len(feature_names)} names, but must have {count}.")
+    return np.array(feature_names, object)
+
+
+def deviations(estimator: Any, X: Any) -> np.ndarray:
+    """The standard deviation of each column of X, or ones without X."""
+    count = estimator.n_features_in_
+    if X is None:
+        return np.ones(count)
+    variances = StandardScaler(with_mean=not sparse.issparse(X)).fit(X).var_
+    if len(variances) != count:
+        raise ValueError(f"X has {len(variances)} columns, but must have {count}.")
+    return np.sqrt(variances)
+
+
+def largest(values: np.ndarray, max_features: int) -> np.ndarray:
+    """The indices of the largest values, largest first."""
+    check_scalar(max_features, "max_features", Integral, min_val=1)
+    return np.argsort(-values, kind="stable")[:max_features]
+
+
+def check_directions(
+    estimator: Any, directions: int | Sequence[int] | None, most: int
+) -> list[int]:
+    """Indices among the estimator's directions: by default the leading ``most``."""
+    k = estimator.n_components_
+    if k == 0:
+        raise ValueError("The estimator found no direction to plot: y looks independent of X.")
+    chosen = np.arange(min(k, most)) if directions is None else np.atleast_1d(directions)
+    if (
+        not 1 <= len(chosen) <= most
+        or chosen.dtype.kind not in "iu"
+        or not np.isin(chosen, range(k)).all()
+    ):
+        raise ValueError(
+            f"directions is {directions!r}, but must be at most {most} indices from 0 to {k - 1}."
+        )
+    return chosen.tolist()
+
+
+def note_subset(ax: Axes, shown: int, total: int, noun: str) -> None:
+    """Say so if the picture shows only a part."""
+    if shown < total:
+        ax.set_title(f"{shown:,} of {total:,} {noun}", loc="right", fontsize="small", color="#555")

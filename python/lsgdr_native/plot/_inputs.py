@@ -1,0 +1,143 @@
+"""Pictures with a line for each input."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from ._display import (
+    BLUE,
+    COLOURS,
+    GREY,
+    Display,
+    Names,
+    check_directions,
+    deviations,
+    fitted,
+    input_names,
+    label,
+    largest,
+    note_subset,
+)
+
+_NORMAL_95 = 1.96
+_MARKERS = "osD^"
+
+
+def _label_lines(ax: Axes, names: np.ndarray, shown: np.ndarray) -> None:
+    ax.set_yticks(range(len(shown)), [label(name) for name in names[shown]], fontsize="small")
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    note_subset(ax, len(shown), len(names), "inputs")
+
+
+@dataclass(eq=False)
+class LoadingsDisplay(Display):
+    """What the directions are made of, with 95% intervals if the estimator has standard errors.
+
+    Attributes
+    ----------
+    loadings, errors : ndarray of shape (len(directions), d)
+        ``errors`` are standard errors, or None.
+    """
+
+    loadings: np.ndarray
+    errors: np.ndarray | None
+    directions: list[int]
+    feature_names: np.ndarray
+    is_standardized: bool = False
+    max_features: int = 20
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any = None,
+        *,
+        directions: int | Sequence[int] | None = None,
+        feature_names: Names = None,
+        max_features: int = 20,
+        ax: Axes | None = None,
+    ) -> "LoadingsDisplay":
+        """Draw up to four ``directions``, for the inputs with the largest loadings.
+
+        With X, loadings are for one standard deviation of each input, and so can be compared.
+        Without it, they are ``components_``.
+        """
+        components = fitted(estimator, "components_", "an estimator that finds directions")
+        chosen = check_directions(estimator, directions, len(_MARKERS))
+        scale = deviations(estimator, X)
+        errors = getattr(estimator, "standard_errors_", None)
+        errors = None if errors is None else errors[chosen] * scale
+        names = input_names(estimator, feature_names)
+        loadings = components[chosen] * scale
+        return cls(loadings, errors, chosen, names, X is not None, max_features).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        sizes = np.abs(self.loadings).max(axis=0)
+        shown = largest(sizes, self.max_features)
+        if len(sizes) > self.max_features and sizes.any():
+            shown = shown[sizes[shown] > 0]
+        count = len(self.directions)
+        for line in range(0, len(shown), 2):
+            ax.axhspan(line - 0.5, line + 0.5, color="#f3f3f3", linewidth=0)
+        ax.axvline(0, color=GREY, linewidth=1)
+        for index, direction in enumerate(self.directions):
+            ax.errorbar(
+                self.loadings[index, shown],
+                np.arange(len(shown)) + (index - (count - 1) / 2) * 0.7 / count,
+                xerr=None if self.errors is None else _NORMAL_95 * self.errors[index, shown],
+                fmt=_MARKERS[index],
+                color=COLOURS[index],
+                markersize=4,
+                label=f"direction {direction + 1}",
+            )
+        _label_lines(ax, self.feature_names, shown)
+        unit = "standard deviation" if self.is_standardized else "unit"
+        ax.set_xlabel(f"loading per {unit}{'' if self.errors is None else ', with 95% interval'}")
+        ax.legend(fontsize="small")
+
+
+@dataclass(eq=False)
+class ImportanceDisplay(Display):
+    """The inputs, ranked. Those that the estimator dropped are grey.
+
+    Attributes
+    ----------
+    importances : ndarray of shape (d,)
+    support : ndarray of shape (d,) or None
+    """
+
+    importances: np.ndarray
+    support: np.ndarray | None
+    feature_names: np.ndarray
+    max_features: int = 20
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        feature_names: Names = None,
+        max_features: int = 20,
+        ax: Axes | None = None,
+    ) -> "ImportanceDisplay":
+        importances = fitted(
+            estimator, "feature_importances_", "an estimator that finds directions"
+        )
+        names = input_names(estimator, feature_names)
+        return cls(importances, getattr(estimator, "support_", None), names, max_features).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        shown = largest(self.importances, self.max_features)
+        kept = np.ones(len(shown), bool) if self.support is None else self.support[shown]
+        values = self.importances[shown]
+        bars = ax.barh(range(len(shown)), values, color=np.where(kept, BLUE, GREY))
+        texts = [f"{v:.1%}" if keep else "dropped" for v, keep in zip(values, kept, strict=True)]
+        ax.bar_label(bars, texts, padding=3, fontsize="x-small", color="#555")
+        _label_lines(ax, self.feature_names, shown)
+        ax.set(xlabel="importance", xlim=(0, 1.15 * values.max() or 1))
+        ax.xaxis.set_major_formatter(PercentFormatter(1))

@@ -1,0 +1,210 @@
+"""Pictures with a point for each row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from sklearn.utils.validation import check_consistent_length, check_scalar
+
+from ._display import (
+    BLUE,
+    COLOURS,
+    GREY,
+    ORANGE,
+    Display,
+    check_directions,
+    fitted,
+    label,
+    note_subset,
+)
+
+_MARKERS = "o^s"
+_MOST_CLASSES = 14  # Rarer ones are drawn as one.
+
+
+@dataclass(eq=False)
+class _PointDisplay(Display):
+    points: np.ndarray
+    y: np.ndarray
+    is_classes: bool
+    axis_names: list[str]
+    target_name: str = "y"
+    max_points: int = 5000
+
+    def _draw(self, ax: Axes) -> None:
+        check_scalar(self.max_points, "max_points", Integral, min_val=1)
+        ax.set_xlabel(self.axis_names[0])
+        if self.points.shape[1] == 2:
+            ax.set_ylabel(self.axis_names[1])
+        draw = self._draw_classes if self.is_classes else self._draw_numbers
+        note_subset(ax, draw(ax, np.random.default_rng(0)), len(self.y), "rows")
+
+    def _style(self) -> dict[str, Any]:
+        """Points get smaller and fainter as they get more."""
+        count = min(len(self.y), self.max_points)
+        size, alpha = np.clip(600 / count**0.55, 5, 28), np.clip(25 / count**0.5, 0.45, 0.85)
+        return {"s": size, "alpha": alpha, "linewidths": 0, "rasterized": count > 500}
+
+    def _draw_numbers(self, ax: Axes, random: np.random.Generator) -> int:
+        shown = random.choice(len(self.y), min(len(self.y), self.max_points), replace=False)
+        points, y = self.points[shown], self.y[shown]
+        if points.shape[1] == 1:
+            ax.scatter(points[:, 0], y, color=BLUE, **self._style())
+            ax.set_ylabel(label(self.target_name))
+            known = ~np.isnan(self.y)
+            _draw_quantiles(ax, self.points[known, 0], self.y[known])
+            return len(shown)
+        known = ~np.isnan(y)
+        if not known.all():
+            ax.scatter(*points[~known].T, color="#cccccc", **self._style())
+        if known.any():
+            # A few outliers must not take the whole colour scale.
+            low, high = np.quantile(y[known], [0.02, 0.98])
+            low, high = (low, high) if low < high else (y[known].min(), y[known].max())
+            dots = ax.scatter(*points[known].T, c=y[known], vmin=low, vmax=high, **self._style())
+            bar = ax.figure.colorbar(dots, ax=ax, label=label(self.target_name), extend="both")
+            bar.set_alpha(None)
+            bar.update_normal(dots)
+        return len(shown)
+
+    def _draw_classes(self, ax: Axes, random: np.random.Generator) -> int:
+        groups = _class_groups(self.y)
+        handles, total = [], 0
+        for index, rows in enumerate(groups.values()):
+            # Each class keeps its share, but a rare one stays visible.
+            count = max(self.max_points * len(rows) // len(self.y), self.max_points // 100, 1)
+            shown = self.points[random.choice(rows, min(count, len(rows)), replace=False)]
+            total += len(shown)
+            heights = (
+                shown[:, 1]
+                if shown.shape[1] == 2
+                else index + random.uniform(-0.3, 0.3, len(shown))
+            )
+            colour = GREY if index == _MOST_CLASSES else COLOURS[index % len(COLOURS)]
+            marker = _MARKERS[index // len(COLOURS)]
+            order = 2 - len(rows) / len(self.y)  # Rare classes lie on top.
+            handles.append(
+                ax.scatter(
+                    shown[:, 0], heights, color=colour, marker=marker, zorder=order, **self._style()
+                )
+            )
+        if self.points.shape[1] == 1:
+            ax.set_yticks(range(len(groups)), list(groups))
+            ax.set_ylabel(label(self.target_name))
+            return total
+        legend = ax.legend(
+            handles,
+            [f" {name}" for name in groups],
+            title=label(self.target_name),
+            frameon=False,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            fontsize="small",
+            handletextpad=0,
+        )
+        for handle in legend.legend_handles:
+            handle.set(alpha=1, sizes=[30])  # type: ignore[union-attr]
+        return total
+
+
+def _class_groups(y: np.ndarray) -> dict[str, np.ndarray]:
+    classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    common = np.sort(np.argsort(-counts, kind="stable")[:_MOST_CLASSES])
+    groups = {label(classes[code]): np.flatnonzero(codes == code) for code in common}
+    if len(common) < len(classes):
+        groups[f"{len(classes) - len(common)} others"] = np.flatnonzero(~np.isin(codes, common))
+    return groups
+
+
+def _draw_quantiles(ax: Axes, z: np.ndarray, y: np.ndarray) -> None:
+    """The median and spread of y in slices of z, from all the rows."""
+    slices = min(int(len(z) ** 0.5 / 2.2), 40)
+    if slices < 3:
+        return
+    edges = np.unique(np.quantile(z, np.linspace(0, 1, slices + 1)[1:-1]))
+    order = np.argsort(z)
+    parts = [part for part in np.split(order, np.searchsorted(z[order], edges)) if len(part)]
+    centres = [np.median(z[part]) for part in parts]
+    low, middle, high = np.array([np.quantile(y[part], [0.1, 0.5, 0.9]) for part in parts]).T
+    ax.plot(centres, middle, color=ORANGE, linewidth=2, label="median")
+    ax.fill_between(centres, low, high, color=ORANGE, alpha=0.18, linewidth=0, label="10% to 90%")
+    ax.legend(frameon=False, fontsize="small")
+
+
+def _one_target(
+    estimator: Any, rows: Any, y: Any, name: str | None
+) -> tuple[np.ndarray, bool, str]:
+    """The target's values, whether they are classes, and its name."""
+    check_consistent_length(rows, y)
+    values = np.asarray(y)
+    if values.shape[1:] not in ((), (1,)):
+        raise ValueError(f"y has shape {values.shape}, but must be one column: plot each in turn.")
+    is_classes = hasattr(estimator, "classes_")
+    name = name or getattr(y, "name", None) or "y"
+    return (values if is_classes else values.astype(float)).ravel(), is_classes, name
+
+
+class SummaryDisplay(_PointDisplay):
+    """The sufficient summary plot: the target against one direction, or in the plane of two.
+
+    Attributes
+    ----------
+    points : ndarray of shape (n, 1) or (n, 2)
+    y : ndarray of shape (n,)
+    """
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        directions: int | Sequence[int] | None = None,
+        target_name: str | None = None,
+        max_points: int = 5000,
+        ax: Axes | None = None,
+    ) -> "SummaryDisplay":
+        """Draw y against one or two ``directions``, counted from 0: by default the leading ones.
+
+        Beyond ``max_points`` rows a random sample is drawn, but the median and band use all.
+        """
+        fitted(estimator, "components_", "an estimator that finds directions")
+        chosen = check_directions(estimator, directions, 2)
+        y, is_classes, name = _one_target(estimator, X, y, target_name)
+        points = np.asarray(estimator.transform(X))[:, chosen]
+        axis_names = [f"direction {index + 1}" for index in chosen]
+        return cls(points, y, is_classes, axis_names, name, max_points).plot(ax)
+
+
+class EmbeddingDisplay(_PointDisplay):
+    """The rows in their diffusion coordinates, coloured by the target.
+
+    Attributes
+    ----------
+    points : ndarray of shape (n, 1) or (n, 2)
+    y : ndarray of shape (n,)
+    """
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        directions: int | Sequence[int] | None = None,
+        target_name: str | None = None,
+        max_points: int = 5000,
+        ax: Axes | None = None,
+    ) -> "EmbeddingDisplay":
+        """Draw the rows X, or with ``X=None`` the fitted rows. y may mark rows as unlabelled."""
+        points = fitted(estimator, "embedding_", "GradientDiffusionMap")
+        chosen = check_directions(estimator, directions, 2)
+        points = points if X is None else np.asarray(estimator.transform(X))
+        y, is_classes, name = _one_target(estimator, points, y, target_name)
+        axis_names = [f"coordinate {index + 1}" for index in chosen]
+        return cls(points[:, chosen], y, is_classes, axis_names, name, max_points).plot(ax)
