@@ -1,0 +1,33 @@
+// Score tests of every input against the responses, from sums that grow linearly with d.
+#pragma once
+
+#include "data/pass.h"
+
+namespace lsgdr {
+
+// The plan is a fitted Responses with "found", the positions of the found inputs among the
+// block's columns. If it has "with_powers", the sums that InputShapes reads are added too.
+class ScoreSums {
+ public:
+  explicit ScoreSums(const Archive& plan) : plan_(plan) {}
+  void Add(const Block& block, Archive& sums) const;
+
+ private:
+  const Archive& plan_;
+};
+
+extern const Pass kScoreSums;
+
+// Orthonormal polynomials of degrees 1 to 4 in each squashed input, under its own distribution.
+class InputShapes {
+ public:
+  explicit InputShapes(const Archive& sums);
+
+  // For each input, the logarithm of the p-value of "it is independent of the responses".
+  Vector LogPValues(const Archive& sums) const;
+
+ private:
+  Matrix moments_;  // A column an input: the means of its powers 0 to 16.
+};
+
+}  // namespace lsgdr
