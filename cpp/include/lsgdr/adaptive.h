@@ -1,0 +1,48 @@
+// AdaptiveSDR: directions from the gradients of a kernel model of p(y | x) whose metric is learned.
+// It also drops inputs that do not matter, chooses the number of directions and tests for dependence.
+#pragma once
+
+#include <cstdint>
+
+#include "lsgdr/data.h"
+#include "lsgdr/model.h"
+
+namespace lsgdr {
+
+struct AdaptiveOptions {
+  Index components = kAuto;
+  Index centres = 100;
+  // If false, no input is dropped, except by the screening of wide data.
+  bool select_inputs = true;
+  // Longer data is searched on a random sample of this size. The estimate still uses every row.
+  Index tuning_rows = 10000;
+  std::uint64_t seed = 0;
+};
+
+// The evidence for the directions.
+struct AdaptiveSummary {
+  // Whether y depends on x. If it does not and `components` was kAuto, the model has one
+  // direction, which is zero.
+  bool dependent = false;
+  double dependence_p_value = 1;
+  // Row k is the criterion for k directions, from k = 0. The lowest is best.
+  ConstMatrixView dimension_scores;
+  ConstMatrixView support;          // features x 1: 1 for an input in use, or else 0.
+  ConstMatrixView p_values;         // features x 1.
+  ConstMatrixView standard_errors;  // Of components(), and of its shape.
+};
+
+class LSGDR_EXPORT AdaptiveModel : public Projection {
+ public:
+  explicit AdaptiveModel(const Model& model);
+
+  const AdaptiveSummary& summary() const { return summary_; }
+
+ private:
+  AdaptiveSummary summary_;
+};
+
+LSGDR_EXPORT AdaptiveModel Fit(const Data& data, const AdaptiveOptions& options,
+                               const Execution& execution = {});
+
+}  // namespace lsgdr

@@ -1,0 +1,60 @@
+// Quadratic views of the likelihood: one for each latent's coefficients, and one for the directions.
+// They precondition the descent, tune the penalties and give Laplace's approximation of the evidence.
+#pragma once
+
+#include <vector>
+
+#include "adaptive/link.h"
+#include "linalg/symmetric.h"
+
+namespace lsgdr::adaptive {
+
+struct LatentCurvature {
+  // Takes `steps` of MacKay's rule for the `penalties`, one for each column of the basis, towards
+  // the highest evidence. `weights` includes the rows' curvatures, and `pull` is the gradient of
+  // the log-likelihood at `coefficients`.
+  LatentCurvature(const Basis& basis, const Matrix& features, const Vector& weights,
+                  const Vector& coefficients, const Vector& pull, Eigen::Ref<Vector> penalties, int steps, double extra);
+
+  Matrix root;  // The posterior covariance of the coefficients is root root'.
+  double cost;  // Minus twice the log evidence, less twice the loss, before the steps.
+};
+
+// The prior of orthonormal directions in whitened inputs. It is uniform over the subspaces of the
+// standardised inputs, so it is wary of contrasts between inputs that are nearly collinear.
+class DirectionPrior {
+ public:
+  DirectionPrior(const Whitened& space, const Matrix& directions);
+
+  // The precisions of the whitened inputs, and of the directions: their product is a quadratic
+  // bound on minus twice the log prior, tight at the given directions.
+  Vector inputs;
+  Matrix directions;
+  double cost;  // Minus twice the log density, relative to the uniform one.
+};
+
+// For moves of the directions out of their span.
+class DirectionCurvature {
+ public:
+  // `outside` is the part of the whitened inputs that z does not explain, and `information` holds
+  // the weighted rows' information about z.
+  DirectionCurvature(const Matrix& outside, const Matrix& directions, const Matrix& information,
+                     const DirectionPrior& prior);
+
+  Matrix Solve(const Matrix& gradient) const;
+  // The variance that doubt about the directions gives to a function of z with these slopes.
+  Vector Doubts(const Matrix& slopes) const;
+  // Minus twice the log of the share of the prior that the likelihood leaves.
+  double cost() const { return cost_; }
+
+ private:
+  Matrix axes_;  // Of the mean information. The moves along them are taken to be independent.
+  std::vector<Matrix> covariances_;
+  Vector variances_;  // Of z along each axis, at a typical row.
+  double cost_ = 0;
+};
+
+// The sum of the rows' k x k matrices.
+Matrix TotalInformation(const Matrix& information);
+
+}  // namespace lsgdr::adaptive

@@ -1,0 +1,17 @@
+#include "lsgdr/adaptive.h"
+#include "model/archive.h"
+
+namespace lsgdr {
+
+AdaptiveModel::AdaptiveModel(const Model& model) : Projection(model) {
+  const Archive& stored = archive();
+  stored.Count("dimension", 0, dimension());
+  summary_ = {stored.Count("dependent", 0, 1) == 1,
+              stored.Number("dependence_p_value"),
+              ViewOf(stored.Array("dimension_scores", Archive::kAny, 1)),
+              ViewOf(stored.Array("support", features(), 1)),
+              ViewOf(stored.Array("p_values", features(), 1)),
+              ViewOf(stored.Array("standard_errors", dimension(), features()))};
+}
+
+}  // namespace lsgdr

@@ -1,0 +1,67 @@
+#include "adaptive/moments.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "linalg/symmetric.h"
+
+namespace lsgdr::adaptive {
+namespace {
+
+// Rotates the columns to be orthogonal, and shrinks each by the part of its squared norm that
+// `noise` accounts for.
+Matrix Denoised(const Matrix& columns, double noise) {
+  const Spectrum spectrum(Gram(columns.transpose()));
+  const Vector kept = (1 - noise / spectrum.values.array().max(noise)).max(0.01);
+  return Multiply(columns, Matrix(spectrum.vectors * kept.asDiagonal()));
+}
+
+}  // namespace
+
+Matrix MomentMatrix(const Matrix& x, const Matrix& responses, const Vector& weights) {
+  const Index size = x.cols();
+  const double rows = weights.sum();
+  // A few far rows would otherwise decide the second moments.
+  const double reach = static_cast<double>(size) + 3 * std::sqrt(2.0 * static_cast<double>(size));
+  const Vector radii = x.rowwise().squaredNorm();
+  const Vector shares = weights.array() / rows * (reach / radii.array().max(reach));
+
+  const Matrix first = WeightedProduct(x, weights / rows, responses);
+  const Matrix residuals = Centred(responses - Multiply(x, first), shares);
+  Matrix second(size * size, responses.cols());
+  for (Index c = 0; c < responses.cols(); ++c) {
+    second.col(c) = WeightedProduct(x, shares.cwiseProduct(residuals.col(c)), x).reshaped();
+  }
+  const double noise = (shares.array().square() / weights.array() * radii.array().square()).sum();
+  return Gram(Denoised(first, static_cast<double>(size) / rows)) +
+         Gram(Denoised(second, noise + 1e-300).reshaped(size, size * responses.cols())) / 2;
+}
+
+Matrix MarginalFeatures(const Problem& problem) {
+  const Vector roots = problem.weights.cwiseSqrt();
+  Matrix features(problem.x.rows(), 2 * problem.inputs());
+  Matrix powers(problem.x.rows(), 3);
+  for (Index j = 0; j < problem.inputs(); ++j) {
+    const Eigen::ArrayXd value = problem.x.col(j);
+    const Eigen::ArrayXd pulled = value * (1 + value.square() / 6).rsqrt();
+    powers << roots, roots.array() * pulled, roots.array() * pulled.square();
+    features.middleCols(2 * j, 2) = Orthonormalise(powers).rightCols(2);
+  }
+  return features;
+}
+
+Vector MarginalStatistics(const Matrix& products) {
+  return Vector::NullaryExpr(products.rows() / 2, [&](Index j) {
+    const double linear = products.row(2 * j).squaredNorm();
+    const double square = products.row(2 * j + 1).squaredNorm();
+    const double mixed = products.row(2 * j).dot(products.row(2 * j + 1));
+    return (linear + square) / 2 + std::hypot((linear - square) / 2, mixed);
+  });
+}
+
+Vector MarginalStatistics(const Problem& problem, const Matrix& responses) {
+  return MarginalStatistics(
+      WeightedProduct(MarginalFeatures(problem), problem.weights.cwiseSqrt(), responses));
+}
+
+}  // namespace lsgdr::adaptive

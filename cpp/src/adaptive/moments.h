@@ -1,0 +1,24 @@
+// What the first two moments of x show about some responses. They need no search, so they find
+// signals that are too weak or too spread out for a kernel.
+#pragma once
+
+#include "adaptive/problem.h"
+
+namespace lsgdr::adaptive {
+
+// For whitened x, a matrix whose leading eigenvectors move the means of the responses, linearly or
+// quadratically. The responses have mean 0 and unit covariance.
+Matrix MomentMatrix(const Matrix& x, const Matrix& responses, const Vector& weights);
+
+// Two orthonormal columns for each input, from it and its square, with far values pulled in.
+// Their rows are multiplied by the roots of the weights.
+Matrix MarginalFeatures(const Problem& problem);
+
+// For each input, the chi-squared statistic of the combination of responses that it predicts best,
+// given the `products` of its marginal features with the responses.
+Vector MarginalStatistics(const Matrix& products);
+
+// The same for all of the problem's inputs.
+Vector MarginalStatistics(const Problem& problem, const Matrix& responses);
+
+}  // namespace lsgdr::adaptive

@@ -1,0 +1,108 @@
+#include "adaptive/responses.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "adaptive/problem.h"
+#include "data/table.h"
+
+namespace lsgdr::adaptive {
+namespace {
+
+constexpr double kPi = 3.141592653589793;
+constexpr Index kMostGroups = 64;
+constexpr Index kMostResponses = 32;
+// The share of the rows that an edge response looks at.
+constexpr double kEdge = 0.06;
+
+// The first `count` of: y with outliers pulled in, and waves and edges in the rank of y.
+Matrix DescribeColumn(const Vector& y, const Vector& weights, Index count) {
+  const Levels levels(y, weights);
+  const double median = levels.Quantile(0.5);
+  const double spread = levels.Spread();
+  Matrix table(levels.values.size(), 7);
+  for (Index l = 0; l < table.rows(); ++l) {
+    const double u = levels.ranks(l);
+    table.row(l) << std::clamp((levels.values(l) - median) / spread, -4.0, 4.0),
+        std::cos(2 * kPi * u), std::cos(kPi * u), std::cos(3 * kPi * u), std::cos(4 * kPi * u),
+        2 * std::exp(-u / kEdge), 2 * std::exp((u - 1) / kEdge);
+  }
+  return TakeRows(table.leftCols(count), levels.of_row);
+}
+
+Matrix Indicators(const Vector& codes, Index classes, const Vector& weights) {
+  const Indices groups = GroupClasses(codes, classes, weights);
+  Matrix columns = Matrix::Zero(codes.size(), *std::max_element(groups.begin(), groups.end()) + 1);
+  for (Index i = 0; i < codes.size(); ++i) columns(i, groups[static_cast<Index>(codes(i))]) = 1;
+  return columns;
+}
+
+}  // namespace
+
+Levels::Levels(const Vector& column, const Vector& weights) : of_row(column.size()) {
+  Indices order = Range(column.size());
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index a, Index b) { return column(a) < column(b); });
+  values.resize(column.size());
+  shares.setZero(column.size());
+  Index count = 0;
+  for (const Index row : order) {
+    if (count == 0 || column(row) > values(count - 1)) values(count++) = column(row);
+    shares(count - 1) += weights(row);
+    of_row[row] = count - 1;
+  }
+  values.conservativeResize(count);
+  shares.conservativeResize(count);
+  shares /= shares.sum();
+  ranks.resize(count);
+  double below = 0;
+  for (Index l = 0; l < count; ++l) {
+    ranks(l) = below + shares(l) / 2;
+    below += shares(l);
+  }
+}
+
+double Levels::Quantile(double share) const {
+  // Interpolating between ranks keeps the result continuous in the weights.
+  const Index above = std::lower_bound(ranks.begin(), ranks.end(), share) - ranks.begin();
+  if (above == 0 || above == ranks.size()) return values(std::max<Index>(above - 1, 0));
+  const double part = (share - ranks(above - 1)) / (ranks(above) - ranks(above - 1));
+  return values(above - 1) + part * (values(above) - values(above - 1));
+}
+
+double Levels::Spread() const { return std::max((Quantile(0.9) - Quantile(0.1)) / 2.563, 1e-100); }
+
+Matrix DescribeTarget(const Matrix& y, Index classes, const Vector& weights) {
+  if (classes > 0) return Decorrelated(Indicators(y.col(0), classes, weights), weights, 1e-9);
+  const Index each = y.cols() == 1 ? static_cast<Index>(Knob("RESP", 7)) : y.cols() <= 3 ? 4 : 2;
+  Matrix columns(y.rows(), each * y.cols());
+  for (Index t = 0; t < y.cols(); ++t) {
+    columns.middleCols(t * each, each) = DescribeColumn(y.col(t), weights, each);
+  }
+  const Matrix responses = Decorrelated(columns, weights, Knob("RTOL", 2e-3));
+  const Index most = std::clamp<Index>(static_cast<Index>(weights.sum() / 9.9), 2, kMostResponses);
+  return responses.leftCols(std::min(most, responses.cols()));
+}
+
+Indices GroupClasses(const Vector& codes, Index classes, const Vector& weights) {
+  // Classes go by their first rows, so that their names do not matter.
+  Indices present;
+  Vector totals = Vector::Zero(classes);
+  for (Index i = 0; i < codes.size(); ++i) {
+    const auto code = static_cast<Index>(codes(i));
+    if (totals(code) == 0) present.push_back(code);
+    totals(code) += weights(i);
+  }
+  if (static_cast<Index>(present.size()) > kMostGroups) {
+    std::stable_sort(present.begin(), present.end(),
+                     [&](Index a, Index b) { return totals(a) > totals(b); });
+  }
+  Indices groups(classes, 0);
+  for (Index g = 0; g < static_cast<Index>(present.size()); ++g) {
+    groups[present[g]] = std::min(g, kMostGroups - 1);
+  }
+  return groups;
+}
+
+}  // namespace lsgdr::adaptive

@@ -1,0 +1,162 @@
+// The log odds of the slices are offsets plus the latents times fixed contrasts.
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "adaptive/law.h"
+#include "adaptive/responses.h"
+#include "data/table.h"
+#include "linalg/symmetric.h"
+
+namespace lsgdr::adaptive {
+namespace {
+
+constexpr double kPi = 3.141592653589793;
+constexpr Index kMostContrasts = 12;
+
+// Between values of y, so that ties stay together. Slices are thinner near the edges of y.
+Vector PlaceCuts(const Vector& y, const Vector& weights) {
+  const Levels levels(y, weights);
+  const double count = std::clamp(std::floor(Knob("SLICES", 1.001) * std::sqrt(weights.sum())), 2.0, 24.0);
+  const auto slice = [&](Index level) {
+    const double u = levels.ranks(level);
+    return std::floor(count * (u + std::acos(1 - 2 * u) / kPi) / 2 + 1e-7);
+  };
+  const bool few = static_cast<double>(levels.values.size()) <= count / 2;
+  std::vector<double> cuts;
+  for (Index l = 1; l < levels.values.size(); ++l) {
+    const bool last_chance = cuts.empty() && l + 1 == levels.values.size();
+    if (few || last_chance || slice(l) > slice(l - 1)) cuts.push_back((levels.values(l - 1) + levels.values(l)) / 2);
+  }
+  return Vector::Map(cuts.data(), static_cast<Index>(cuts.size()));
+}
+
+// Smooth functions of the slice's number.
+Matrix Waves(Index slices) {
+  return Matrix::NullaryExpr(slices, std::min<Index>(slices - 1, Knob("WAVES", 6)), [&](Index h, Index m) {
+    return std::cos(kPi * static_cast<double>((m + 1) * (2 * h + 1)) / static_cast<double>(2 * slices));
+  });
+}
+
+class Slices : public Law {
+ public:
+  Slices(const Vector& y, Index classes, const Vector& weights, const Matrix& guide) {
+    if (classes > 0) {
+      cuts_ = Vector::LinSpaced(classes - 1, 0.5, static_cast<double>(classes) - 1.5);
+      groups_ = GroupClasses(y, classes, weights);
+    } else {
+      cuts_ = PlaceCuts(y, weights);
+      groups_ = Range(cuts_.size() + 1);
+    }
+    offsets_.resize(*std::max_element(groups_.begin(), groups_.end()) + 1);
+    const Index count = offsets_.size();
+    const Vector totals = Totals(y, weights);
+    offsets_ = (totals / totals.sum()).array().log();
+    baseline_ = -2 * totals.dot(offsets_);
+
+    contrasts_ = Decorrelated(classes > 0 ? Matrix::Identity(count, count) : Waves(count), totals, 1e-9);
+    const Matrix products = WeightedProduct(TakeRows(contrasts_, SlicesOf(y)), weights.cwiseSqrt(), guide);
+    const Index kept = std::min<Index>(contrasts_.cols(), classes > 0 ? kMostContrasts : Knob("LAT", 12));
+    contrasts_ = Multiply(contrasts_, Spectrum(Gram(products)).vectors.leftCols(kept));
+  }
+
+  explicit Slices(const Archive& archive)
+      : cuts_(archive.Array("cuts", Archive::kAny, 1)),
+        contrasts_(archive.Array("contrasts")),
+        offsets_(archive.Array("offsets", contrasts_.rows(), 1)),
+        groups_(archive.IndicesBelow("groups", contrasts_.rows())) {}
+
+  Archive ToArchive() const override {
+    Archive archive;
+    archive.Set("cuts", cuts_);
+    archive.Set("contrasts", contrasts_);
+    archive.Set("offsets", offsets_);
+    archive.SetIndices("groups", groups_);
+    return archive;
+  }
+
+  Index latents() const override { return contrasts_.cols(); }
+  double Offset() const override { return -baseline_; }
+
+  double Loss(const Observed& rows, Output scores) const override {
+    const Matrix chances = Chances(rows.latents);
+    const Indices slices = SlicesOf(rows.y);
+    scores = TakeRows(contrasts_, slices);
+    AddProduct(scores, chances, contrasts_, -1);
+    double loss = 0;
+    for (Index i = 0; i < chances.rows(); ++i) loss -= rows.weights(i) * std::log(chances(i, slices[i]));
+    return loss;
+  }
+
+  Matrix Curvatures(const Input& latents) const override {
+    const Matrix chances = Chances(latents);
+    return (Multiply(chances, contrasts_.cwiseAbs2()) - Multiply(chances, contrasts_).cwiseAbs2()).cwiseMax(1e-9);
+  }
+
+  Matrix Inform(const Input& latents, const Matrix& changes) const override {
+    const Matrix chances = Chances(latents);
+    const Matrix means = Multiply(chances, contrasts_);
+    const Index r = contrasts_.cols();
+    Matrix informed(changes.rows(), changes.cols());
+    for (Index first = 0; first < changes.cols(); first += r) {
+      const auto change = changes.middleCols(first, r);
+      const Vector shift = change.cwiseProduct(means).rowwise().sum();
+      informed.middleCols(first, r) =
+          Multiply(Multiply(change, contrasts_.transpose()).cwiseProduct(chances), contrasts_) -
+          shift.asDiagonal() * means;
+    }
+    return informed;
+  }
+
+  Pointer Adapted(const Observed& rows, bool /*settled*/) const override {
+    auto next = std::make_shared<Slices>(*this);
+    const Vector expected = Multiply(rows.weights.transpose(), Chances(rows.latents)).transpose();
+    next->offsets_.array() += (Totals(rows.y, rows.weights).array() / expected.array()).log();
+    return next;
+  }
+
+ private:
+  Indices SlicesOf(const Eigen::Ref<const Vector>& y) const {
+    Indices slices(y.size());
+    for (Index i = 0; i < y.size(); ++i) {
+      slices[i] = groups_[std::lower_bound(cuts_.data(), cuts_.data() + cuts_.size(), y(i)) - cuts_.data()];
+    }
+    return slices;
+  }
+
+  Vector Totals(const Eigen::Ref<const Vector>& y, const Vector& weights) const {
+    const Indices slices = SlicesOf(y);
+    Vector totals = Vector::Constant(offsets_.size(), 1e-9);
+    for (Index i = 0; i < y.size(); ++i) totals(slices[i]) += weights(i);
+    return totals;
+  }
+
+  Matrix Chances(const Input& latents) const {
+    Matrix chances = Multiply(latents, contrasts_.transpose());
+    Vector largest = chances.col(0);
+    for (const auto column : chances.colwise()) largest = largest.cwiseMax(column);
+    for (Index h = 0; h < chances.cols(); ++h) chances.col(h).array() += offsets_(h) - largest.array();
+    ExpInPlace(chances);
+    Vector total = Vector::Zero(chances.rows());
+    for (const auto column : chances.colwise()) total += column;
+    total = total.cwiseInverse();
+    chances.array().colwise() *= total.array();
+    return chances;
+  }
+
+  Vector cuts_;
+  Matrix contrasts_;
+  Vector offsets_;
+  Indices groups_;  // The slice of each interval between cuts.
+  double baseline_ = 0;
+};
+
+}  // namespace
+
+Law::Pointer MakeSlices(const Vector& y, Index classes, const Vector& weights, const Matrix& guide) {
+  return std::make_shared<Slices>(y, classes, weights, guide);
+}
+
+Law::Pointer ReadSlices(const Archive& archive) { return std::make_shared<Slices>(archive); }
+
+}  // namespace lsgdr::adaptive

@@ -1,0 +1,108 @@
+#include "adaptive/smoother.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "linalg/symmetric.h"
+#include "selection/folds.h"
+
+namespace lsgdr::adaptive {
+namespace {
+
+// Plain cross-validation is too eager to fit noise.
+constexpr double kFreedomCost = 1.2;
+
+// The centres whose kernels are not nearly combinations of earlier ones. In few dimensions they
+// are few, which saves most of the work.
+Indices DistinctCentres(const Matrix& kernel) {
+  const Index count = kernel.rows();
+  Indices kept;
+  Matrix factor(count, count);
+  Vector left = Vector::Ones(count);
+  for (Index j = 0; j < count; ++j) {
+    if (left(j) < 1e-4) continue;
+    const auto rank = static_cast<Index>(kept.size());
+    auto column = factor.col(rank).tail(count - j);
+    column = kernel.col(j).tail(count - j);
+    AddProduct(column, factor.block(j, 0, count - j, rank), factor.row(j).head(rank).transpose(),
+               -1);
+    column /= std::sqrt(left(j));
+    left.tail(count - j) -= column.cwiseAbs2();
+    kept.push_back(j);
+  }
+  return kept;
+}
+
+struct Penalty {
+  double value = 0;
+  double error = std::numeric_limits<double>::infinity();
+};
+
+// For a response of unit variance with these `products` with the features' principal components.
+Penalty CrossValidate(const Vector& variances, const Vector& products, double rows) {
+  Penalty best;
+  const double largest = variances(0) + 1e-12;
+  for (const double penalty : LogGrid(largest, 1e-8 * largest, 20)) {
+    const Eigen::ArrayXd inverse = (variances.array() + penalty).inverse();
+    const double freedom = 1 + kFreedomCost * (variances.array() * inverse).sum();
+    if (best.value > 0 && freedom > 0.8 * rows) break;
+    const double explained = (products.array().square() * inverse * (1 + penalty * inverse)).sum();
+    const double error =
+        std::max(1 - explained / rows, 1e-6) / std::pow(std::max(1 - freedom / rows, 0.01), 2);
+    if (error < best.error) best = {penalty, error};
+  }
+  return best;
+}
+
+}  // namespace
+
+Smoother::Smoother(const Problem& problem, Matrix points)
+    : problem_(problem), points_(std::move(points)) {
+  problem.context.Check();
+  const Vector& weights = problem.weights;
+  const double rows = problem.rows();
+  points_ /= Knob("WIDTH", 1) * MedianDistance(TakeRows(points_, problem.centres));
+  centres_ = TakeRows(points_, problem.centres);
+  const Matrix between = GaussianKernel(centres_, centres_, 1);
+  const Indices distinct = DistinctCentres(between);
+  centres_ = TakeRows(centres_, distinct);
+  kernel_ = GaussianKernel(points_, centres_, 1);
+
+  // The Nystrom features are the kernels times the inverse root of their matrix at the centres.
+  const Cholesky root(TakeColumns(TakeRows(between, distinct), distinct), 1e-7);
+  const Matrix to_features = root.Whiten(Matrix::Identity(centres_.rows(), centres_.rows()));
+  const Matrix gram = WeightedGram(Centred(kernel_, weights), weights);
+  const Spectrum spectrum(Multiply(Multiply(gram, to_features).transpose(), to_features));
+  const Vector variances = spectrum.values.cwiseMax(0);
+  const Matrix to_components = Multiply(to_features, spectrum.vectors);
+  Matrix products =
+      Multiply(to_components.transpose(), WeightedProduct(kernel_, weights, problem.responses));
+
+  const Index reach = std::min({variances.size() - 1, static_cast<Index>(rows / 11.9), Index{30}});
+  const Vector damping = (variances.array() + variances(reach) + 1e-8 * rows).inverse();
+  products = Multiply(products, Spectrum(WeightedGram(products, damping)).vectors);
+
+  Indices useful;
+  for (Index c = 0; c < products.cols(); ++c) {
+    const Penalty penalty = CrossValidate(variances, products.col(c), rows);
+    products.col(c).array() /= (variances.array() + penalty.value) * std::sqrt(penalty.error);
+    score_ += rows * std::log(std::min(penalty.error, 1.0));
+    if (c == 0 || penalty.error < 1) useful.push_back(c);
+  }
+  coefficients_ = Multiply(to_components, TakeColumns(products, useful));
+}
+
+Matrix Smoother::OuterProduct() const {
+  Matrix outer = Matrix::Zero(points_.cols(), points_.cols());
+  const Matrix values = Multiply(kernel_, coefficients_);
+  for (Index c = 0; c < coefficients_.cols(); ++c) {
+    Matrix gradients = Multiply(kernel_, Matrix(coefficients_.col(c).asDiagonal() * centres_));
+    gradients -= values.col(c).asDiagonal() * points_;
+    outer += WeightedGram(gradients, problem_.weights);
+  }
+  return outer / problem_.rows();
+}
+
+}  // namespace lsgdr::adaptive

@@ -1,0 +1,28 @@
+// Kernel ridge regression of the responses on some points: the quick model that guides the search.
+#pragma once
+
+#include "adaptive/problem.h"
+
+namespace lsgdr::adaptive {
+
+class Smoother {
+ public:
+  // `points` has a row for each of the problem's. The responses are rotated so that what can be
+  // predicted gathers in few of them, and each gets its penalty by generalised cross-validation.
+  Smoother(const Problem& problem, Matrix points);
+
+  // The rows times the summed log of the cross-validated errors. 0 if nothing can be predicted.
+  double score() const { return score_; }
+  // The mean outer product of the responses' gradients, each in units of its noise.
+  Matrix OuterProduct() const;
+
+ private:
+  const Problem& problem_;
+  Matrix points_;
+  Matrix centres_;
+  Matrix kernel_;
+  Matrix coefficients_;  // A column for each response that can be predicted, and at least one.
+  double score_ = 0;
+};
+
+}  // namespace lsgdr::adaptive

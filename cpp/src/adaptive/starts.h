@@ -1,0 +1,25 @@
+// First guesses at the directions, by learning the metric of the smoother's kernel.
+#pragma once
+
+#include <vector>
+
+#include "adaptive/problem.h"
+
+namespace lsgdr::adaptive {
+
+struct Start {
+  Indices inputs;
+  // Uncorrelated, of unit variance and the most useful first. Other inputs' rows are zero.
+  Matrix directions;
+};
+
+// One from all inputs' moments, one from a full metric and, if few inputs stand out, one from those.
+std::vector<Start> FindStarts(const Problem& problem);
+
+// The smoother's score on the first `dimension` directions, with a charge for their loadings.
+double QuickScore(const Problem& problem, const Start& start, Index dimension);
+
+// Minus twice the log prior probability of a set of `count` inputs.
+double SupportCost(const Problem& problem, Index count);
+
+}  // namespace lsgdr::adaptive

@@ -1,0 +1,139 @@
+"""AdaptiveSDR."""
+
+import warnings
+from typing import Any
+
+from . import _core
+from ._base import (
+    COMPONENT_CONSTRAINTS,
+    RUN_CONSTRAINTS,
+    TARGET_CONSTRAINTS,
+    Reducer,
+    ScalableEstimator,
+    core_components,
+    count_from,
+)
+from ._execution import seed_from
+
+
+class IndependenceWarning(UserWarning):
+    """The fit found no evidence that y depends on X."""
+
+
+class AdaptiveReducer(Reducer):
+    """A reducer whose model holds AdaptiveSDR's directions and the evidence for them."""
+
+    def _publish(self) -> None:
+        super()._publish()
+        _core.AdaptiveModel(self._model)  # Checks the shapes of a loaded model's arrays.
+        self.n_components_ = int(self._array("dimension").item())
+        self.dimension_scores_ = self._vector("dimension_scores")
+        self.is_dependent_ = bool(self._array("dependent").item())
+        self.dependence_p_value_ = self._array("dependence_p_value").item()
+        self.support_ = self._vector("support") != 0
+        self.p_values_ = self._vector("p_values")
+        self.standard_errors_ = self._array("standard_errors")
+
+    def _warn_about_fit(self) -> None:
+        if self.is_dependent_:
+            return
+        outcome = (
+            "The directions may be noise."
+            if self.n_components_
+            else "n_components_ is 0, and transform gives one column of zeros."
+        )
+        warnings.warn(
+            f"y looks independent of X (p = {self.dependence_p_value_:.2g}). {outcome}",
+            IndependenceWarning,
+            stacklevel=4,
+        )
+
+
+class AdaptiveSDR(ScalableEstimator, AdaptiveReducer):
+    """Finds the few directions of X that y depends on, with no tuning.
+
+    It fits a model of p(y | x) whose directions, inputs and smoothness all follow the evidence, so
+    it sees the mean, the spread and the shape of y, and suits sparse and dense directions alike.
+
+    Parameters
+    ----------
+    n_components : int or "auto"
+        The number of directions, k. "auto" chooses from 0 to 12.
+    n_centers : int
+        The most kernels that a fitted function may use.
+    select_inputs : bool
+        Whether to drop inputs that do not matter. Wide data is screened in any case.
+    tuning_rows : int
+        Longer data is searched on a random sample of this size. The estimate uses every row.
+    target_type : {"auto", "numbers", "classes"}
+        "auto" reads strings, booleans, categoricals, and integers with at most 10 values as
+        classes.
+    random_state : int, Generator, RandomState or None
+        Picks the centres and the sample. None picks afresh in every fit.
+    n_jobs : int, optional
+        Threads. By default, as many as OpenMP allows. The result does not depend on it.
+    verbose : bool, optional
+        Whether to show a progress bar. By default, long fits show one on a terminal.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (k, d)
+        The directions, in the units of X. Multiplied by the columns' standard deviations, they
+        are orthonormal, and each one's largest entry is positive. When k is 0 it is one row of
+        zeros, so that a pipeline goes on.
+    mean_ : ndarray of shape (d,)
+    n_components_ : int
+    eigenvalues_ : ndarray of shape (d,)
+        Of the mean outer product of the standardised gradients of log p(y | x), decreasing. They
+        are zero after the k-th.
+    feature_importances_ : ndarray of shape (d,)
+        The diagonal of that matrix, scaled to sum to 1.
+    support_ : ndarray of bool, of shape (d,)
+        The inputs in use. The others have loadings of exactly zero.
+    standard_errors_ : ndarray of the shape of ``components_``
+        Of each direction's distance from the true span.
+    p_values_ : ndarray of shape (d,)
+        Of the hypothesis that an input adds nothing to the others. They are not corrected for
+        the number of inputs.
+    dimension_scores_ : ndarray
+        The criterion for 0, 1, ... directions, as far as the search went. The lowest is best, and
+        a gap of 10 is strong evidence.
+    is_dependent_ : bool
+        Whether ``dependence_p_value_`` is below 0.02. If not, the fit warns.
+    dependence_p_value_ : float
+        Of the hypothesis that y is independent of X.
+    """
+
+    _kind = "adaptive"
+    _model_type = _core.AdaptiveModel
+    _parameter_constraints: dict[str, list[Any]] = {
+        "n_centers": [count_from(1)],
+        "select_inputs": ["boolean"],
+        "tuning_rows": [count_from(5)],
+        **COMPONENT_CONSTRAINTS,
+        **TARGET_CONSTRAINTS,
+        **RUN_CONSTRAINTS,
+    }
+
+    def __init__(
+        self,
+        n_components: int | str = "auto",
+        *,
+        n_centers: int = 100,
+        select_inputs: bool = True,
+        tuning_rows: int = 10_000,
+        target_type: str = "auto",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _options(self) -> _core.AdaptiveOptions:
+        options = _core.AdaptiveOptions()
+        options.components = core_components(self.n_components)
+        options.centres = self.n_centers
+        options.select_inputs = bool(self.select_inputs)
+        options.tuning_rows = self.tuning_rows
+        options.seed = seed_from(self.random_state)
+        return options
