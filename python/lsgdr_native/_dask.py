@@ -96,7 +96,8 @@ def _cut_like(name: str, values: Any, lengths: list[int]) -> list[Any]:
     if values is None:
         return [None] * len(lengths)
     if hasattr(values, "to_dask_array"):
-        values = values.to_dask_array()
+        plain = values.ndim == 2 or isinstance(values.dtype, np.dtype)
+        values = (values if plain else values.astype(object)).to_dask_array()
     elif not isinstance(values, da.Array):
         values = np.asarray(values)
         values = da.from_array(values, chunks=-1) if values.ndim else da.full(sum(lengths), values)

@@ -1,5 +1,6 @@
 """From what users pass to what the core reads."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,8 @@ def check_x(estimator: BaseEstimator, X: Any, *, reset: bool, least_rows: int = 
     ):
         return X  # scikit-learn's checks take far longer than projecting one row does.
     _refuse_masked("X", X)
+    if (arrow := sys.modules.get("pyarrow")) and isinstance(X, arrow.RecordBatch):
+        X = arrow.table(X)  # scikit-learn finds the column names of tables only.
     return validate_data(
         estimator,
         X,

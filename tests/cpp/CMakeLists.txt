@@ -3,6 +3,7 @@ add_executable(lsgdr_tests ${sources})
 target_link_libraries(lsgdr_tests PRIVATE lsgdr_objects lsgdr_internal)
 target_compile_definitions(lsgdr_tests PRIVATE LSGDR_GOLDEN="${PROJECT_SOURCE_DIR}/tests/golden")
 target_compile_options(lsgdr_tests PRIVATE -O0)
+target_link_options(lsgdr_tests PRIVATE "LINKER:--wrap=malloc,--wrap=calloc,--wrap=_Znwm")
 
 add_test(NAME all COMMAND lsgdr_tests)
 foreach(isa baseline avx2)

@@ -23,29 +23,23 @@ def solve(psi, slope, r, w, penalty):
     return -np.linalg.solve(G + penalty * np.eye(len(h)), h)
 
 
-def fold_losses(psi, slope, r, w, penalty, folds):
+def leave_one_out(psi, slope, r, w, penalty):
     losses = []
-    for fold in range(folds.max() + 1):
-        out = folds == fold
-        theta = solve(psi[~out], slope[~out], r[~out], w[~out], penalty)
-        g = psi[out] @ theta
-        losses.append(np.average(g**2 + 2 * (slope[out] @ theta + g * r[out]), weights=w[out]))
-    return np.array(losses)
+    for row in range(len(w)):
+        rest = np.arange(len(w)) != row
+        theta = solve(psi[rest], slope[rest], r[rest], w[rest], penalty)
+        g = psi[row] @ theta
+        losses.append(g**2 + 2 * (slope[row] @ theta + g * r[row]))
+    return np.average(losses, weights=w)
 
 
-def fit_field(x, w, centres, y_kernel, r, sigmas, penalties, folds, caution):
+def fit_field(x, w, centres, y_kernel, r, sigmas, penalties):
     """The losses (d, sigmas, penalties), theta (centres, d) and the estimate at x."""
-    shares = np.bincount(folds, w) / w.sum()
-    all_losses, thetas, values = [], [], []
+    losses, thetas, values = [], [], []
     for j in range(x.shape[1]):
         bases = [basis(x, centres, sigma, j, y_kernel) for sigma in sigmas]
-        by_fold = np.array(
-            [[fold_losses(*b, r[:, j], w, p, folds) for p in penalties] for b in bases]
-        )
-        losses = by_fold @ shares
-        errors = np.sqrt((by_fold - losses[..., None]) ** 2 @ shares / (len(shares) - 1))
-        s, p = np.unravel_index(np.argmin(losses + caution * errors), losses.shape)
-        all_losses.append(losses)
+        losses.append([[leave_one_out(*b, r[:, j], w, p) for p in penalties] for b in bases])
+        s, p = divmod(np.argmin(losses[-1]), len(penalties))
         thetas.append(solve(*bases[s], r[:, j], w, penalties[p]))
         values.append(bases[s][0] @ thetas[-1])
-    return np.array(all_losses), np.array(thetas).T, np.array(values).T
+    return np.array(losses), np.array(thetas).T, np.array(values).T

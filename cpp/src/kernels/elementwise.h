@@ -44,10 +44,12 @@ static void MapOuterSum(const OuterSum& arguments) {
 
 static void FlooredProduct(Size count, const double* a, const double* b, double* out) {
   const Pack floor = Exp(Splat(kLeastExponent));
-  for (Size i = 0; i < count; i += kLanes) {
-    const Size lanes = Least(kLanes, count - i);
+  const auto multiply = [&](Size i, Size lanes) {
     StoreFirst(out + i, AtLeast(LoadFirst(a + i, lanes) * LoadFirst(b + i, lanes), floor), lanes);
-  }
+  };
+  Size i = 0;
+  for (; i + kLanes <= count; i += kLanes) multiply(i, kLanes);
+  if (i < count) multiply(i, count - i);
 }
 
 }  // namespace lsgdr::kernels

@@ -61,6 +61,15 @@ static inline void MultiplyTileOfSize(Size vectors, Size columns, const Tile& ti
 }
 
 static inline void PackStrip(Strided a, Size rows, Size depth, double* strip) {
+  if (a.row_stride == 1 && rows == kStripRows) {
+    for (Size p = 0; p < depth; ++p) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kTileVectors; ++v) {
+        Store(strip + p * kStripRows + v * kLanes, Load(a.data + p * a.col_stride + v * kLanes));
+      }
+    }
+    return;
+  }
   if (a.row_stride == 1) {
     for (Size p = 0; p < depth; ++p) {
       for (Size i = 0; i < rows; i += kLanes) {

@@ -137,10 +137,10 @@ double MedianDistance(const Operand& points) {
       squares.head(i).array() += (taken.col(j).head(i).array() - taken(i, j)).square();
     }
     for (const double square : squares.head(i)) {
-      if (square > 0) distances.push_back(square);
+      if (square > 0) distances.push_back(std::sqrt(square));
     }
   }
-  return distances.empty() ? 1.0 : std::sqrt(Median(std::move(distances)));
+  return distances.empty() ? 1.0 : Median(std::move(distances));
 }
 
 }  // namespace lsgdr

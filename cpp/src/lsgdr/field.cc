@@ -1,5 +1,6 @@
 #include "lsgdr/field.h"
 
+#include <cmath>
 #include <functional>
 #include <map>
 #include <utility>
@@ -26,6 +27,24 @@ KernelBasis KernelBasis::Read(const Archive& archive, Index inputs, Index target
   return {centres, archive.Array("y_centres", centres.rows(), targets), archive.Number("sigma_y")};
 }
 
+// Narrowing the width by a factor of sqrt(2) squares the kernel, which is cheaper than exp.
+const Matrix& NarrowingKernel::At(double sigma) {
+  constexpr int kMostSquarings = 12;  // Each doubles the rounding error.
+  const double power = std::pow(sigma_ / sigma, 2);
+  const auto is_power = [&](double wanted) { return std::abs(power / wanted - 1) < 2e-15; };
+  const int steps = is_power(2) ? 1 : is_power(4) ? 2 : 0;
+  sigma_ = sigma;
+  squarings_ += steps;
+  if (steps > 0 && squarings_ <= kMostSquarings) {
+    for (int step = 0; step < steps; ++step) KernelProductInto(kernel_, kernel_, kernel_);
+  } else {
+    squarings_ = 0;
+    kernel_.resizeLike(distances_);
+    ExpInto(kernel_, distances_, -0.5 / (sigma * sigma));
+  }
+  return kernel_;
+}
+
 std::vector<WidthGroup> GroupByWidth(const Vector& sigmas) {
   std::map<double, Indices, std::greater<>> inputs;
   for (Index j = 0; j < sigmas.size(); ++j) inputs[sigmas(j)].push_back(j);
@@ -48,16 +67,17 @@ GradientField::GradientField(const Archive& archive, Index inputs, Index targets
 }
 
 Matrix GradientField::Values(const Operand& x, const Operand& y, Matrix* derivatives) const {
-  const Matrix distances = SquaredDistances(x, basis_.centres);
+  NarrowingKernel x_kernel(SquaredDistances(x, basis_.centres));
   const Matrix y_kernel =
       basis_.conditional() ? basis_.TargetKernel(y, basis_.y_centres) : Matrix();
-  Matrix psi(x.rows, theta_.rows());
+  Matrix product;
   Matrix values(x.rows, x.cols);
   if (derivatives) *derivatives = ToEigen(x);
   for (const auto& [sigma, inputs] : groups_) {
     const double precision = 1 / (sigma * sigma);
-    ExpInto(psi, distances, -precision / 2);
-    if (basis_.conditional()) KernelProductInto(psi, psi, y_kernel);
+    const Matrix& kernel = x_kernel.At(sigma);
+    if (basis_.conditional()) KernelProductInto(product, kernel, y_kernel);
+    const Matrix& psi = basis_.conditional() ? product : kernel;
     const Matrix theta = TakeColumns(theta_, inputs);
     const Matrix sums = Multiply(psi, theta);
     for (Index i = 0; i < sums.cols(); ++i) values.col(inputs[i]) = sums.col(i);

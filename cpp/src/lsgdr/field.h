@@ -1,6 +1,7 @@
 // A gradient estimate: for each input j, a sum of Gaussian kernels with its own width.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "linalg/dense.h"
@@ -20,6 +21,21 @@ struct KernelBasis {
 
   void Write(Archive& archive) const;
   static KernelBasis Read(const Archive& archive, Index inputs, Index targets);
+};
+
+// The Gaussian kernel of one matrix of squared distances at one width after another.
+class NarrowingKernel {
+ public:
+  explicit NarrowingKernel(Matrix distances) : distances_(std::move(distances)) {}
+
+  // Valid until the next call. It is fastest when widths fall in steps of sqrt(2).
+  const Matrix& At(double sigma);
+
+ private:
+  Matrix distances_;
+  Matrix kernel_;
+  double sigma_ = 0;
+  int squarings_ = 0;
 };
 
 // The inputs that share a width, and so one kernel matrix.

@@ -56,7 +56,8 @@ Vector Descending(std::vector<double> values) {
 
 // Distances grow as the root of the number of inputs. More rows support narrower kernels, at the
 // normal-reference rate, and smaller penalties. Wider grids only let the choice follow noise.
-Search PlanSearch(const Sample& sample, const LsldgOptions& options, const Widths& widths, const std::vector<Indices>& held_out) {
+Search PlanSearch(const Sample& sample, const LsldgOptions& options, const Widths& widths,
+                  const std::vector<Indices>& held_out) {
   Search search{Descending(options.sigmas), Descending(options.lambdas), held_out};
   const auto inputs = static_cast<double>(sample.x.cols());
   if (options.sigmas.empty()) {
@@ -84,7 +85,10 @@ Search PlanSearch(const Sample& sample, const LsldgOptions& options, const Width
 class Stages {
  public:
   Stages(const Data& data, const LsldgOptions& options, Context& context)
-      : data_(data), options_(options), context_(context), sample_(CheckAndSample(data, options, context)) {
+      : data_(data),
+        options_(options),
+        context_(context),
+        sample_(CheckAndSample(data, options, context)) {
     Random random(options.seed);
     folds_ = MakeFolds(sample_.rows(), options.folds, random);
     centres_ = PickCentres(sample_.weights, options.centres, random);
@@ -94,14 +98,17 @@ class Stages {
 
   TunedField FitDensity(const Widths& widths, double done) {
     const KernelBasis basis{TakeRows(sample_.x, centres_), Matrix(centres_.size(), 0)};
-    return FitField(data_, sample_, basis, PlanSearch(sample_, options_, widths, folds_), nullptr, done, context_);
+    return FitField(data_, sample_, basis, PlanSearch(sample_, options_, widths, folds_), nullptr,
+                    done, context_);
   }
 
   TunedField FitConditional(const GradientField& density, double sigma_y, double done) {
     if (sigma_y == 0) sigma_y = MedianDistance(sample_.y);
     if (sample_.classes > 0) sigma_y = 0;
     const KernelBasis basis{TakeRows(sample_.x, centres_), TakeRows(sample_.y, centres_), sigma_y};
-    TunedField tuned = FitField(data_, sample_, basis, PlanSearch(sample_, options_, kConditionalWidths, folds_), &density, done, context_);
+    TunedField tuned =
+        FitField(data_, sample_, basis, PlanSearch(sample_, options_, kConditionalWidths, folds_),
+                 &density, done, context_);
     tuned.summary.SetNumber("sigma_y", sigma_y);
     return tuned;
   }
@@ -142,7 +149,7 @@ const Pass kOuterProduct("lsgdr.outer_product", Pass::Make<OuterProductSums>);
 // The largest ratio between successive eigenvalues, with a floor that hides ratios of noise.
 Index ChooseDimension(const Vector& eigenvalues) {
   const Index size = eigenvalues.size();
-  Vector floored = Vector::Constant(size + 1, 0.05 * eigenvalues(0) + 1e-300);
+  Vector floored = Vector::Constant(size + 1, 0.02 * eigenvalues(0) + 1e-300);
   floored.head(size) += eigenvalues;
   Index best = 0;
   floored.head(size).cwiseQuotient(floored.tail(size)).maxCoeff(&best);

@@ -1,20 +1,12 @@
 #include "lsgdr/sums.h"
 
 #include <algorithm>
-#include <cmath>
 
 namespace lsgdr {
 namespace {
 
 // The kernel values of this many rows stay in the second-level cache.
 constexpr Index kRowsAtOnce = 128;
-// Each squaring doubles the rounding error.
-constexpr int kMostSquarings = 12;
-
-// Narrowing the width by a factor of sqrt(2) squares the kernel, which is cheaper than exp.
-bool IsSquareOf(double narrow, double wide) {
-  return std::abs(wide / narrow / std::sqrt(2.0) - 1) < 1e-15;
-}
 
 }  // namespace
 
@@ -54,7 +46,7 @@ void BasisSums::AddRows(const Block& block, Index first, Index count, const Matr
 
   const auto x = block.x.middleRows(first, count);
   const Vector roots = block.weights.segment(first, count).cwiseSqrt();
-  const Matrix distances = SquaredDistances(basis_.centres, x);
+  NarrowingKernel x_kernel(SquaredDistances(basis_.centres, x));
   // What multiplies the kernel in x, at every width. Empty if that is 1.
   Matrix factor;
   if (basis_.conditional())
@@ -64,18 +56,13 @@ void BasisSums::AddRows(const Block& block, Index first, Index count, const Matr
     factor.array().rowwise() *= roots.array().transpose();
   }
 
-  x_kernel_.resize(centres, count);
   sides_.resize(count, inputs + 1);
   sides_.col(inputs) = roots;
   for (Index s = 0; s < widths; ++s) {
     const double precision = 1 / (sigmas_(s) * sigmas_(s));
-    if (s % kMostSquarings > 0 && IsSquareOf(sigmas_(s), sigmas_(s - 1))) {
-      KernelProductInto(x_kernel_, x_kernel_, x_kernel_);
-    } else {
-      ExpInto(x_kernel_, distances, -precision / 2);
-    }
-    if (factor.size() > 0) KernelProductInto(psi_, x_kernel_, factor);
-    const Matrix& psi = factor.size() > 0 ? psi_ : x_kernel_;
+    const Matrix& kernel = x_kernel.At(sigmas_(s));
+    if (factor.size() > 0) KernelProductInto(psi_, kernel, factor);
+    const Matrix& psi = factor.size() > 0 ? psi_ : kernel;
     sides_.leftCols(inputs) =
         (r.middleRows(first, count) - precision * x).array().colwise() * roots.array();
     AddLowerGram(grams.middleCols(s * centres, centres), psi);

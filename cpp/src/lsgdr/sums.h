@@ -23,7 +23,6 @@ class BasisSums {
   KernelBasis basis_;
   Vector sigmas_;
   std::optional<GradientField> density_;
-  Matrix x_kernel_;
   Matrix psi_;
   Matrix sides_;
 };

@@ -1,0 +1,86 @@
+"""Saved models: those of earlier releases open, and damaged ones are refused."""
+
+import resource
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from estimators import ALL, answer, make, problem
+from numpy.testing import assert_allclose
+
+from lsgdr_native import LSGDR, load
+from reference.model_format import decode, encode
+
+GOLDEN = Path(__file__).parents[1] / "golden"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    make(LSGDR).fit(*problem(LSGDR)).save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize("kind", ALL)
+def test_models_of_format_1_give_the_answers_that_they_gave(kind):
+    model = load(GOLDEN / "v1" / f"{kind._kind}.lsgdr")
+    assert type(model) is kind
+    with np.load(GOLDEN / "v1" / "answers.npz") as kept:
+        X, y, expected = (kept[f"{kind._kind}.{name}"] for name in ("X", "y", "answer"))
+    assert_allclose(answer(model, X, y), expected, atol=1e-8)
+
+
+def test_the_format_is_as_documented(saved):
+    assert encode(decode(saved.read_bytes())) == saved.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda data: b"", "truncated"),
+        (lambda data: data[:-1], "truncated"),
+        (lambda data: data + b"\n", "damaged"),
+        (lambda data: data[:999] + bytes([data[999] ^ 1]) + data[1000:], "checksum"),
+        (lambda data: data.replace(b"\r\n", b"\n"), "not an lsgdr model"),
+        (lambda data: b"a,b\n1,2\n", "not an lsgdr model"),
+        (lambda data: encode(decode(data), version=2), "newer"),
+        (lambda data: encode(decode(data) | {"kind": b"future"}), "does not know"),
+        (lambda data: encode(decode(data) | {"note.python": b"[1"}), "note is damaged"),
+        (lambda data: encode(decode(data) | {"mean": np.full((4, 1), np.nan)}), "NaN"),
+    ],
+)
+def test_a_damaged_file_is_refused_with_its_cause(saved, damage, cause):
+    saved.write_bytes(damage(saved.read_bytes()))
+    with pytest.raises(ValueError, match=cause):
+        load(saved)
+
+
+@pytest.mark.parametrize("kind", ALL)
+def test_a_model_without_the_python_note_opens_as_one_from_cpp_does(kind, tmp_path):
+    X, y = problem(kind)
+    model = make(kind).fit(X, y)
+    (tmp_path / "model").write_bytes(model._model.to_bytes())
+    assert_allclose(answer(load(tmp_path / "model"), X, y), answer(model, X, y))
+
+
+def test_a_failed_write_leaves_the_earlier_file(saved):
+    earlier = saved.read_bytes()
+    other = make(LSGDR).fit(*problem(LSGDR, seed=1))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        with pytest.raises(OSError, match="Cannot write"):
+            other.save(saved)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert saved.read_bytes() == earlier
+    assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_paths_that_are_not_models_raise_the_usual_errors(tmp_path):
+    with pytest.raises(FileNotFoundError, match="absent"):
+        load(tmp_path / "absent")
+    with pytest.raises(IsADirectoryError):
+        load(tmp_path)

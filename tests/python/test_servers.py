@@ -1,0 +1,131 @@
+"""Threads, fork, cancellation and progress."""
+
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from estimators import SCALABLE, answer, fit_answer, make, problem
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_limits
+
+from lsgdr_native import LSGDR, FitCancelled, FitControl, _core
+from lsgdr_native._execution import thread_count
+
+X, y = problem(LSGDR, 400)
+
+
+def endless_fit(on_start=None):
+    """A fit of many minutes that calls `on_start` once it reads rows."""
+
+    def chunks():
+        for number in range(10**7):
+            if number == 2 and on_start:
+                on_start()
+            yield X, y
+
+    LSGDR().fit_chunks(chunks)
+
+
+@pytest.mark.parametrize("kind", SCALABLE)
+def test_threads_may_fit_at_once_and_share_a_model(kind):
+    X, y = problem(kind)
+    shared = make(kind).fit(X, y)
+    with ThreadPoolExecutor(4) as pool:
+        fits = [pool.submit(fit_answer, kind, X, y) for _ in range(3)]
+        uses = [pool.submit(answer, shared, X, y) for _ in range(20)]
+    for job in fits + uses:
+        assert_array_equal(job.result(), answer(shared, X, y))
+
+
+def directions():
+    return LSGDR(2, n_jobs=2).fit(X, y).components_
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_fits_after_its_parent_used_threads():
+    expected = directions()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_array_equal(pool.apply_async(directions).get(timeout=120), expected)
+    assert_array_equal(directions(), expected)
+
+
+def test_a_fit_can_be_cancelled_from_another_thread():
+    control = FitControl()
+    with pytest.raises(FitCancelled, match="cancelled"), control:
+        endless_fit(threading.Thread(target=control.cancel).start)
+    assert LSGDR().fit(X, y).n_components_ > 0
+
+
+@pytest.mark.parametrize("kind", SCALABLE)
+def test_a_passed_deadline_leaves_the_earlier_model(kind):
+    X, y = problem(kind)
+    model = make(kind).fit(X, y)
+    expected = answer(model, X, y)
+    with pytest.raises(FitCancelled, match="deadline"), FitControl(timeout=0):
+        model.fit(X[:, :3], y)
+    assert_array_equal(answer(model, X, y), expected)
+
+
+def test_a_deadline_stops_a_running_fit():
+    with pytest.raises(FitCancelled, match="deadline"), FitControl(timeout=0.05):
+        endless_fit()
+
+
+def test_ctrl_c_stops_a_fit_inside_the_core():
+    # Ten billion rows that take no memory: the core reads them without returning to Python.
+    table = _core.Table(np.broadcast_to(X[0], (10**10, 4)))
+    rows = _core.Chunk(table, np.broadcast_to(1.0, 10**10), np.empty((0, 0)))
+
+    class Endless(LSGDR):
+        def _prepare(self, *arguments):
+            threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+            return _core.Data(rows, 0), None
+
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            Endless().fit(X, y)
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+
+
+def test_python_exits_cleanly_while_a_daemon_thread_fits():
+    script = """
+import threading, time
+from lsgdr_native import LSGDR, datasets
+X, y, _ = datasets.make_problem("c")
+threading.Thread(target=lambda: [LSGDR().fit(X, y) for _ in range(10**6)], daemon=True).start()
+time.sleep(0.2)
+"""
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert (finished.returncode, finished.stderr) == (0, b"")
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_thread_counts_follow_threadpoolctl_and_the_affinity():
+    cpus = os.sched_getaffinity(0)
+    with threadpool_limits(1):
+        assert _core.most_threads() == 1
+    with threadpool_limits(len(cpus) + 3):
+        assert _core.most_threads() == len(cpus)
+        assert thread_count(-2) == max(len(cpus) - 1, 1)
+        os.sched_setaffinity(0, [min(cpus)])
+        try:
+            assert _core.most_threads() == 1
+        finally:
+            os.sched_setaffinity(0, cpus)
+
+
+def test_the_progress_bar_goes_to_stderr_on_request(capsys):
+    LSGDR().fit(X, y)
+    assert capsys.readouterr() == ("", "")
+    LSGDR(verbose=True).fit(X, y)
+    output = capsys.readouterr()
+    assert output.out == ""
+    assert "LSGDR: 100%" in output.err
