@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace lsgdr::kernels {
 
@@ -42,6 +43,16 @@ struct OuterSum {
   Size out_stride;
 };
 
+// The points in one leaf of a neighbour tree.
+inline constexpr Size kLeafPoints = 64;
+
+// Each of `count` rows has `width` partners among the columns of `points`, which has `dims` rows.
+struct Partners {
+  Size dims, width, count;
+  const Size* columns;  // width x count.
+  const double* points;
+};
+
 struct Table {
   const char* name;
   void (*multiply)(const Product&);
@@ -59,6 +70,18 @@ struct Table {
   // Leaves a tridiagonal matrix's eigenvalues in `diagonal` and multiplies the padded x by its
   // eigenvectors. False if it does not converge.
   bool (*diagonalise)(Size n, double* diagonal, double* off_diagonal, double* x, Size x_stride);
+  // Writes the squared distances from `query` to the rows of a kLeafPoints x dims `leaf`. Bit i of
+  // the result says whether distance i is at most `bound`.
+  std::uint64_t (*leaf_distances)(Size dims, const double* leaf, const double* query, double bound,
+                                  double* out);
+  // out(e, j) = vectors(:, j) . partner e of j.
+  void (*partner_dots)(const Partners&, const double* vectors, double* out);
+  // out(:, j) = the sum over e of scalars(e, j) times partner e of j.
+  void (*partner_sums)(const Partners&, const double* scalars, double* out);
+  // Returns the sum of w log(1 + exp(-y t)) for y = +-1. Half of each term's first derivative
+  // replaces t, and half of its second goes to `curvature`.
+  double (*logistic_loss)(Size count, const double* y, const double* w, double* t,
+                          double* curvature);
 };
 
 extern const Table kBaseline;

@@ -1,12 +1,14 @@
 // Compiled once for each instruction set, with LSGDR_TABLE and LSGDR_TABLE_NAME set by the build.
 #include "kernels/elementwise.h"
+#include "kernels/neighbour_loops.h"
 #include "kernels/product.h"
 #include "kernels/tridiagonal.h"
 
 namespace lsgdr::kernels {
 
-const Table LSGDR_TABLE = {LSGDR_TABLE_NAME,          Multiply,       MapOuterSum<Exp>,
-                           MapOuterSum<PositivePart>, FlooredProduct, Tridiagonalise,
-                           ApplyReflectors,           Diagonalise};
+const Table LSGDR_TABLE = {
+    LSGDR_TABLE_NAME, Multiply,       MapOuterSum<Exp>, MapOuterSum<PositivePart>,
+    FlooredProduct,   Tridiagonalise, ApplyReflectors,  Diagonalise,
+    LeafDistances,    PartnerDots,    PartnerSums,      LogisticLoss};
 
 }  // namespace lsgdr::kernels

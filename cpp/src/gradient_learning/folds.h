@@ -1,0 +1,57 @@
+// Held-out losses along a path of penalties.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "gradient_learning/coordinates.h"
+#include "gradient_learning/problem.h"
+#include "runtime/random.h"
+
+namespace lsgdr::gradient_learning {
+
+// The folds share their coordinates and kernel features, which do not depend on y.
+class Folds {
+ public:
+  // The problem's rows are in the sample's order, so that the folds are stratified.
+  Folds(const Problem& problem, Index count, Random& random, Context& context);
+
+  // The rows that one fit learns from, as a share of all of the problem's.
+  double training_share() const { return training_share_; }
+
+  void UseKernel(const KernelFeatures& kernel);
+  // From now on, fit the function alone, and score its values.
+  void ScoreFunction();
+  // From now on, fit the gradient too, and score the weighted mean of the Taylor predictions from
+  // the training rows. A gradient shows in these, where the function's values are nearly blind to
+  // it.
+  void ScoreExpansions(Index neighbours, double bandwidth);
+  // As PartnerWeight, in the last ScoreExpansions' pairs.
+  double PartnerWeightAt(double bandwidth) const;
+
+  // Each fit starts from the last one, so penalties should fall from call to call.
+  double Loss(double lambda_f, double lambda_gradient);
+
+ private:
+  struct Fold {
+    Indices training_rows;
+    Indices held_rows;
+    Problem training;
+    Problem held;
+    Matrix features = {};
+    Matrix held_features = {};
+    std::optional<Design> design = {};
+    std::optional<Pairs> held_pairs = {};
+    Matrix held_pair_weights = {};
+    std::vector<Matrix> unknowns = {};
+
+    Vector Predict(const Matrix& unknown) const;
+  };
+
+  Context& context_;
+  Matrix points_;
+  double training_share_;
+  std::vector<Fold> folds_;
+};
+
+}  // namespace lsgdr::gradient_learning
