@@ -1,0 +1,62 @@
+#include "predictor/problem.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "runtime/random.h"
+
+namespace lsgdr::predictor {
+namespace {
+
+constexpr Index kMostChecked = 3000;
+
+}  // namespace
+
+Matrix EncodeTargets(const Matrix& y, Index classes, const Vector& offsets) {
+  if (classes == 0) return y;
+  Matrix targets = -offsets.transpose().replicate(y.rows(), 1);
+  for (Index i = 0; i < y.rows(); ++i) targets(i, static_cast<Index>(y(i, 0))) += 1;
+  return targets;
+}
+
+Problem::Problem(const Sample& sample, Index centres, std::uint64_t seed, Context& context)
+    : sample(sample),
+      centres(centres),
+      seed(seed),
+      context(context),
+      offsets(Vector::Zero(has_classes() ? sample.classes : sample.y.cols())),
+      emphasis(Vector::Ones(sample.rows())) {
+  if (has_classes()) {
+    const Matrix indicators = EncodeTargets(sample.y, sample.classes, offsets);
+    offsets = Multiply(indicators.transpose(), sample.weights / sample.weights.sum());
+    emphasis = Multiply(indicators, offsets).cwiseMax(1e-6).cwiseSqrt().cwiseInverse();
+  }
+  targets = EncodeTargets(sample.y, sample.classes, offsets);
+
+  Vector chances = sample.weights.cwiseProduct(emphasis);
+  chances = (chances * (kMostChecked / chances.sum())).cwiseMin(1);
+  if (sample.rows() <= kMostChecked) chances.setOnes();
+  Random random(seed, 0xc4ec);
+  for (Index i = 0; i < sample.rows(); ++i) {
+    if (random.Uniform() < chances(i)) checked.push_back(i);
+  }
+  checked_shares = TakeRows(sample.weights, checked).cwiseQuotient(TakeRows(chances, checked));
+  checked_shares /= checked_shares.sum();
+  checked_targets = TakeRows(targets, checked);
+}
+
+double Problem::free_targets() const {
+  return static_cast<double>(targets.cols() - (has_classes() ? 1 : 0));
+}
+
+Vector Problem::Mean(const Matrix& values) const {
+  return Multiply(values.transpose(), checked_shares);
+}
+
+bool Problem::IsPositive(const Vector& gains, double errors) const {
+  const double mean = gains.dot(checked_shares);
+  return mean > errors * ((gains.array() - mean) * checked_shares.array()).matrix().norm();
+}
+
+}  // namespace lsgdr::predictor

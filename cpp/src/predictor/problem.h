@@ -1,0 +1,39 @@
+// The sample as every term of a predictor sees it.
+#pragma once
+
+#include <cstdint>
+
+#include "data/sample.h"
+
+namespace lsgdr::predictor {
+
+// Class indicators less `offsets`, or standardised numbers as they are.
+Matrix EncodeTargets(const Matrix& y, Index classes, const Vector& offsets);
+
+struct Problem {
+  Problem(const Sample& sample, Index centres, std::uint64_t seed, Context& context);
+
+  bool has_classes() const { return sample.classes > 0; }
+  // The number of targets that vary freely: class indicators sum to one.
+  double free_targets() const;
+  // The mean over the checked rows of each column, which has a value for each.
+  Vector Mean(const Matrix& values) const;
+  // Whether the mean of `gains` over the checked rows is above this many standard errors.
+  bool IsPositive(const Vector& gains, double errors) const;
+
+  const Sample& sample;
+  Index centres;  // As in the options.
+  std::uint64_t seed;
+  Context& context;
+
+  Vector offsets;  // The classes' shares, or zeros.
+  Matrix targets;
+  Vector emphasis;  // Above 1 for rare classes, which random choices of rows should favour.
+
+  // The rows whose held-out predictions are worked out: all, unless there are many.
+  Indices checked;
+  Vector checked_shares;  // Their weights, which sum to 1.
+  Matrix checked_targets;
+};
+
+}  // namespace lsgdr::predictor

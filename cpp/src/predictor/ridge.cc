@@ -1,0 +1,203 @@
+#include "predictor/ridge.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "data/table.h"
+#include "linalg/triangular.h"
+#include "predictor/knob.h"
+#include "predictor/warp.h"
+#include "runtime/require.h"
+#include "selection/folds.h"
+
+namespace lsgdr::predictor {
+namespace {
+
+constexpr Index kFirstCentres = 128;
+constexpr Index kRowsPerTask = 128;
+constexpr Index kRowsPerStrip = 1024;
+constexpr Index kGramPanel = 96;
+// Penalties are the likelihood's choice times powers of this.
+constexpr double kPenaltyStep = 3;
+constexpr int kMostPenaltySteps = 8;
+// The centres double while that lowers the held-out error by this share.
+constexpr double kLeastGain = 0.002;
+
+// Calls work(first, count) on consecutive ranges.
+void ForEachRange(Context& context, Index total, Index step,
+                  const std::function<void(Index, Index)>& work) {
+  context.ParallelFor((total + step - 1) / step,
+                      [&](Index task) { work(task * step, std::min(step, total - task * step)); });
+}
+
+Matrix PriorWhitener(const Term& term, const Tuning& tuning) {
+  const Index plain = term.plain_features();
+  const Index centres = term.features() - plain;
+  Matrix whitener = Matrix::Zero(term.features(), term.features());
+  whitener.diagonal().head(plain).setConstant(
+      std::sqrt(tuning.linear / static_cast<double>(tuning.warps.cols())));
+  whitener(0, 0) = std::sqrt(tuning.linear);
+  whitener.bottomRightCorner(centres, centres) =
+      InvertLower(FactorSafely(term.KernelOfCentres(), 1e-10 * tuning.amplitudes.sum()).factor());
+  return whitener;
+}
+
+class Ridge {
+ public:
+  Ridge(const Problem& problem, const Term& term, const Matrix& whitener)
+      : problem_(problem),
+        gram_(Matrix::Zero(term.features(), term.features())),
+        moments_(Matrix::Zero(term.features(), problem.targets.cols())),
+        checked_(term.features(), problem.checked_targets.rows()) {
+    for (Index first = 0; first < problem.sample.rows(); first += kRowsPerStrip) {
+      AddRows(term, whitener, first, std::min(kRowsPerStrip, problem.sample.rows() - first));
+    }
+  }
+
+  struct Solution {
+    double penalty;
+    Matrix weights;
+    Matrix held_out;
+    Matrix losses;  // Squared held-out errors. Classes have their sum, in one column.
+  };
+
+  const Solution& At(int step) {
+    auto found = solutions_.find(step);
+    if (found == solutions_.end()) found = solutions_.emplace(step, Solve(step)).first;
+    return found->second;
+  }
+
+  // Moves from `step` for as long as the held-out loss clearly falls.
+  int Walk(int step, Index loss) {
+    const double kClear = Knob("CLEAR", 1);
+    const int start = step;
+    for (const int direction : {1, -1}) {
+      while (std::abs(step + direction) <= kMostPenaltySteps &&
+             problem_.IsPositive(At(step).losses.col(loss) - At(step + direction).losses.col(loss),
+                                 kClear)) {
+        step += direction;
+      }
+      if (step != start) break;
+    }
+    return step;
+  }
+
+ private:
+  void AddRows(const Term& term, const Matrix& whitener, Index first_row, Index rows) {
+    const Sample& sample = problem_.sample;
+    Matrix strip(term.features(), rows);
+    ForEachRange(problem_.context, rows, kRowsPerTask, [&](Index first, Index count) {
+      strip.middleCols(first, count) = MultiplyLower(
+          whitener, term.Features(sample.x.middleRows(first_row + first, count).transpose()));
+    });
+    const Indices& checked = problem_.checked;
+    for (auto row = std::lower_bound(checked.begin(), checked.end(), first_row);
+         row != checked.end() && *row < first_row + rows; ++row) {
+      checked_.col(row - checked.begin()) = strip.col(*row - first_row);
+    }
+    const Vector roots = sample.weights.segment(first_row, rows).cwiseSqrt();
+    strip.array().rowwise() *= roots.array().transpose();
+    AddProduct(moments_, strip, roots.asDiagonal() * problem_.targets.middleRows(first_row, rows));
+    ForEachRange(problem_.context, strip.rows(), kGramPanel, [&](Index first, Index count) {
+      AddProduct(gram_.block(first, 0, count, first + count), strip.middleRows(first, count),
+                 strip.topRows(first + count).transpose());
+    });
+  }
+
+  Solution Solve(int step) const {
+    const Sample& sample = problem_.sample;
+    // Uneven weights make the rows worth fewer.
+    const double penalty =
+        std::pow(kPenaltyStep, step) * static_cast<double>(sample.rows()) / sample.effective_rows;
+    const Cholesky cholesky = FactorSafely(gram_, penalty);
+    const Matrix inverse = InvertLower(cholesky.factor());
+    Vector leverages = TakeRows(sample.weights, problem_.checked);
+    ForEachRange(problem_.context, leverages.size(), kRowsPerTask, [&](Index first, Index count) {
+      leverages.segment(first, count).array() *=
+          MultiplyLower(inverse, checked_.middleCols(first, count)).colwise().squaredNorm().array();
+    });
+    Matrix weights = cholesky.Solve(moments_);
+    const Matrix errors =
+        (problem_.checked_targets - Multiply(checked_.transpose(), weights)).array().colwise() /
+        (1 - leverages.array()).max(1e-12);
+    Matrix losses = errors.cwiseAbs2();
+    if (problem_.has_classes()) losses = losses.rowwise().sum().eval();
+    return {penalty, std::move(weights), problem_.checked_targets - errors, std::move(losses)};
+  }
+
+  const Problem& problem_;
+  Matrix gram_;  // Its lower triangle.
+  Matrix moments_;
+  Matrix checked_;  // The features of the checked rows.
+  std::map<int, Solution> solutions_;
+};
+
+// `steps` holds the penalty to start from for each column of the losses, and receives the chosen.
+FittedTerm FitOnCentres(const Problem& problem, Term term, const Tuning& tuning,
+                        std::vector<int>& steps) {
+  Matrix whitener = PriorWhitener(term, tuning);
+  Ridge ridge(problem, term, whitener);
+  for (std::size_t loss = 0; loss < steps.size(); ++loss) {
+    steps[loss] = ridge.Walk(steps[loss], static_cast<Index>(loss));
+  }
+  const Index targets = problem.targets.cols();
+  Matrix weights(term.features(), targets);
+  Vector penalties(targets);
+  Matrix held_out(problem.checked_targets.rows(), targets);
+  for (Index t = 0; t < targets; ++t) {
+    const Ridge::Solution& solution = ridge.At(steps[problem.has_classes() ? 0 : t]);
+    weights.col(t) = solution.weights.col(t);
+    penalties(t) = solution.penalty;
+    held_out.col(t) = solution.held_out.col(t);
+  }
+  term.weights = Multiply(whitener.transpose(), weights);
+  return {std::move(term), std::move(whitener), weights, penalties, held_out};
+}
+
+}  // namespace
+
+Cholesky FactorSafely(const Matrix& gram, double ridge) {
+  Require<Error>(gram.allFinite(), "A matrix to be factorised is not finite.");
+  for (;; ridge = std::max(10 * ridge, 1e-15 * gram.diagonal().maxCoeff() + 1e-300)) {
+    Cholesky cholesky(gram, ridge);
+    if (cholesky.ok()) return cholesky;
+  }
+}
+
+FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const Tuning& tuning) {
+  const Sample& sample = problem.sample;
+  const bool automatic = problem.centres == kAuto;
+  const Index most = std::min(automatic ? kMostAutoCentres : problem.centres, sample.rows());
+  Random random(problem.seed, 0xce);
+  const Indices rows = PickCentres(sample.weights.cwiseProduct(problem.emphasis), most, random);
+  // Shuffled, so that the leading centres are a fair sample too.
+  const Matrix centres =
+      TakeRows(WarpColumns(tuning.warps, coordinates.Of(TakeRows(sample.x, rows))),
+               random.Permutation(most));
+  std::vector<int> steps(problem.has_classes() ? 1 : problem.targets.cols(), 0);
+  const auto fit = [&](Index count) {
+    const Term term(coordinates, tuning.warps, tuning.amplitudes, centres.topRows(count));
+    return FitOnCentres(problem, term, tuning, steps);
+  };
+  if (!automatic || most == sample.rows()) return fit(most);
+
+  const auto error = [&](const FittedTerm& fitted) {
+    return problem.Mean((problem.checked_targets - fitted.held_out).cwiseAbs2()).array().eval();
+  };
+  FittedTerm best = fit(kFirstCentres);
+  for (Index count = 2 * kFirstCentres; count <= most; count *= 2) {
+    FittedTerm larger = fit(count);
+    if (Knob("PTRACE", 0))
+      std::printf("m %ld: %.5f -> %.5f step %d\n", count, error(best).sum(), error(larger).sum(),
+                  steps[0]);
+    if (error(larger).sum() > (1 - kLeastGain) * error(best).sum()) break;
+    best = std::move(larger);
+  }
+  return best;
+}
+
+}  // namespace lsgdr::predictor
