@@ -1,0 +1,49 @@
+#include "classic/judge.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "classic/knob.h"
+#include "classic/ridge.h"
+
+namespace lsgdr::classic {
+
+Judge::Judge(const Rows& rows, const Matrix& responses, std::uint64_t seed, Context& context)
+    : rows_(rows),
+      context_(context),
+      responses_(Multiply(responses, Whitener(MeanSquare(responses, rows.weights), 1e-8))) {
+  Random random(seed, 3);
+  centres_ = rows.Thin(static_cast<Index>(Knob("JC", 60)), random).z;
+}
+
+double Judge::Score(const Matrix& directions) const {
+  const Matrix points = Multiply(rows_.z, directions);
+  const Matrix centres = Multiply(centres_, directions);
+  const double distance = std::sqrt(static_cast<double>(directions.cols()));
+  double best = 0;
+  for (const double width : {Knob("JW", 0.6), Knob("JW2", 1.8)}) {
+    const KernelRidge ridge(points, rows_.weights, responses_, centres, width * distance, context_);
+    best = std::min(best, ridge.LogUnexplained(rows_.effective()));
+  }
+  return best;
+}
+
+Index Judge::ChooseDimension(const std::function<Matrix(Index)>& directions,
+                             Archive& details) const {
+  const Index rank = rows_.z.cols();
+  const double rows = rows_.effective();
+  const Index most = std::min(rank, kMostChosen);
+  Vector scores = Vector::Zero(most + 1);
+  Index best = 1;
+  Index k = 1;
+  for (; k <= std::min(most, best + 2); ++k) {
+    scores(k) = rows * Score(directions(k)) +
+                Knob("PEN", 1) * static_cast<double>(k * (rank - k)) * std::log(rows);
+    if (scores(k) < scores(best)) best = k;
+    context_.Progress(static_cast<double>(k) / static_cast<double>(best + 3));
+  }
+  details.Set("dimension_scores", scores.head(k));
+  return best;
+}
+
+}  // namespace lsgdr::classic

@@ -1,0 +1,178 @@
+// LSDR: ascent of the squared-loss mutual information over subspaces, from several starts.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "classic/information.h"
+#include "classic/judge.h"
+#include "classic/knob.h"
+#include "classic/responses.h"
+#include "classic/ridge.h"
+#include "lsgdr/classic/kernel.h"
+#include "lsgdr/classic/moments.h"
+#include "runtime/require.h"
+#include "selection/folds.h"
+
+namespace lsgdr {
+namespace classic {
+namespace {
+
+constexpr Index kFolds = 5;
+constexpr int kSteps = 25;
+constexpr int kLongDataSteps = 8;
+
+// Gradient steps on the Grassmannian, of Barzilai and Borwein's length, halved until they gain.
+Matrix Ascend(const Information& information, Matrix start, int most_steps) {
+  if (start.cols() == start.rows()) return start;
+  const auto tangent = [&](const Information::Estimate& at) {
+    Matrix gradient = information.Gradient(at);
+    AddProduct(gradient, at.directions, Multiply(at.directions.transpose(), gradient), -1);
+    return gradient;
+  };
+  Information::Estimate current = information.At(std::move(start));
+  Matrix gradient = tangent(current);
+  double length = 0.1;
+  for (int step = 0; step < most_steps && length > Knob("LTOL", 1e-3) && gradient.norm() > 1e-10;
+       ++step) {
+    const Matrix move = length * gradient.normalized();
+    Information::Estimate next = information.At(Orthonormalise(current.directions + move));
+    if (next.value <= current.value) {
+      length /= 3;
+      continue;
+    }
+    current = std::move(next);
+    Matrix change = std::exchange(gradient, tangent(current));
+    change -= gradient;
+    const double curvature = move.cwiseProduct(change).sum() / (length * length);
+    length = std::min(0.3, gradient.norm() / std::max(curvature, 1e-100));
+  }
+  return current.directions;
+}
+
+struct Solution {
+  Matrix directions;
+  RatioModel model;
+};
+
+class Search {
+ public:
+  Search(const Rows& rows, const LsdrOptions& options, Context& context)
+      : rows_(rows), options_(options), context_(context) {
+    Random random(options.seed);
+    centres_ = rows.Thin(options.centres, random);
+    for (const Indices& fold : MakeFolds(rows.count(), std::min(kFolds, rows.count()), random)) {
+      folds_.push_back(rows.Take(fold));
+    }
+  }
+
+  const Rows& centres() const { return centres_; }
+
+  // Climbs from each start, and once more from the summit that cross-validation prefers.
+  Solution Solve(Index k) const {
+    Solution best;
+    for (Index start = 0; start < options_.starts; ++start) {
+      Solution found = Tuned(Climb(Tuned(Start(start, k))));
+      if (start == 0 || found.model.held_out > best.model.held_out + 1e-6) best = std::move(found);
+    }
+    return {Climb(best), best.model};
+  }
+
+ private:
+  Solution Tuned(const Matrix& directions) const {
+    return {directions, TuneRatio(folds_, centres_, directions, context_)};
+  }
+
+  Matrix Climb(const Solution& from) const {
+    return Ascend(Information(rows_, centres_, from.model, context_), from.directions, kSteps);
+  }
+
+  template <typename Options>
+  Matrix DirectionsOf(Index k) const {
+    Options options;
+    options.components = k;
+    options.seed = options_.seed;
+    Execution execution = context_.Nested();
+    execution.progress = [&](double /*share*/) { context_.Check(); };
+    const Data data(ViewOf(rows_.z), Target(ViewOf(rows_.y), rows_.classes), ViewOf(rows_.weights));
+    return ToEigen(Fit(data, options, execution).components()).transpose();
+  }
+
+  Matrix Start(Index start, Index k) const {
+    Matrix directions = Matrix::Zero(rows_.z.cols(), k);
+    if (start == 0) directions = DirectionsOf<GkdrOptions>(k);
+    if (start == 1) directions = DirectionsOf<DrOptions>(k);
+    // Sums of rows turn with the inputs, which plain random vectors would not.
+    Random random(options_.seed, 4 + start);
+    for (auto direction : directions.colwise()) {
+      if (!direction.isZero(0)) continue;
+      Vector draws(rows_.count());
+      for (double& draw : draws) draw = random.Normal();
+      direction = Multiply(rows_.z.transpose(), draws);
+    }
+    return Orthonormalise(std::move(directions));
+  }
+
+  const Rows& rows_;
+  const LsdrOptions& options_;
+  Context& context_;
+  Rows centres_;
+  std::vector<Rows> folds_;
+};
+
+// The information ranks no direction within the span. How much p(y | x) changes along them does.
+Spectrum OrderWithinSpan(const Rows& rows, const Rows& centres, const Matrix& responses,
+                         const Matrix& directions, Context& context) {
+  const Matrix points = Multiply(rows.z, directions);
+  const KernelRidge ridge(points, rows.weights, responses, Multiply(centres.z, directions),
+                          MedianDistance(points), context);
+  Spectrum spectrum(ridge.GradientOuterProduct(1e-3, context));
+  spectrum.vectors = Multiply(directions, spectrum.vectors);
+  return spectrum;
+}
+
+Projection FitLsdr(const Data& source, const LsdrOptions& options, Context& context) {
+  const Method method{"lsdr", "LSDR", 500};
+  Require(options.starts >= 1 && options.starts <= 1000, "n_starts is ", options.starts,
+          ", but must be from 1 to 1000.");
+  const WhitenedData data = WhitenedData::Load(method, source, options, context);
+  RequireCentres(options.centres, data.tuning.count(), 100);
+  const Search search(data.tuning, options, context);
+  const Matrix responses = DensityResponses(data.tuning);
+
+  context.Stage(data.thinned() ? 0.4 : 1);
+  std::map<Index, Solution> found;
+  const auto solve = [&](Index k) { return (found[k] = search.Solve(k)).directions; };
+  Archive details;
+  Index components = options.components;
+  if (components == kAuto) {
+    components =
+        Judge(data.tuning, responses, options.seed, context).ChooseDimension(solve, details);
+  } else {
+    solve(std::min(components, data.whitening.rank()));
+  }
+  Solution& best = found.at(std::min(components, data.whitening.rank()));
+  if (data.thinned()) {
+    context.Stage(1);
+    best.directions = Ascend(Information(data.all, search.centres(), best.model, context),
+                             best.directions, kLongDataSteps);
+  }
+  details.SetNumber("sigma", best.model.sigma);
+  details.SetNumber("sigma_y", data.all.classes > 0 ? 0 : best.model.sigma_y);
+  details.SetNumber("lambda", best.model.lambda);
+  details.SetNumber("information", best.model.held_out);
+  return data.whitening.Finish(
+      method, OrderWithinSpan(data.tuning, search.centres(), responses, best.directions, context),
+      components, details);
+}
+
+}  // namespace
+}  // namespace classic
+
+Projection Fit(const Data& data, const LsdrOptions& options, const Execution& execution) {
+  Context context(execution);
+  return classic::FitLsdr(data, options, context);
+}
+
+}  // namespace lsgdr

@@ -1,0 +1,107 @@
+#include "classic/responses.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "classic/knob.h"
+#include "runtime/require.h"
+#include "statistics/levels.h"
+
+namespace lsgdr::classic {
+namespace {
+
+constexpr Index kMostTargets = 200;
+constexpr Index kGridPoints = 20;
+constexpr Index kKernelRank = 100;
+
+Matrix Centred(Matrix values, const Vector& weights) {
+  const Vector mean = Multiply(values.transpose(), weights) / weights.sum();
+  values.rowwise() -= mean.transpose();
+  return values;
+}
+
+// The principal components that have a thousandth of the first one's variance, and at least one.
+Spectrum MainComponents(const Matrix& centred, const Vector& weights) {
+  Spectrum spectrum(MeanSquare(centred, weights));
+  const Index kept =
+      std::max<Index>(1, (spectrum.values.array() > 1e-3 * spectrum.values(0) + 1e-14).count());
+  spectrum.values = spectrum.values.head(kept).cwiseMax(1e-14).eval();
+  spectrum.vectors.conservativeResize(Eigen::NoChange, kept);
+  return spectrum;
+}
+
+// Ranks with their tails stretched as a normal distribution's are (Tukey's lambda quantiles), so
+// that one bandwidth suits any distribution of y.
+Vector NormalScores(const Vector& ranks) {
+  const double l = Knob("TUKEY", 0.14);
+  return (ranks.array().pow(l) - (1 - ranks.array()).pow(l)) /
+         (std::pow(0.8413, l) - std::pow(0.1587, l));
+}
+
+Matrix GridKernels(const Vector& y, const Vector& weights) {
+  constexpr double kMargin = 0.5 / kGridPoints;
+  const Vector grid = NormalScores(Vector::LinSpaced(kGridPoints, kMargin, 1 - kMargin));
+  const Levels levels(y, weights);
+  const Matrix scores = TakeRows(NormalScores(levels.ranks.cwiseMin(1)), levels.of_row);
+  const Matrix kernels = Centred(GaussianKernel(scores, grid, Knob("WIDTH", 1)), weights);
+  const Spectrum main = MainComponents(kernels, weights);
+  // Halving the spread of the log variances gives the finer features of p(y | x) more say.
+  const Vector scales =
+      (main.values / main.values(0)).array().pow(Knob("POWER", -0.25)) / std::sqrt(main.values(0));
+  return Multiply(kernels, main.vectors * scales.asDiagonal());
+}
+
+}  // namespace
+
+void RequireFewTargets(const Method& method, const Schema& schema) {
+  Require(std::max(schema.targets, schema.classes) <= kMostTargets, "y has ",
+          std::max(schema.targets, schema.classes), schema.classes > 0 ? " classes" : " columns",
+          ", but ", method.name, " takes at most ", kMostTargets, ". Use SIR, SAVE or DR.");
+}
+
+Matrix NumbersOrIndicators(const Matrix& y, Index classes) {
+  if (classes == 0) return y;
+  Matrix indicators = Matrix::Zero(y.rows(), classes);
+  for (Index i = 0; i < y.rows(); ++i) indicators(i, static_cast<Index>(y(i, 0))) = 1;
+  return indicators;
+}
+
+Matrix MeanResponses(const Rows& rows) {
+  RequireMemory(3 * static_cast<double>(rows.count()) * static_cast<double>(rows.classes), "y's ",
+                rows.classes, " classes in ", rows.count(), " rows");
+  return Centred(NumbersOrIndicators(rows.y, rows.classes), rows.weights);
+}
+
+Matrix DensityResponses(const Rows& rows) {
+  if (rows.classes > 0) return MeanResponses(rows);
+  RequireMemory(kGridPoints * static_cast<double>(rows.y.size()), "y's ", rows.y.cols(),
+                " column(s) in ", rows.count(), " rows");
+  Matrix responses(rows.count(), 0);
+  for (const auto& target : rows.y.colwise()) {
+    const Matrix kernels = GridKernels(target, rows.weights);
+    responses.conservativeResize(Eigen::NoChange, responses.cols() + kernels.cols());
+    responses.rightCols(kernels.cols()) = kernels;
+  }
+  return responses;
+}
+
+Matrix KernelResponses(const WhitenedData& data, const Rows& rows, double sigma_y,
+                       std::uint64_t seed) {
+  if (rows.classes > 0) return MeanResponses(rows);
+  Random random(seed, 2);
+  const Rows& tuning = data.tuning;
+  const Matrix centres = tuning.Thin(kKernelRank, random).y;
+  Matrix map = Whitener(GaussianKernel(centres, centres, sigma_y), 1e-8);
+  const Matrix features = Multiply(GaussianKernel(tuning.y, centres, sigma_y), map);
+  map = Multiply(map, MainComponents(Centred(features, tuning.weights), tuning.weights).vectors);
+  constexpr Index kBlock = 1024;
+  Matrix responses(rows.count(), map.cols());
+  for (Index first = 0; first < rows.count(); first += kBlock) {
+    const Index size = std::min(kBlock, rows.count() - first);
+    MultiplyInto(responses.middleRows(first, size),
+                 GaussianKernel(rows.y.middleRows(first, size), centres, sigma_y), map);
+  }
+  return Centred(std::move(responses), rows.weights);
+}
+
+}  // namespace lsgdr::classic

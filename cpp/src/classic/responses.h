@@ -1,0 +1,21 @@
+// Columns that describe y, for the methods that regress them on x. All but the first are centred.
+#pragma once
+
+#include "classic/rows.h"
+
+namespace lsgdr::classic {
+
+// Throws if y has too many columns or classes to give each a response.
+void RequireFewTargets(const Method& method, const Schema& schema);
+
+// y itself, or an indicator for each class.
+Matrix NumbersOrIndicators(const Matrix& y, Index classes);
+
+Matrix MeanResponses(const Rows& rows);
+// Gaussian kernels at a grid of each target's values, cut down to their principal components.
+Matrix DensityResponses(const Rows& rows);
+// Columns whose inner products are a Gaussian kernel on y, or for classes whether labels agree.
+Matrix KernelResponses(const WhitenedData& data, const Rows& rows, double sigma_y,
+                       std::uint64_t seed);
+
+}  // namespace lsgdr::classic

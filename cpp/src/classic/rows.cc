@@ -1,0 +1,77 @@
+#include "classic/rows.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "classic/responses.h"
+#include "runtime/require.h"
+
+namespace lsgdr::classic {
+
+Rows Rows::Take(const Indices& rows) const {
+  return {TakeRows(z, rows), TakeRows(y, rows), TakeRows(weights, rows), classes};
+}
+
+Rows Rows::Thin(Index most, Random& random) const {
+  if (count() <= most) return *this;
+  const double stride = weights.sum() / static_cast<double>(most);
+  Indices rows;
+  std::vector<double> hits;
+  double position = random.Uniform();
+  for (Index i = 0; i < count(); ++i) {
+    position += weights(i) / stride;
+    if (position < 1) continue;
+    rows.push_back(i);
+    hits.push_back(std::floor(position));
+    position -= hits.back();
+  }
+  Rows thinned = Take(rows);
+  thinned.weights = Vector::Map(hits.data(), thinned.count());
+  thinned.weights /= thinned.weights.mean();
+  return thinned;
+}
+
+WhitenedData WhitenedData::Load(const Method& method, const Data& data,
+                                const ClassicOptions& options, Context& context) {
+  RequireFewTargets(method, data.schema());
+  Sample sample = CheckAndSample(method, data, options, std::numeric_limits<Index>::max(), context);
+  Whitening whitening(sample, MeanSquare(sample.x, sample.weights));
+  Rows all{Multiply(sample.x, whitening.map()), std::move(sample.y), std::move(sample.weights),
+           sample.classes};
+  Random random(options.seed, 1);
+  Rows tuning = all.Thin(std::max<Index>(2000, 10 * whitening.rank()), random);
+  return {std::move(whitening), std::move(all), std::move(tuning)};
+}
+
+Matrix MeanSquare(const Matrix& values, const Vector& weights) {
+  const Matrix scaled = (weights / weights.sum()).cwiseSqrt().asDiagonal() * values;
+  return Gram(scaled.transpose());
+}
+
+Matrix SumBlocks(Index rows, Context& context, const std::function<Matrix(Index, Index)>& term) {
+  constexpr Index kBlock = 256;
+  constexpr Index kMostTasks = 16;
+  const Index tasks = std::min((rows + kBlock - 1) / kBlock, kMostTasks);
+  std::vector<Matrix> sums(tasks);
+  context.ParallelFor(tasks, [&](Index task) {
+    for (Index first = task * kBlock; first < rows; first += tasks * kBlock) {
+      context.Check();
+      Matrix part = term(first, std::min(kBlock, rows - first));
+      if (first > task * kBlock) part += sums[task];
+      sums[task] = std::move(part);
+    }
+  });
+  for (Index task = 1; task < tasks; ++task) sums[0] += sums[task];
+  return std::move(sums[0]);
+}
+
+void RequireCentres(Index centres, Index rows, double doubles) {
+  Require(centres >= 1, "n_centers is ", centres, ", but must be at least 1.");
+  const auto used = static_cast<double>(std::min(centres, rows));
+  RequireMemory(doubles * used * used, "n_centers=", centres);
+}
+
+}  // namespace lsgdr::classic

@@ -1,0 +1,47 @@
+// Whitened rows in memory, for the methods that smooth.
+#pragma once
+
+#include <functional>
+
+#include "classic/whitening.h"
+#include "runtime/random.h"
+
+namespace lsgdr::classic {
+
+struct Rows {
+  Matrix z;
+  Matrix y;        // Standardised, or class codes.
+  Vector weights;  // With mean 1.
+  Index classes = 0;
+
+  Index count() const { return z.rows(); }
+  double effective() const { return weights.sum() * weights.sum() / weights.squaredNorm(); }
+
+  Rows Take(const Indices& rows) const;
+  // At most `most` rows, spread evenly over the weight and so over y, and weighted to stand for
+  // all.
+  Rows Thin(Index most, Random& random) const;
+};
+
+// A method searches on `tuning`, and takes its last steps on `all` if there are more.
+struct WhitenedData {
+  static WhitenedData Load(const Method& method, const Data& data, const ClassicOptions& options,
+                           Context& context);
+
+  bool thinned() const { return tuning.count() < all.count(); }
+
+  Whitening whitening;
+  Rows all;
+  Rows tuning;
+};
+
+// The weighted mean of the rows' outer products.
+Matrix MeanSquare(const Matrix& values, const Vector& weights);
+
+// The sum of term(first, size) over blocks of `rows` rows, the same for any number of threads.
+Matrix SumBlocks(Index rows, Context& context, const std::function<Matrix(Index, Index)>& term);
+
+// Throws unless there is at least one centre and `doubles` per pair of them fit in memory.
+void RequireCentres(Index centres, Index rows, double doubles);
+
+}  // namespace lsgdr::classic

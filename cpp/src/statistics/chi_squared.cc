@@ -1,0 +1,29 @@
+#include "statistics/chi_squared.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace lsgdr {
+
+double ChiSquaredTail(double statistic, Index freedom) {
+  if (statistic <= 0) return 1;
+  const auto mean = static_cast<double>(freedom);
+  if (freedom > 2000) {
+    // The cube root is then as good as normal (Wilson and Hilferty 1931).
+    const double variance = 2 / (9 * mean);
+    return std::erfc((std::cbrt(statistic / mean) - 1 + variance) / std::sqrt(2 * variance)) / 2;
+  }
+  // The finite series, with its terms as logarithms since the first ones may underflow.
+  constexpr double kLogGammaOfThreeHalves = -0.1207822376352452;
+  const double half = statistic / 2;
+  const bool odd = freedom % 2 == 1;
+  double tail = odd ? std::erfc(std::sqrt(half)) : 0;
+  double log_term = -half + (odd ? std::log(half) / 2 - kLogGammaOfThreeHalves : 0);
+  for (Index next = odd ? 3 : 2; next <= freedom; next += 2) {
+    tail += std::exp(log_term);
+    log_term += std::log(statistic / static_cast<double>(next));
+  }
+  return std::min(tail, 1.0);
+}
+
+}  // namespace lsgdr
