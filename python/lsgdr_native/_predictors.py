@@ -187,7 +187,7 @@ class KernelRegressor(_Regressor, _KernelPredictor):
 
 
 class KernelClassifier(_Classifier, _KernelPredictor):
-    """The predictor of `SDRClassifier` with no reduction. The parameters are `KernelRegressor`'s."""
+    """The predictor of `SDRClassifier` with no reduction. See `KernelRegressor`."""
 
     _kind = "kernel_classifier"
 

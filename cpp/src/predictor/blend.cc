@@ -54,8 +54,9 @@ Vector ChooseWeights(const Problem& problem, const std::vector<Trial>& trials) {
   for (int a = 0; a <= kWeightSteps; ++a) {
     for (int b = 0; a + b <= kWeightSteps; ++b) {
       if ((count < 2 && a > 0) || (count < 3 && b > 0)) continue;
-      Vector weights = Eigen::Vector3d(kWeightSteps - a - b, a, b) / kWeightSteps;
-      weights.conservativeResize(count);
+      const std::array<int, kRoles> steps = {kWeightSteps - a - b, a, b};
+      const Vector weights =
+          Vector::NullaryExpr(count, [&](Index t) { return steps[t] / double{kWeightSteps}; });
       const double score = std::log(weights.dot(Multiply(products, weights).col(0)) + 1e-300) +
                            weights.dot(optimism) + even * weights.squaredNorm() +
                            kTermCost * static_cast<double>((weights.array() > 0).count());
