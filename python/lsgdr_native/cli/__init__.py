@@ -32,7 +32,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        cause = error.strerror or str(error)
+        return _fail(f"{error.filename}: {cause}." if error.filename else cause)
+    except MemoryError as error:
+        return _fail(f"Out of memory. {error} The default --method streams large files.")
     except ValueError as error:
         return _fail(str(error))
     except Exception as error:

@@ -29,6 +29,9 @@ def run(options: Namespace) -> None:
     if _needs_target(estimator) and not encoding.targets:
         raise ValueError("An LSLCG model needs its target's name: fit it with `lsgdr fit`.")
 
+    if options.missing == "fill" and np.isnan(encoding.inputs[0].means).any():
+        raise ValueError(f"--missing fill needs the inputs' means, which {options.model} lacks.")
+
     positions = _match(table, encoding)
     numeric = [p for p, column in zip(positions, encoding.inputs, strict=True) if not column.levels]
     notation = table.notation(numeric, options.na or encoding.missing_words)

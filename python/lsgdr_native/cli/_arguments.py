@@ -32,8 +32,10 @@ class _Parser(argparse.ArgumentParser):
 
 def _whole(least: int) -> Callable[[str], int]:
     def convert(text: str) -> int:
-        if not text.isdecimal() or int(text) < least:
-            raise argparse.ArgumentTypeError(f"{text!r} must be a whole number from {least}")
+        if not text.isdecimal() or not least <= int(text) < 2**32:
+            raise argparse.ArgumentTypeError(
+                f"{text!r} must be a whole number from {least} to {2**32 - 1}"
+            )
         return int(text)
 
     return convert
@@ -60,6 +62,7 @@ def _delimiter(text: str) -> str:
 
 def _encoding(text: str) -> str:
     try:
+        "a".encode(text)
         return codecs.lookup(text).name
     except LookupError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a known encoding") from None

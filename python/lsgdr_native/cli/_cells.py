@@ -24,7 +24,6 @@ _DATE = (
     r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d{4}-(0\d|1[012])"
     rf"|(\d\d?[- ])?{_MONTH}[- ](\d\d?,? )?\d{{2,4}}|\d\d?:\d\d(:\d\d(\.\d+)?)?)($|[ T,])"
 )
-_ALMOST_NUMBER = r"(?i)^[-+(]?([\d.,' ]*\d(e[-+]?\d+)?|inf|infinity)[-)]?$"
 
 
 def _number_pattern(mark: str, groups: str) -> str:
@@ -50,14 +49,17 @@ def is_number(column: pa.Array) -> bool:
 
 
 def is_opaque(column: pa.Array) -> bool:
-    """Whether a column holds lists, records or bytes."""
+    """Whether a column holds lists, records, durations or bytes."""
     kind = column.type
-    binary = pa.types.is_binary, pa.types.is_large_binary, pa.types.is_fixed_size_binary
-    extension = isinstance(kind, pa.BaseExtensionType)
-    return extension or pa.types.is_nested(kind) or any(test(kind) for test in binary)
+    return (
+        isinstance(kind, pa.BaseExtensionType)
+        or pa.types.is_nested(kind)
+        or pa.types.is_duration(kind)
+        or "binary" in str(kind)
+    )
 
 
-def _matches(text: pa.Array, pattern: str) -> np.ndarray:
+def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
 
 
@@ -66,12 +68,13 @@ def _keep(text: pa.Array, where: pa.Array) -> pa.Array:
 
 
 def count_dates(text: pa.Array) -> int:
-    return int(_matches(text, _DATE).sum())
+    return int(matches(text, _DATE).sum())
 
 
 def count_almost_numbers(text: pa.Array) -> int:
     """The cells that are numbers in some notation, if not in the file's."""
-    return int(_matches(text, _ALMOST_NUMBER).sum())
+    notations = _NUMBER["point"], _NUMBER["comma"], r"^[\d.,]+-$", r"^[-+]?(?i:inf|infinity)$"
+    return int(matches(text, "|".join(notations)).sum())
 
 
 def _plain(text: pa.Array) -> pa.Array:
@@ -99,12 +102,12 @@ def sniff_decimal(
         return None
     cells = pc.utf8_trim_whitespace(_plain(pa.concat_arrays(list(texts.values()))))
     bare = pc.replace_substring_regex(cells, rf"{_CURRENCY} ?| ?[%°\pL\p{{Sc}}/]+$", "")
-    point, comma = _matches(bare, _NUMBER["point"]), _matches(bare, _NUMBER["comma"])
+    point, comma = matches(bare, _NUMBER["point"]), matches(bare, _NUMBER["comma"])
     points, commas = (point & ~comma).sum(), (comma & ~point).sum()
     if points or commas:
         return "comma" if commas > points else "point"
     # Semicolons are how spreadsheets save where points group thousands.
-    doubtful = np.flatnonzero(point & comma & _matches(bare, "[.,]" if delimiter == ";" else ","))
+    doubtful = np.flatnonzero(point & comma & matches(bare, "[.,]" if delimiter == ";" else ","))
     if len(doubtful):
         column, row = divmod(doubtful[0], length)
         raise ValueError(

@@ -14,7 +14,7 @@ from ._formats import Batch
 from ._names import counted, fold
 from ._table import Table
 
-_KEY = "table"  # In the estimator's metadata_.
+_KEY = "command_line"  # In the estimator's metadata_.
 
 
 @dataclass

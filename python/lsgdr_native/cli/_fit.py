@@ -27,6 +27,7 @@ _ATTRIBUTES = (
     "p_values",
     "standard_errors",
     "dimension_scores",
+    "dimension_p_values",
     "is_dependent",
     "dependence_p_value",
     "sigma",
@@ -79,7 +80,7 @@ def _fit(estimator: Any, training: Training, table: Table) -> None:
 def _quality(
     estimator: Any, training: Training, found: Survey, table: Table, options: Namespace
 ) -> dict[str, Any] | None:
-    if not options.folds or not hasattr(estimator, "transform"):
+    if not options.folds or not (hasattr(estimator, "transform") or hasattr(estimator, "predict")):
         return None
     try:
         return held_out_quality(estimator, training.held, found.classes is not None, options)
@@ -107,9 +108,9 @@ def _findings(
         "n_components_given": isinstance(options.components, int),
     }
     for name in _ATTRIBUTES:
-        if hasattr(estimator, f"{name}_"):
+        if getattr(estimator, f"{name}_", None) is not None:
             values = np.asarray(getattr(estimator, f"{name}_"))
             if name in ("components", "standard_errors"):
                 values = values[: estimator.n_components_]
-            findings[name] = np.where(np.isfinite(values), values.astype(object), None).tolist()
+            findings[name] = np.ma.array(values, mask=~np.isfinite(values)).tolist()
     return findings

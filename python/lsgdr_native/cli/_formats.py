@@ -165,7 +165,7 @@ def _read_text(source: Source, header_lines: int, options: Namespace) -> Iterato
         except pa.ArrowInvalid as error:
             if ragged:
                 raise ValueError(ragged[0]) from error
-            if "Empty CSV file" not in str(error):
+            if not str(error).startswith(("Empty CSV file", "Could not skip")):  # Only a header.
                 raise
 
 

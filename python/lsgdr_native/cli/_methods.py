@@ -27,6 +27,7 @@ METHODS = {
     },
     "lsldg": Method("LSLDG", needs_target=False),
     "lslcg": Method("LSLCG"),
+    "kernel": Method("KernelRegressor", "KernelClassifier"),
 }
 
 

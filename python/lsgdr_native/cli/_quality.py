@@ -10,12 +10,13 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, mean_squared_error, r2_score
 
+from .._predictors import KernelClassifier, KernelRegressor
 from ._methods import METHODS
 from ._rows import Rows, fit_rows
 from ._table import progress_bar
 
 _MOST_ROWS = 20_000
-_ENOUGH_HELD_OUT = 2000  # Further folds would cost a fit each and change little.
+_ENOUGH_HELD_OUT = 1000  # Further folds would cost a fit each and change little.
 
 
 def held_out_quality(
@@ -31,7 +32,7 @@ def held_out_quality(
         rows = rows.take(random.choice(len(rows.X), _MOST_ROWS, replace=False))
     folds = assign_folds(rows, classes, options.folds, random)
     sizes = np.bincount(folds)
-    used = min(np.searchsorted(sizes.cumsum(), _ENOUGH_HELD_OUT) + 1, len(sizes))
+    used = min(int(np.searchsorted(sizes.cumsum(), _ENOUGH_HELD_OUT)) + 1, len(sizes))
 
     predictions = defaultdict(list)
     with progress_bar("Held-out quality", options.progress, "folds", used) as bar:
@@ -44,7 +45,7 @@ def held_out_quality(
     return {
         "rows": len(rows.X),
         "rows_held_out": len(truth.X),
-        "refits": int(used),
+        "refits": used,
         "scores": {
             name: _scores(truth, np.concatenate(parts), classes)
             for name, parts in predictions.items()
@@ -74,8 +75,6 @@ def assign_folds(rows: Rows, classes: bool, count: int, random: np.random.Genera
 def _predict(
     estimator: Any, train: Rows, test: np.ndarray, classes: bool, options: Namespace
 ) -> dict[str, np.ndarray]:
-    from .._predictors import KernelClassifier, KernelRegressor
-
     kernel = (KernelClassifier if classes else KernelRegressor)(
         learn_scales=False, random_state=options.seed, n_jobs=options.jobs, verbose=False
     )
@@ -84,10 +83,11 @@ def _predict(
         refit = fit_rows(clone(estimator).set_params(verbose=False), train)
         constant = fit_rows(DummyClassifier() if classes else DummyRegressor(), train).predict(test)
         predictions = {"model": refit.predict(test)} if hasattr(refit, "predict") else {}
-        predictions["directions"] = constant
-        if refit.n_components_:
-            fit_rows(kernel, train._replace(X=refit.transform(train.X)))
-            predictions["directions"] = kernel.predict(refit.transform(test))
+        if hasattr(refit, "transform"):
+            predictions["directions"] = constant
+            if refit.n_components_:
+                fit_rows(kernel, train._replace(X=refit.transform(train.X)))
+                predictions["directions"] = kernel.predict(refit.transform(test))
         predictions["no_reduction"] = fit_rows(kernel, train).predict(test)
     return {**predictions, "constant": constant}
 

@@ -8,6 +8,8 @@ from functools import partial
 from html import escape
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .. import __version__, plot
 from ._rows import Training
 from ._sections import Findings, Section, printable, sections
@@ -19,14 +21,14 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
 h1 { font-size: 1.7rem; margin-bottom: 0 }
 h2 { font-size: 1.2rem; margin: 2.2rem 0 .3rem; border-bottom: 1px solid #ddd }
 .table { overflow-x: auto; overflow-wrap: normal }
+.alone { width: 100% }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .15rem .8rem; text-align: right; white-space: nowrap }
 th:first-child { text-align: left }
 tbody th { font-weight: normal }
 tbody tr:nth-child(odd) { background: #f5f5f5 }
-.pictures { display: grid; gap: 1.5rem; margin-top: 1rem;
-            grid-template-columns: repeat(auto-fill, minmax(min(26rem, 100%), 1fr)) }
-figure { margin: 0; break-inside: avoid }
+.exhibits { display: flex; flex-wrap: wrap; gap: 1.5rem; align-items: start; margin-top: 1rem }
+figure { margin: 0; width: min(30rem, 100%); break-inside: avoid }
 img { width: 100% }
 figcaption, footer { font-size: .9rem; color: #555 }
 footer { margin-top: 3rem }
@@ -80,16 +82,16 @@ def _section(section: Section, figures: list[str], heading: str) -> str:
         lines += ["<ul>", *(f"<li>{_text(item)}</li>" for item in section.sentences), "</ul>"]
     else:
         lines += [f"<p>{_text(sentence)}</p>" for sentence in section.sentences]
+    lines.append('<div class="exhibits">')
     if section.columns:
         head = "".join(f'<th scope="col">{_text(title)}</th>' for title in section.columns)
-        lines.append(f'<div class="table"><table><thead><tr>{head}</tr></thead><tbody>')
+        alone = " alone" if len(figures) > 1 else ""
+        lines.append(f'<div class="table{alone}"><table><thead><tr>{head}</tr></thead><tbody>')
         for name, *cells in zip(*section.columns.values(), strict=True):
             row = "".join(f"<td>{_text(cell)}</td>" for cell in cells)
             lines.append(f'<tr><th scope="row">{_text(name)}</th>{row}</tr>')
         lines.append("</tbody></table></div>")
-    if figures:
-        lines += ['<div class="pictures">', *figures, "</div>"]
-    return "\n".join(["<section>", *lines, "</section>", ""])
+    return "\n".join(["<section>", *lines, *figures, "</div></section>", ""])
 
 
 def _figure(picture: _Picture) -> str:
@@ -116,6 +118,8 @@ def _row_pictures(found: Findings, estimator: Any, training: Training) -> Iterat
     X, y, _ = training.held
     linear = "components" in found
     display: Any = plot.SummaryDisplay if linear else plot.EmbeddingDisplay
+    if k and found["classes"] and not linear:  # The fit had codes, and -1 for unlabelled rows.
+        y = np.array([*map(str, found["classes"]), None], object)[y]
     noun = "direction" if linear else "diffusion coordinate"
     for index, name in enumerate(found["targets"][:_MOST_TARGETS] if k else []):
         values = y.reshape(len(y), -1)[:, index]

@@ -30,10 +30,10 @@ def sections(found: Findings) -> list[Section]:
     if found["notes"]:
         parts.append(Section("notes", "Notes", found["notes"], is_list=True))
     if "n_components" in found:
-        parts.append(_dimension(found))
+        parts.append(_dimension(found) if "components" in found else _coordinates(found))
     if found.get("components"):
         parts += [_directions(found), _ranking(found)]
-    elif "n_components" not in found:
+    elif "cv_loss" in found and "n_components" not in found:
         parts.append(_tuning(found))
     if found["held_out"]:
         parts.append(_quality(found))
@@ -63,42 +63,51 @@ def _overview(found: Findings) -> Section:
     )
 
 
-def _dimension(found: Findings) -> Section:
+def _coordinates(found: Findings) -> Section:
     k = found["n_components"]
-    if "components" not in found:
-        eigenvalues = found["eigenvalues"]
-        return Section(
-            "dimension",
-            f"Diffusion coordinates: k = {k}",
-            ["The nearer its eigenvalue is to 1, the more slowly a coordinate varies."],
-            {
-                "coordinate": _numbers(range(1, k + 1), "d"),
-                "eigenvalue": _numbers(eigenvalues, ".4f"),
-            },
-        )
-    sentences = [
-        "As given by --components." if found["n_components_given"] else "Chosen from the data."
-    ]
+    return Section(
+        "dimension",
+        f"Diffusion coordinates: k = {k}",
+        ["The nearer its eigenvalue is to 1, the more slowly a coordinate varies."],
+        {
+            "coordinate": _numbers(range(1, k + 1), "d"),
+            "eigenvalue": _numbers(found["eigenvalues"], ".4f"),
+        },
+    )
+
+
+def _dimension(found: Findings) -> Section:
+    k, eigenvalues = found["n_components"], np.array(found["eigenvalues"], float)
+    scores, tests = found.get("dimension_scores"), found.get("dimension_p_values")
+    last = min(max(k + 2, 4), max(len(scores) - 1, k) if scores else len(eigenvalues))
+    ks = range(0 if scores or tests else 1, last + 1)
+
+    def for_each_k(values: list[float]) -> list[float | None]:
+        return [values[i] if i < len(values) else None for i in ks]
+
+    how = "As given by --components." if found["n_components_given"] else "Chosen from the data."
+    columns = {"k": [f"{i}{' *' if i == k else ''}" for i in ks]}
+    if scores:
+        how += " The lowest criterion is best."
+        columns["criterion"] = _numbers(for_each_k(scores), ".1f" if np.ptp(scores) > 10 else ".4f")
+    if tests:
+        how += " A small p-value says that k directions are not enough."
+        columns["p-value"] = [_p_value(p) for p in for_each_k(tests)]
+    shares = np.cumsum([0, *np.abs(eigenvalues)]) / (np.abs(eigenvalues).sum() or 1)
+    columns["eigenvalue"] = _numbers([eigenvalues[i - 1] if i else None for i in ks], ".3g")
+    columns["share so far"] = _numbers(shares[ks], ".1%")
+    sentences = [how]
     if "is_dependent" in found:
         verdict = "depends" if found["is_dependent"] else "shows no sign of depending"
         p = _p_value(found["dependence_p_value"])
-        sentences[0] += f" The target {verdict} on the inputs (p-value {p})."
-    scores = found.get("dimension_scores")
-    eigenvalues = np.array(found["eigenvalues"], float)
-    last = min(max(k + 2, 4), len(scores) - 1 if scores else len(eigenvalues))
-    ks = range(0 if scores else 1, last + 1)
-    total = np.abs(eigenvalues).sum() or 1
-    columns = {"k": [f"{i}{' *' if i == k else ''}" for i in ks]}
-    if scores:
-        columns["criterion"] = _numbers(scores[: last + 1], ".1f")
-        sentences[0] += " The lowest criterion is best."
-    columns["eigenvalue"] = _numbers([eigenvalues[i - 1] if i else None for i in ks], ".3g")
-    columns["share so far"] = _numbers([np.abs(eigenvalues[:i]).sum() / total for i in ks], ".1%")
+        sentences.append(f"The target {verdict} on the inputs (p-value {p}).")
     return Section("dimension", f"Directions that matter: k = {k}", sentences, columns)
 
 
 def _ranked(found: Findings) -> np.ndarray:
-    return np.argsort(-np.array(found["feature_importances"]), kind="stable")
+    """By importance. Dropped inputs have none, so their p-values order them."""
+    importances = np.array(found["feature_importances"])
+    return np.lexsort((np.array(found.get("p_values", importances), float), -importances))
 
 
 def _only_first(shown: int, of: int, noun: str) -> str:
@@ -192,7 +201,7 @@ def as_text(parts: list[Section]) -> str:
                 break_on_hyphens=False,
                 break_long_words=False,
             )
-        padded = []
+        padded: list[list[str]] = []
         for title, cells in section.columns.items():
             cells = [printable(cell) for cell in (title, *cells)]
             pad = str.rjust if padded else str.ljust

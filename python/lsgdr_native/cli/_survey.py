@@ -17,8 +17,10 @@ from ._table import Table
 _MOST_LEVELS = 50  # Of a column that nobody has called categorical.
 _MOST_DECLARED_LEVELS = 1000
 _MANY_WORDS = 20
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_])|[a-z]I[dD]$")
-_COUNTER_NAME = re.compile(r"\b(index|no|nr|number|key|row|serial|unnamed|column \d+)\b")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|zip|postcode)$|^id[\W_])|[a-z]I[dD]$")
+_COUNTER_NAME = re.compile(
+    r"^(index|key|row|(row|serial) number|(\w+ )?n[or]\.?|(unnamed:|column|index level) \d+)$"
+)
 _DATE_NAME = re.compile(r"\b(date|datetime|timestamp)$")
 
 

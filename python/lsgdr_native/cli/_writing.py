@@ -16,10 +16,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ._cells import is_number, is_opaque
+from ._cells import is_number, is_opaque, matches
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".xlsx")
@@ -105,28 +106,33 @@ def _write_text(
     decimal: str | None,
 ) -> None:
     writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-    writer.writerow(_text_cells(pa.array(names), decimal))
+    writer.writerow(_without_formulas(pa.array(names)))
     for batch in batches:
-        writer.writerows(zip(*(_text_cells(c, decimal) for c in batch.columns), strict=True))
+        # All columns at once: each call compiles its patterns, which wide tables would feel.
+        cells = pa.concat_arrays([_as_text(column, decimal) for column in batch.columns])
+        writer.writerows(_without_formulas(cells).reshape(len(names), -1).T.tolist())
 
 
-def _text_cells(column: pa.Array, decimal: str | None) -> list[str | None]:
+def _as_text(column: pa.Array, decimal: str | None) -> pa.Array:
     if is_opaque(column):
         column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()])
     text = column.cast(pa.string())
-    if is_number(column):
-        text = pc.replace_substring(text, ".", ",") if decimal == "comma" else text
-    elif pa.types.is_temporal(column.type):
-        text = pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
-    else:
-        # A spreadsheet would run such a cell as a formula, unless it starts with an apostrophe.
-        runs = pc.and_not(
-            pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _SIGNED_NUMBER)
-        )
-        text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
-        # The csv module leaves a lone carriage return unquoted, which would end the row.
-        text = pc.replace_substring_regex(text, r"\r\n?", "\n")
-    return text.to_numpy(zero_copy_only=False).tolist()
+    if is_number(column) and decimal == "comma":
+        return pc.replace_substring(text, ".", ",")
+    if pa.types.is_temporal(column.type):
+        return pc.replace_substring_regex(text, r"( 00:00:00)?\.0+$", "")
+    return text
+
+
+def _without_formulas(text: pa.Array) -> np.ndarray:
+    """A spreadsheet runs a cell such as =A1, unless an apostrophe comes first."""
+    cells = text.to_numpy(zero_copy_only=False)
+    runs = matches(text, _FORMULA) & ~matches(text, _SIGNED_NUMBER)
+    cells[runs] = "'" + cells[runs]
+    # The csv module leaves a lone carriage return unquoted, which would end the row.
+    for index in np.flatnonzero(matches(text, "\r")):
+        cells[index] = re.sub("\r\n?", "\n", cells[index])
+    return cells
 
 
 def _write_workbook(

@@ -40,7 +40,7 @@ class Display:
 def fitted(estimator: Any, attribute: str, owners: str) -> Any:
     """An attribute of a fitted estimator. ``owners`` names those that have it."""
     check_is_fitted(estimator)
-    if not hasattr(estimator, attribute):
+    if getattr(estimator, attribute, None) is None:
         raise ValueError(
             f"This plot needs {attribute}, which {type(estimator).__name__} lacks. Use {owners}."
         )

@@ -33,11 +33,12 @@ class SpectrumDisplay(Display):
         ranks = np.arange(1, len(values) + 1)
         kept = ranks <= self.n_components
         for which, colour, text in ((kept, BLUE, "kept"), (~kept, GREY, "left out")):
-            if which.any():
+            if values[which].any():
                 ax.bar(ranks[which], values[which], color=colour, label=text)
         ax.set(xlabel="direction", ylabel="eigenvalue", xlim=(0.3, len(values) + 0.7))
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        ax.legend(frameon=False, fontsize="small")
+        if len(ax.containers) > 1:
+            ax.legend(frameon=False, fontsize="small")
         note_subset(ax, len(values), len(self.eigenvalues), "eigenvalues")
 
 
@@ -50,7 +51,7 @@ class DimensionDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> "DimensionDisplay":
-        scores = fitted(estimator, "dimension_scores_", "AdaptiveSDR, or SpectrumDisplay")
+        scores = fitted(estimator, "dimension_scores_", "SpectrumDisplay")
         return cls(scores, estimator.n_components_).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
@@ -61,10 +62,12 @@ class DimensionDisplay(Display):
         if k < len(excess):
             ax.plot(k, excess[k], "o", color=ORANGE, markersize=11, label=f"k = {k}")
             ax.legend(frameon=False)
-        ax.set_yscale("symlog", linthresh=10, linscale=0.6)
-        ax.yaxis.set_major_formatter("{x:,.0f}")
+        top = excess.max() or 1
+        linear = 10.0 ** np.floor(np.log10(top) - 1.3)
+        ax.set_yscale("symlog", linthresh=linear, linscale=0.6)
+        ax.yaxis.set_major_formatter("{x:,g}")
         ax.set(xlabel="number of directions", ylabel="criterion above the lowest")
-        ax.set_ylim(-2, max(1.6 * excess.max(), 12))
+        ax.set_ylim(-linear / 5, 1.6 * top)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
@@ -99,7 +102,7 @@ class CrossValidationDisplay(Display):
         names = input_names(estimator, feature_names).tolist()
         index = int(np.argmin(estimator.cv_loss_)) if feature is None else feature
         index = names.index(index) if index in names else index
-        if not isinstance(index, Integral) or not 0 <= index < len(names):
+        if not isinstance(index, Integral) or not 0 <= int(index) < len(names):
             raise ValueError(f"feature is {feature!r}, but must be an input's name or index.")
         chosen = (estimator.sigma_[index], estimator.lambda_[index])
         grids = estimator.sigma_grid_, estimator.lambda_grid_

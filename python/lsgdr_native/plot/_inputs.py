@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from ._display import (
     BLUE,
@@ -27,9 +26,15 @@ _NORMAL_95 = 1.96
 _MARKERS = "osD^"
 
 
+def _leading(sizes: np.ndarray, max_features: int) -> np.ndarray:
+    """If some inputs must go unshown, so do all the zeros: none has a better claim."""
+    shown = largest(sizes, max_features)
+    return shown[sizes[shown] > 0] if len(sizes) > max_features and sizes.any() else shown
+
+
 def _label_lines(ax: Axes, names: np.ndarray, shown: np.ndarray) -> None:
     ax.set_yticks(range(len(shown)), [label(name) for name in names[shown]], fontsize="small")
-    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.set_ylim(max(len(shown), 5) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     note_subset(ax, len(shown), len(names), "inputs")
 
@@ -42,12 +47,15 @@ class LoadingsDisplay(Display):
     ----------
     loadings, errors : ndarray of shape (len(directions), d)
         ``errors`` are standard errors, or None.
+    importances : ndarray of shape (d,)
+        They order the inputs that are shown.
     """
 
     loadings: np.ndarray
     errors: np.ndarray | None
     directions: list[int]
     feature_names: np.ndarray
+    importances: np.ndarray
     is_standardized: bool = False
     max_features: int = 20
 
@@ -74,13 +82,19 @@ class LoadingsDisplay(Display):
         errors = None if errors is None else errors[chosen] * scale
         names = input_names(estimator, feature_names)
         loadings = components[chosen] * scale
-        return cls(loadings, errors, chosen, names, X is not None, max_features).plot(ax)
+        return cls(
+            loadings,
+            errors,
+            chosen,
+            names,
+            estimator.feature_importances_,
+            X is not None,
+            max_features,
+        ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        sizes = np.abs(self.loadings).max(axis=0)
-        shown = largest(sizes, self.max_features)
-        if len(sizes) > self.max_features and sizes.any():
-            shown = shown[sizes[shown] > 0]
+        shown = _leading(np.abs(self.loadings).max(axis=0), self.max_features)
+        shown = shown[largest(self.importances[shown], len(shown))]
         count = len(self.directions)
         for line in range(0, len(shown), 2):
             ax.axhspan(line - 0.5, line + 0.5, color="#f3f3f3", linewidth=0)
@@ -132,7 +146,7 @@ class ImportanceDisplay(Display):
         return cls(importances, getattr(estimator, "support_", None), names, max_features).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        shown = largest(self.importances, self.max_features)
+        shown = _leading(self.importances, self.max_features)
         kept = np.ones(len(shown), bool) if self.support is None else self.support[shown]
         values = self.importances[shown]
         bars = ax.barh(range(len(shown)), values, color=np.where(kept, BLUE, GREY))
@@ -140,4 +154,4 @@ class ImportanceDisplay(Display):
         ax.bar_label(bars, texts, padding=3, fontsize="x-small", color="#555")
         _label_lines(ax, self.feature_names, shown)
         ax.set(xlabel="importance", xlim=(0, 1.15 * values.max() or 1))
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")

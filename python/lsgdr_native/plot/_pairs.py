@@ -122,10 +122,11 @@ class DependenceGraphDisplay(Display):
                     *places[pairs[edge]].T, color=colour, linewidth=6 * abs(values[edge]), alpha=0.8
                 )
         sizes = 20 + 260 * self.importances / (self.importances.max() or 1)
-        ax.scatter(*places.T, s=sizes, color="#444444", zorder=3)
+        ax.scatter(places[:, 0], places[:, 1], s=sizes, color="#444444", zorder=3)
         for (x, y), name in zip(places, self.feature_names, strict=True):
             side = "left" if x > 0 else "right"
-            ax.text(1.13 * x, 1.15 * y, label(name), ha=side, va="center", fontsize="small")
+            outwards: Any = {"xytext": (12 * x, 15 * y), "textcoords": "offset points"}
+            ax.annotate(label(name), (x, y), ha=side, va="center", fontsize="small", **outwards)
         handles = [Line2D([], [], color=colour, linewidth=3) for colour in (ORANGE, BLUE)]
         ax.legend(
             handles,

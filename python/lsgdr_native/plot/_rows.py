@@ -22,7 +22,9 @@ from ._display import (
 )
 
 _MARKERS = "o^s"
-_MOST_CLASSES = 14  # Rarer ones are drawn as one.
+_UNLABELLED = "unlabelled"
+_CLASS_COLOURS = (*COLOURS, "#882255", "#999933", "#5500BB")
+_MOST_CLASSES = 20  # Rarer ones are drawn as one.
 
 
 @dataclass(eq=False)
@@ -64,16 +66,15 @@ class _PointDisplay(Display):
             # A few outliers must not take the whole colour scale.
             low, high = np.quantile(y[known], [0.02, 0.98])
             low, high = (low, high) if low < high else (y[known].min(), y[known].max())
-            dots = ax.scatter(*points[known].T, c=y[known], vmin=low, vmax=high, **self._style())
-            bar = ax.figure.colorbar(dots, ax=ax, label=label(self.target_name), extend="both")
-            bar.set_alpha(None)
-            bar.update_normal(dots)
+            style = {**self._style(), "alpha": None, "vmin": low, "vmax": high}
+            dots = ax.scatter(points[known, 0], points[known, 1], c=y[known], **style)
+            ax.figure.colorbar(dots, ax=ax, label=label(self.target_name), extend="both")
         return len(shown)
 
     def _draw_classes(self, ax: Axes, random: np.random.Generator) -> int:
         groups = _class_groups(self.y)
         handles, total = [], 0
-        for index, rows in enumerate(groups.values()):
+        for index, (name, rows) in enumerate(groups.items()):
             # Each class keeps its share, but a rare one stays visible.
             count = max(self.max_points * len(rows) // len(self.y), self.max_points // 100, 1)
             shown = self.points[random.choice(rows, min(count, len(rows)), replace=False)]
@@ -83,8 +84,12 @@ class _PointDisplay(Display):
                 if shown.shape[1] == 2
                 else index + random.uniform(-0.3, 0.3, len(shown))
             )
-            colour = GREY if index == _MOST_CLASSES else COLOURS[index % len(COLOURS)]
-            marker = _MARKERS[index // len(COLOURS)]
+            colour = (
+                GREY
+                if index == _MOST_CLASSES or name == _UNLABELLED
+                else _CLASS_COLOURS[index % 10]
+            )
+            marker = _MARKERS[index // 10]
             order = 2 - len(rows) / len(self.y)  # Rare classes lie on top.
             handles.append(
                 ax.scatter(
@@ -130,7 +135,7 @@ def _draw_quantiles(ax: Axes, z: np.ndarray, y: np.ndarray) -> None:
     centres = [np.median(z[part]) for part in parts]
     low, middle, high = np.array([np.quantile(y[part], [0.1, 0.5, 0.9]) for part in parts]).T
     ax.plot(centres, middle, color=ORANGE, linewidth=2, label="median")
-    ax.fill_between(centres, low, high, color=ORANGE, alpha=0.18, linewidth=0, label="10% to 90%")
+    ax.fill_between(centres, low, high, fc=(ORANGE, 0.12), ec=ORANGE, lw=0.7, label="10% to 90%")
     ax.legend(frameon=False, fontsize="small")
 
 
@@ -180,6 +185,12 @@ class SummaryDisplay(_PointDisplay):
         return cls(points, y, is_classes, axis_names, name, max_points).plot(ax)
 
 
+def _class_name(value: Any) -> str:
+    if value is None or str(value) in ("nan", "<NA>") or value == -1:
+        return _UNLABELLED
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
 class EmbeddingDisplay(_PointDisplay):
     """The rows in their diffusion coordinates, coloured by the target.
 
@@ -206,5 +217,7 @@ class EmbeddingDisplay(_PointDisplay):
         chosen = check_directions(estimator, directions, 2)
         points = points if X is None else np.asarray(estimator.transform(X))
         y, is_classes, name = _one_target(estimator, points, y, target_name)
+        if is_classes:
+            y = np.array([_class_name(value) for value in y.tolist()])
         axis_names = [f"coordinate {index + 1}" for index in chosen]
         return cls(points[:, chosen], y, is_classes, axis_names, name, max_points).plot(ax)

@@ -1,0 +1,42 @@
+"""Draws every display: python examples/gallery.py [FILE.png]."""
+
+import sys
+
+import matplotlib.pyplot as plt
+import numpy as np
+from sklearn.datasets import make_swiss_roll
+
+from lsgdr_native import LSGDR, AdaptiveSDR, GradientDiffusionMap, GradientLearningRegressor, plot
+from lsgdr_native.datasets import make_problem
+
+figure, grid = plt.subplots(3, 3, figsize=(13, 10), layout="constrained")
+axes = iter(grid.flat)
+
+
+def draw(display, *arguments, **options):
+    ax = next(axes)
+    display.from_estimator(*arguments, ax=ax, **options)
+    ax.set_title(display.__name__, loc="left", fontweight="bold")
+
+
+X, y, _ = make_problem("b")
+adaptive = AdaptiveSDR().fit(X, y)
+draw(plot.SummaryDisplay, adaptive, X, y, directions=0)
+draw(plot.DimensionDisplay, adaptive)
+draw(plot.SpectrumDisplay, adaptive)
+draw(plot.LoadingsDisplay, adaptive, X)
+draw(plot.ImportanceDisplay, adaptive)
+draw(plot.CrossValidationDisplay, LSGDR().fit(X, y))
+
+rng = np.random.default_rng(0)
+X = rng.standard_normal((400, 6))
+y = (X[:, 0] + X[:, 1]) ** 2 + (X[:, 2] - X[:, 3]) ** 2 + 0.3 * rng.standard_normal(400)
+learner = GradientLearningRegressor().fit(X, y)
+draw(plot.OuterProductDisplay, learner)
+draw(plot.DependenceGraphDisplay, learner)
+
+X, _ = make_swiss_roll(1000, random_state=0)
+y = np.where(np.arange(1000) < 200, np.sin(np.pi * (X[:, 1] / 21 - 0.5)), np.nan)
+draw(plot.EmbeddingDisplay, GradientDiffusionMap().fit(X, y), None, y)
+
+figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "gallery.png", dpi=72)

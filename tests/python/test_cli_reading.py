@@ -1,0 +1,234 @@
+"""Files as people save them give the clean file's result, or a message that settles it."""
+
+import csv
+import datetime
+import gzip
+
+import numpy as np
+import openpyxl
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+from tables import QUICK, as_text, fail, fit, mixes, with_column, write
+
+TABLE = mixes()
+HEADER, *BODY = TABLE
+ROWS = len(BODY)
+
+
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory):
+    return fit(write(tmp_path_factory.mktemp("clean") / "mixes.csv", TABLE), *QUICK)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "mixes.csv"
+
+
+def assert_same(found, clean):
+    assert found["rows_used"] == ROWS
+    np.testing.assert_allclose(found["components"], clean["components"], rtol=1e-9)
+
+
+def with_numbers(spell, columns=(0, 1, 2, 4)):
+    body = ([spell(c) if j in columns else c for j, c in enumerate(row)] for row in BODY)
+    return [HEADER, *body]
+
+
+def with_cell(row, position, cell, table=TABLE):
+    """``row`` counts as a spreadsheet does."""
+    table = [list(cells) for cells in table]
+    table[row - 1][position] = cell
+    return table
+
+
+def german(cell):
+    return f"{float(cell):,.2f}".translate(str.maketrans(",.", ".,"))
+
+
+SPELLINGS = {
+    "semicolons": as_text(TABLE, delimiter=";"),
+    "tabs": as_text(TABLE, delimiter="\t"),
+    "bom and crlf": "\ufeff" + as_text(TABLE, lineterminator="\r\n"),
+    "quotes": as_text(TABLE, quoting=csv.QUOTE_ALL),
+    "spaces": as_text(TABLE).replace(",", ", "),
+    "decimal commas": as_text(with_numbers(lambda c: c.replace(".", ",")), delimiter=";"),
+    "quoted decimal commas": as_text(with_numbers(lambda c: c.replace(".", ","))),
+    "thousands points": as_text(with_numbers(german), delimiter=";"),
+    "thousands commas": as_text(with_numbers(lambda c: f"{float(c):,.2f}")),
+    "minus sign": as_text(TABLE).replace("-", "\N{MINUS SIGN}"),
+    "currency": as_text(with_numbers(lambda c: f"${float(c):,.2f}", [0])),
+    "units": as_text(with_numbers(lambda c: f"{c} kg", [1])),
+    "title": "Trial of strength, May\n\n" + as_text(TABLE, delimiter=";"),
+    "padded title": as_text([["Strength", "", "", "", ""], [""] * 5, *TABLE]),
+    "empty rows": as_text([*TABLE[:5], [], [""] * 5, ["  "], *TABLE[5:], [], []]),
+    "total": as_text([*TABLE, ["Total", "9", "9", "", "9"]]),
+    "empty column": as_text([[*row, ""] for row in TABLE]),
+    "upper case": as_text([[name.upper() for name in HEADER], *BODY]),
+    "line break in a name": as_text([["cement\n(kg)", *HEADER[1:]], *BODY]),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_text_as_people_save_it(name, path, clean):
+    path.write_bytes(SPELLINGS[name].encode())
+    assert_same(fit(path, *QUICK), clean)
+
+
+def test_parquet_and_gzip(path, clean):
+    parquet, packed = path.with_suffix(".parquet"), path.with_suffix(".csv.gz")
+    table = pyarrow.csv.read_csv(write(path, TABLE))
+    table = table.set_column(3, "plant", table["plant"].dictionary_encode())
+    pyarrow.parquet.write_table(table.append_column("tags", [[[1]] * ROWS]), parquet)
+    packed.write_bytes(gzip.compress(path.read_bytes()))
+    assert_same(fit(parquet, *QUICK), clean)
+    assert_same(fit(packed, *QUICK), clean)
+
+
+def test_workbook_with_notes_title_and_dates(tmp_path, clean):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the trial"])
+    sheet = book.create_sheet("Results")
+    for row in [["Trial 4"], [], [None, "cast", *HEADER]]:
+        sheet.append(row)
+    for row in with_numbers(float)[1:]:
+        sheet.append([None, datetime.date(2024, 5, 1), *row])
+    path = tmp_path / "mixes.XLSX"
+    book.save(path)
+    assert_same(fit(path, *QUICK), clean)
+    assert "'Results'" in fail("fit", path, "-t", "strength", "--sheet", "Other")
+    sheet["D10"] = "#DIV/0!"
+    book.save(path)
+    assert "Row 10 has '#DIV/0!' in column 'water'" in fail("fit", path, "-t", "strength")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_other_encodings_are_asked_for(encoding, path, clean):
+    path.write_bytes(as_text(TABLE).replace("west", "wést").encode(encoding))
+    assert "--encoding" in fail("fit", path, "-t", "strength")
+    found = fit(path, *QUICK, "--encoding", encoding)
+    assert_same(found, clean)
+    assert "plant=wést" in found["features"]
+
+
+def test_a_mark_that_could_be_either_is_asked_for(path):
+    whole = with_numbers(lambda c: str(round(float(c))))
+    write(path, [HEADER, *([f"{int(row[0]):,}", *row[1:]] for row in whole[1:])], delimiter=";")
+    message = fail("fit", path, "-t", "strength")
+    assert "Row 2" in message and "'cement'" in message and "--decimal" in message
+    point, comma = (fit(path, *QUICK, "--decimal", mark)["mean"][0] for mark in ("point", "comma"))
+    assert point == pytest.approx(1500, rel=0.05) and comma == pytest.approx(point / 1000)
+
+
+@pytest.mark.parametrize("cell", ["oops", "inf", "12 kg", "3,5", "1e999"])
+@pytest.mark.parametrize("position", [1, 4])
+def test_a_stray_cell_is_an_error_with_its_row(cell, position, path):
+    table = with_cell(40, position, cell)
+    write(path, [["Title"], *table[:9], [], [" "], *table[9:]])
+    assert f"Row 43 has {cell!r} in column {HEADER[position]!r}" in fail(
+        "fit", path, "-t", "strength"
+    )
+    assert fit(path, *QUICK, "--skip-rows", "43")["rows_used"] == ROWS - 1
+
+
+def test_a_stray_cell_far_down_a_long_file(path):
+    table = [HEADER, *BODY * 500]
+    table[7:7] = [["  "]]
+    write(path, with_cell(59_000, 0, "x", table))
+    assert "Row 59000 has 'x'" in fail("fit", path, "-t", "strength")
+
+
+def test_a_common_word_does_not_turn_numbers_into_categories(path):
+    write(path, [HEADER, *([*row[:2], "?", *row[3:]] for row in BODY[:80]), *BODY[80:]])
+    assert "Row 2 has '?' in column 'air'" in fail("fit", path, "-t", "strength")
+    assert "air" not in fit(path, *QUICK, "--na", "?")["features"]
+    assert "air" in fit(path, *QUICK, "--na", "?", "--missing", "fill")["features"]
+
+
+def test_a_short_row_is_an_error_with_its_row(path, clean):
+    write(path, [*TABLE, ["Source: the lab"]])
+    assert f"--skip-rows {ROWS + 2}" in fail("fit", path, "-t", "strength")
+    assert_same(fit(path, *QUICK, "--skip-rows", ROWS + 2), clean)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "reason"),
+    [
+        ("", range(ROWS), "identifiers"),
+        ("batchID", [7 * i % 40 for i in range(ROWS)], "identifiers"),
+        ("sample", [f"S-{i}" for i in range(ROWS)], "identifiers"),
+        ("ticket", [i * 13 if i % 4 else f"PC {i}" for i in range(ROWS)], "identifiers"),
+        ("cast", [f"2024-05-{1 + i % 9:02} 10:00" for i in range(ROWS)], "dates"),
+        ("cast", [f"{1 + i % 9}.05.2024" for i in range(ROWS)], "dates"),
+        ("cast", [f"{1 + i % 9} May 2024" for i in range(ROWS)], "dates"),
+    ],
+)
+def test_identifiers_and_dates_are_left_out_with_a_notice(name, cells, reason, path, clean):
+    found = fit(write(path, with_column(TABLE, name, cells)), *QUICK)
+    assert_same(found, clean)
+    assert any(f"Left out {name or 'column 1'!r}: {reason}" in note for note in found["notes"])
+
+
+@pytest.mark.parametrize("name", ["acid", "time to date", "index"])
+def test_measurements_are_not_taken_for_identifiers(name, path):
+    cells = np.random.default_rng(1).normal(size=ROWS).round(3)
+    assert name in fit(write(path, with_column(TABLE, name, cells)), *QUICK)["features"]
+
+
+def test_options_overrule_what_a_column_looks_like(path):
+    table = with_column(with_column(TABLE, "day", range(ROWS)), "site_id", [1, 2, 2] * 40)
+    found = fit(
+        write(path, table),
+        *QUICK,
+        "--numeric",
+        "DAY",
+        "--categorical",
+        "site id",
+        "--ignore",
+        "air,plant",
+    )
+    assert found["features"] == ["site_id=1", "day", "cement", "water"]
+
+
+def test_missing_cells_follow_the_rule_and_are_counted(path):
+    table = with_cell(5, 0, "", with_cell(5, 3, "NA", with_cell(9, 0, "n/a", with_cell(12, 4, ""))))
+    write(path, table)
+    dropped, filled = fit(path, *QUICK), fit(path, *QUICK, "--missing", "fill")
+    assert (dropped["rows_used"], filled["rows_used"]) == (ROWS - 3, ROWS - 1)
+    assert dropped["rows_with_missing_inputs"] == filled["rows_with_missing_inputs"] == 2
+    assert "2 rows with missing inputs (2 in 'cement', 1 in 'plant')" in " ".join(dropped["notes"])
+    assert "1 row with a missing target" in " ".join(filled["notes"])
+    assert "Row 5 has no value" in fail("fit", path, "-t", "strength", "--missing", "error")
+
+    mean = np.mean([float(row[0]) for row in table[1:] if row[0] not in ("", "n/a")])
+    write(path, with_cell(9, 0, mean, with_cell(5, 0, mean, table)))
+    by_hand = fit(path, *QUICK, "--missing", "fill")
+    np.testing.assert_allclose(filled["components"], by_hand["components"], rtol=1e-9)
+
+
+def test_a_number_can_mark_missing_cells(path):
+    found = fit(write(path, with_cell(5, 1, "-999.0")), *QUICK, "--na=-999")
+    assert found["rows_with_missing_inputs"] == 1
+
+
+@pytest.mark.parametrize(
+    ("table", "target", "words"),
+    [
+        (TABLE, "strenght", "Did you mean 'strength'?"),
+        ([["My title"], *TABLE], "zzz", "The columns are 'cement', 'water'"),
+        ([], "strength", "is empty"),
+        ([HEADER], "strength", "no rows"),
+        ([row[4:] for row in TABLE], "strength", "no column left"),
+        (with_cell(1, 1, "cement"), "strength", "column 1 ('cement') or column 2"),
+        (with_column(TABLE, "name", [f"n{i}" for i in range(ROWS)]), "name", "too many"),
+        (with_numbers(lambda _: "1.5", [4]), "strength", "constant"),
+    ],
+)
+def test_errors_name_the_cause(table, target, words, path):
+    assert words in fail("fit", write(path, table), "-t", target, *QUICK)
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx", "a.xls"])
+def test_a_file_that_is_not_what_its_name_says(name, tmp_path):
+    assert name in fail("fit", write(tmp_path / name, TABLE), "-t", "strength")

@@ -1,0 +1,143 @@
+"""The displays draw the estimator's own values, on the Axes that they are given."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import NotFittedError
+
+import lsgdr_native
+from lsgdr_native.classic import SIR
+
+Figure = pytest.importorskip("matplotlib.figure").Figure
+plot = lsgdr_native.plot
+
+RNG = np.random.default_rng(0)
+X = pd.DataFrame(
+    RNG.normal(size=(150, 4)) * [1, 10, 1, 1], columns=["a", r"$\oops$", "_c", "d" * 99]
+)
+Y = (X.iloc[:, 0] + X.iloc[:, 1] / 10 + X.iloc[:, 2] ** 2 + RNG.normal(0, 0.1, 150)).rename("yield")
+
+
+@pytest.fixture
+def ax():
+    return Figure(layout="constrained").add_subplot()
+
+
+@pytest.fixture(scope="module")
+def models():
+    return {
+        "adaptive": lsgdr_native.AdaptiveSDR(2).fit(X, Y),
+        "lsgdr": lsgdr_native.LSGDR(2, n_centers=20).fit(X, Y),
+        "gradients": lsgdr_native.GradientLearningRegressor(standardize=True).fit(X, Y),
+        "diffusion": lsgdr_native.GradientDiffusionMap(standardize=True).fit(X, Y),
+    }
+
+
+def tick_texts(ax):
+    return [tick.get_text() for tick in ax.get_yticklabels()]
+
+
+DISPLAYS = {
+    "SummaryDisplay": ("adaptive", X, Y),
+    "SpectrumDisplay": ("lsgdr",),
+    "DimensionDisplay": ("adaptive",),
+    "LoadingsDisplay": ("adaptive", X),
+    "ImportanceDisplay": ("adaptive",),
+    "CrossValidationDisplay": ("lsgdr",),
+    "OuterProductDisplay": ("gradients", X),
+    "DependenceGraphDisplay": ("gradients",),
+    "EmbeddingDisplay": ("diffusion", X, Y),
+}
+
+
+@pytest.mark.parametrize("name", plot.__all__)
+def test_conventions(name, models, ax):
+    model, *data = DISPLAYS[name]
+    display = getattr(plot, name).from_estimator(models[model], *data, ax=ax)
+    assert type(display).__name__ == name
+    assert display.ax_ is ax and display.figure_ is ax.figure and ax.has_data()
+    ax.figure.savefig(io.BytesIO(), dpi=30)  # Fails if a name is read as mathematics.
+    other = Figure().add_subplot()
+    assert display.plot(other) is display and display.ax_ is other and other.has_data()
+    with pytest.raises(NotFittedError):
+        getattr(plot, name).from_estimator(SIR(), *data, ax=ax)
+
+
+def test_without_an_axes_there_is_a_new_figure(models):
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    display = plot.SpectrumDisplay.from_estimator(models["lsgdr"])
+    assert display.figure_ is pyplot.gcf()
+    pyplot.close(display.figure_)
+
+
+def test_the_summary_is_the_target_against_the_projection(models, ax):
+    plot.SummaryDisplay.from_estimator(models["adaptive"], X, Y, directions=1, ax=ax)
+    expected = np.column_stack([models["adaptive"].transform(X)[:, 1], Y])
+    assert sorted(ax.collections[0].get_offsets().tolist()) == sorted(expected.tolist())
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("direction 2", "yield")
+
+
+def test_long_data_is_sampled_but_a_rare_class_shows(ax):
+    rows = np.random.default_rng(1).normal(size=(30_000, 3))
+    labels = np.where(rows[:, 0] > 3.4, "_rare", np.where(rows[:, 1] > 0, "up", "down"))
+    plot.SummaryDisplay.from_estimator(
+        SIR(2).fit(rows, labels), rows, labels, max_points=2000, ax=ax
+    )
+    counts = [len(dots.get_offsets()) for dots in ax.collections]
+    assert counts[0] == (labels == "_rare").sum() and sum(counts) < 2100
+    assert [text.get_text().strip() for text in ax.get_legend().texts] == ["_rare", "down", "up"]
+    assert "of 30,000 rows" in ax.get_title("right")
+
+
+def test_loadings_and_intervals_are_per_standard_deviation(models, ax):
+    model, scale = models["adaptive"], X.std(ddof=0).to_numpy()
+    plot.LoadingsDisplay.from_estimator(model, X, directions=0, ax=ax)
+    loadings, reach = model.components_[0] * scale, 1.96 * model.standard_errors_[0] * scale
+    order = np.argsort(-model.feature_importances_, kind="stable")
+    ends = np.array(ax.collections[0].get_segments())[:, :, 0]
+    np.testing.assert_allclose(ends, np.column_stack([loadings - reach, loadings + reach])[order])
+
+
+def test_of_many_inputs_the_leading_ones_show(ax):
+    importances = np.random.default_rng(1).permutation(1000) / 1000
+    names = np.array([f"g{j}" for j in range(1000)])
+    plot.ImportanceDisplay(importances, None, names).plot(ax)
+    assert tick_texts(ax) == names[np.argsort(-importances)[:20]].tolist()
+    assert ax.get_title("right") == "20 of 1,000 inputs"
+
+
+def test_the_star_is_on_the_chosen_pair(models, ax):
+    model = models["lsgdr"]
+    plot.CrossValidationDisplay.from_estimator(model, feature="_c", ax=ax)
+    np.testing.assert_array_equal(ax.images[0].get_array(), model.cv_losses_[2])
+    ((penalty, width),) = ax.lines[0].get_xydata().astype(int)
+    assert (model.sigma_grid_[width], model.lambda_grid_[penalty]) == (
+        model.sigma_[2],
+        model.lambda_[2],
+    )
+
+
+def test_the_graph_joins_the_inputs_that_act_together(models, ax):
+    plot.DependenceGraphDisplay.from_estimator(models["gradients"], threshold=0.4, ax=ax)
+    (edge,) = ax.lines
+    np.testing.assert_allclose(edge.get_xydata(), ax.collections[0].get_offsets()[:2])
+
+
+def test_unlabelled_rows_are_drawn_apart(models, ax):
+    plot.EmbeddingDisplay.from_estimator(models["diffusion"], None, Y.where(Y.index < 50), ax=ax)
+    assert [len(dots.get_offsets()) for dots in ax.collections] == [100, 50]
+
+
+def test_errors_name_the_cause(models, ax):
+    with pytest.raises(ValueError, match="needs cv_losses_, which AdaptiveSDR lacks"):
+        plot.CrossValidationDisplay.from_estimator(models["adaptive"], ax=ax)
+    with pytest.raises(ValueError, match=r"directions is 2, .* from 0 to 1"):
+        plot.SummaryDisplay.from_estimator(models["adaptive"], X, Y, directions=2, ax=ax)
+    with pytest.raises(ValueError, match="inconsistent numbers of samples"):
+        plot.SummaryDisplay.from_estimator(models["adaptive"], X, Y[1:], ax=ax)
+    with pytest.raises(ValueError, match="feature_names has 1 names"):
+        plot.ImportanceDisplay.from_estimator(models["adaptive"], feature_names=["a"], ax=ax)
