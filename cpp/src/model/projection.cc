@@ -12,17 +12,24 @@ namespace lsgdr {
 namespace {
 
 // Tiles live on the stack.
-constexpr Index kTileRows = 32;
-constexpr Index kTileInputs = 128;
+constexpr Index kTileRows = 48;
+constexpr Index kTileInputs = 64;
 constexpr Index kTileOutputs = 48;
 
+// tile = x - mean, read in the order of x's memory.
 template <typename T>
-void Centre(View<const T> x, ConstMatrixView mean, Index first_input, Eigen::Map<Matrix>& tile) {
-  const Index inputs = tile.rows();
-  for (Index i = 0; i < tile.cols(); ++i) {
-    const T* row = &x(i, first_input);
-    double* centred = &tile(0, i);
-    for (Index j = 0; j < inputs; ++j) centred[j] = row[j * x.col_stride] - mean(first_input + j);
+void Centre(View<const T> x, ConstMatrixView mean, Eigen::Map<Matrix>& tile) {
+  using Column = Eigen::Map<const Eigen::Array<T, Eigen::Dynamic, 1>>;
+  if (x.row_stride == 1) {
+    for (Index j = 0; j < x.cols; ++j) {
+      tile.col(j) = Column(&x(0, j), x.rows).template cast<double>() - mean(j);
+    }
+    return;
+  }
+  for (Index i = 0; i < x.rows; ++i) {
+    const T* row = &x(i, 0);
+    double* centred = &tile(i, 0);
+    for (Index j = 0; j < x.cols; ++j) centred[j * x.rows] = row[j * x.col_stride] - mean(j);
   }
 }
 
@@ -34,17 +41,18 @@ void Project(View<const T> x, Index first, ConstMatrixView mean, ConstMatrixView
   for (Index row = 0; row < out.rows; row += kTileRows) {
     const Index rows = std::min(kTileRows, out.rows - row);
     for (Index output = 0; output < out.cols; output += kTileOutputs) {
-      Eigen::Map<Matrix> result(sums.data(), std::min(kTileOutputs, out.cols - output), rows);
+      Eigen::Map<Matrix> result(sums.data(), rows, std::min(kTileOutputs, out.cols - output));
       result.setZero();
       for (Index input = 0; input < x.cols; input += kTileInputs) {
-        Eigen::Map<Matrix> tile(centred.data(), std::min(kTileInputs, x.cols - input), rows);
-        Centre(x.Rows(first + row, rows), mean, input, tile);
-        const ConstMatrixView part{&map(output, input), result.rows(), tile.rows(), map.row_stride,
-                                   map.col_stride};
-        AddProduct(result, part, tile);
+        Eigen::Map<Matrix> tile(centred.data(), rows, std::min(kTileInputs, x.cols - input));
+        Centre<T>({&x(first + row, input), rows, tile.cols(), x.row_stride, x.col_stride},
+                  mean.Rows(input, tile.cols()), tile);
+        const ConstMatrixView part{&map(output, input), tile.cols(), result.cols(), map.col_stride,
+                                   map.row_stride};
+        AddProduct(result, tile, part);
       }
-      for (Index c = 0; c < result.rows(); ++c) {
-        for (Index i = 0; i < rows; ++i) out(row + i, output + c) = result(c, i);
+      for (Index c = 0; c < result.cols(); ++c) {
+        for (Index i = 0; i < rows; ++i) out(row + i, output + c) = result(i, c);
       }
     }
   }
@@ -115,7 +123,8 @@ void ProjectRows(const Table& x, Index first, ConstMatrixView mean, ConstMatrixV
   for (Index i = 0; i < out.rows; ++i) {
     bool finite = true;
     for (Index c = 0; c < out.cols; ++c) finite = finite && std::isfinite(out(i, c));
-    if (!finite || out.cols == 0) RequireFiniteRow(x, first + i, "X", first + i);
+    if (finite && out.cols > 0) continue;
+    RequireFiniteRow(x, first + i, "X", first + i);
     Require(finite, "Row ", first + i, " of X is so large that its projection overflows.");
   }
 }
