@@ -10,3 +10,10 @@ foreach(isa baseline avx2)
   add_test(NAME linalg_${isa} COMMAND lsgdr_tests Linalg)
   set_tests_properties(linalg_${isa} PROPERTIES ENVIRONMENT LSGDR_ISA=${isa})
 endforeach()
+
+# Programs that use the public interface alone.
+foreach(source examples/server.cc bench/latency.cc tests/consumer/exchange.cc)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${PROJECT_SOURCE_DIR}/${source})
+  target_link_libraries(${name} PRIVATE lsgdr::lsgdr Eigen3::Eigen Threads::Threads)
+endforeach()

@@ -5,6 +5,7 @@ import pytest
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="a folder with the benchmark tables")
+    parser.addoption("--build", type=Path, help="a CMake build folder with the C++ library")
 
 
 @pytest.fixture
