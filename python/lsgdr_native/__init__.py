@@ -4,9 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._adaptive import AdaptiveSDR, IndependenceWarning
+    from ._diffusion import GradientDiffusionMap
     from ._execution import FitCancelled, FitControl
+    from ._gradient_learning import GradientLearningClassifier, GradientLearningRegressor
     from ._log_gradients import LSGDR, LSLCG, LSLDG
     from ._metrics import subspace_error
+    from ._predictors import KernelClassifier, KernelRegressor, SDRClassifier, SDRRegressor
     from ._registry import load
 
 __version__ = "0.1.0"
@@ -14,37 +18,42 @@ __all__ = [
     "LSGDR",
     "LSLCG",
     "LSLDG",
+    "AdaptiveSDR",
     "FitCancelled",
     "FitControl",
+    "GradientDiffusionMap",
+    "GradientLearningClassifier",
+    "GradientLearningRegressor",
+    "IndependenceWarning",
+    "KernelClassifier",
+    "KernelRegressor",
+    "SDRClassifier",
+    "SDRRegressor",
     "load",
     "subspace_error",
 ]
 
-# Names are imported on first use, so that `lsgdr --help` does not wait for scikit-learn.
 _SUBMODULES = ("classic", "datasets", "plot")
-_HOMES = {
-    "AdaptiveSDR": "_adaptive",
-    "FitCancelled": "_execution",
-    "FitControl": "_execution",
-    "GradientDiffusionMap": "_diffusion",
-    "GradientLearningClassifier": "_gradient_learning",
-    "GradientLearningRegressor": "_gradient_learning",
-    "LSGDR": "_log_gradients",
-    "LSLCG": "_log_gradients",
-    "LSLDG": "_log_gradients",
-    "SDRClassifier": "_predictors",
-    "SDRRegressor": "_predictors",
-    "load": "_registry",
-    "subspace_error": "_metrics",
-}
+_HOMES = (
+    "_execution",
+    "_metrics",
+    "_registry",
+    "_log_gradients",
+    "_adaptive",
+    "_predictors",
+    "_gradient_learning",
+    "_diffusion",
+)
 
 
 def __getattr__(name: str) -> Any:
+    """Import on first use, so that `lsgdr --help` does not wait for scikit-learn."""
     if name in _SUBMODULES:
         return import_module(f"{__name__}.{name}")
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    modules = (import_module(f"{__name__}.{home}") for home in _HOMES)
+    globals()[name] = next(getattr(module, name) for module in modules if hasattr(module, name))
     return globals()[name]
 
 

@@ -71,6 +71,8 @@ def map_rows(estimator: Any, X: Any, function: Callable[[Any, _core.Table], Arra
     sample = function(estimator._model, empty)
     rows = X.rechunk({1: -1}) if isinstance(X, da.Array) else X.to_dask_array()
     apply = partial(_apply, function, type(estimator._model), estimator._model.to_bytes())
+    if sample.ndim == 1:
+        return rows.map_blocks(apply, drop_axis=1, meta=sample)
     return rows.map_blocks(apply, chunks=(rows.chunks[0], sample.shape[1:]), meta=sample)
 
 

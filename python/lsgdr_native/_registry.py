@@ -13,13 +13,8 @@ def load(path: str | os.PathLike[str]) -> CoreEstimator:
     Raises ValueError for a truncated, altered or newer file. Loading runs no code from the file.
     """
     model = _core.Model.load(os.fsencode(path))
-    for module in ["_log_gradients", *_HOMES.values(), "classic"]:
-        if model.kind in ESTIMATORS:
-            break
-        try:
-            import_module(f"{__package__}.{module}")
-        except ModuleNotFoundError:
-            continue
+    for module in (*_HOMES, "classic"):
+        import_module(f"{__package__}.{module}")  # Its estimators add themselves to ESTIMATORS.
     if model.kind not in ESTIMATORS:
         raise ValueError(
             f"{os.fsdecode(path)!r} holds a model of kind {model.kind!r}, which this release does"

@@ -1,24 +1,19 @@
 """Every public estimator, and a small problem that each can fit."""
 
-from contextlib import suppress
-from importlib import import_module
-
 import numpy as np
 from sklearn.base import is_classifier
 
 import lsgdr_native
-from lsgdr_native._base import ESTIMATORS, ScalableEstimator
+from lsgdr_native import classic
+from lsgdr_native._base import CoreEstimator, Reducer, ScalableEstimator
 
-for _module in [*lsgdr_native._HOMES.values(), "classic"]:
-    with suppress(ModuleNotFoundError):
-        import_module(f"lsgdr_native.{_module}")
-
-ALL = sorted(ESTIMATORS.values(), key=lambda kind: kind.__name__)
+_PUBLIC = [getattr(module, name) for module in (lsgdr_native, classic) for name in module.__all__]
+ALL = [kind for kind in _PUBLIC if isinstance(kind, type) and issubclass(kind, CoreEstimator)]
 SCALABLE = [kind for kind in ALL if issubclass(kind, ScalableEstimator)]
 SUPERVISED = [kind for kind in ALL if kind.__name__ != "LSLDG"]
 # These respect the inputs' scale by design.
 SCALE_BOUND = [kind for kind in ALL if kind.__name__.startswith("Gradient")]
-REDUCERS = [kind for kind in SUPERVISED if kind.__name__ not in ("LSLCG", "GradientDiffusionMap")]
+REDUCERS = [kind for kind in ALL if issubclass(kind, Reducer)]
 
 
 def make(kind, **params):
@@ -39,7 +34,7 @@ def answer(model, X, y):
     name = type(model).__name__
     if name in ("LSLDG", "LSLCG"):
         return model.gradient(X) if name == "LSLDG" else model.gradient(X, y)
-    parts = [model.transform(X)]
+    parts = [model.transform(X)] if hasattr(model, "transform") else []
     if hasattr(model, "predict"):
         parts.append(model.predict_proba(X) if is_classifier(model) else model.predict(X))
     return np.column_stack(parts)
