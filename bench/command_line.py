@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.csv
-from common import FIRST_REPORTED_SEED, in_fresh_process, memory_mb, print_table, timed
 
+from common import FIRST_REPORTED_SEED, in_fresh_process, memory_mb, print_table, timed
 from lsgdr_native.cli import main
 from lsgdr_native.datasets import make_problem
 

@@ -176,6 +176,23 @@ def test_measurements_are_not_taken_for_identifiers(name, path):
     assert name in fit(write(path, with_column(TABLE, name, cells)), *QUICK)["features"]
 
 
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("class", ["3rd", "1st"]),
+        ("version", ["1.2.3", "1.2.4"]),
+        ("up to date", ["yes", "no"]),
+        ("gene", ["aa", "Aa"]),
+    ],
+)
+def test_labels_are_not_taken_for_anything_else(name, labels, path):
+    cells = [labels[i % 3 == 0] for i in range(ROWS)]
+    assert (
+        fit(write(path, with_column(TABLE, name, cells)), *QUICK)["features"][0]
+        == f"{name}={labels[1]}"
+    )
+
+
 def test_options_overrule_what_a_column_looks_like(path):
     table = with_column(with_column(TABLE, "day", range(ROWS)), "site_id", [1, 2, 2] * 40)
     found = fit(

@@ -132,6 +132,13 @@ def test_unlabelled_rows_are_drawn_apart(models, ax):
     assert [len(dots.get_offsets()) for dots in ax.collections] == [100, 50]
 
 
+def test_unlabelled_classes_are_named_so(ax):
+    y = np.where(Y.index < 60, Y > 1, -1)
+    model = lsgdr_native.GradientDiffusionMap(standardize=True).fit(X, y)
+    plot.EmbeddingDisplay.from_estimator(model, None, y, directions=0, ax=ax)
+    assert tick_texts(ax) == ["0", "1", "unlabelled"]
+
+
 def test_errors_name_the_cause(models, ax):
     with pytest.raises(ValueError, match="needs cv_losses_, which AdaptiveSDR lacks"):
         plot.CrossValidationDisplay.from_estimator(models["adaptive"], ax=ax)

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 MISSING_WORDS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
 
 _SNIFFED_CELLS = 50_000
+_FEW_LABELS = 10
 _CURRENCY = "[$€£¥₹]"
 _UNIT = (
     rf"^[-+(]?(?P<before>{_CURRENCY})? ?-?[\d.,' ]*\d"
@@ -88,7 +89,9 @@ def find_unit(text: pa.Array) -> str:
     """The currency sign or unit, such as '%' or 'kg', that most cells have beside a number."""
     parts = pc.extract_regex(_plain(text), _UNIT).drop_null().to_pylist()
     units = [part["before"] + part["after"] for part in parts]
-    common = max(set(units), key=units.count, default="")
+    common = max(sorted(set(units)), key=units.count, default="")
+    if common.isalpha() and len(text.unique()) <= _FEW_LABELS:
+        return ""  # Such as 1st, 2nd and 3rd.
     return common if 2 * units.count(common) > len(text) else ""
 
 

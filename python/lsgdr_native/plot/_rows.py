@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,6 +21,8 @@ from ._display import (
     note_subset,
 )
 
+Self = TypeVar("Self", bound="_PointDisplay")
+
 _MARKERS = "o^s"
 _UNLABELLED = "unlabelled"
 _CLASS_COLOURS = (*COLOURS, "#882255", "#999933", "#5500BB")
@@ -35,6 +37,46 @@ class _PointDisplay(Display):
     axis_names: list[str]
     target_name: str = "y"
     max_points: int = 5000
+    _axis_noun: ClassVar[str]
+
+    @classmethod
+    def from_estimator(
+        cls: type[Self],
+        estimator: Any,
+        X: Any,
+        y: Any,
+        *,
+        directions: int | Sequence[int] | None = None,
+        target_name: str | None = None,
+        max_points: int = 5000,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw y against one or two ``directions``, counted from 0: by default the leading ones.
+
+        Beyond ``max_points`` rows a random sample is drawn, but the median and band use all.
+        """
+        values = np.asarray(y)
+        if values.shape[1:] not in ((), (1,)):
+            raise ValueError(
+                f"y has shape {values.shape}, but must be one column: plot each alone."
+            )
+        points, values = cls._place(estimator, X, values.ravel())
+        check_consistent_length(points, values)
+        chosen = check_directions(estimator, directions, 2)
+        is_classes = hasattr(estimator, "classes_")
+        return cls(
+            np.asarray(points)[:, chosen],
+            values if is_classes else values.astype(float),
+            is_classes,
+            [f"{cls._axis_noun} {index + 1}" for index in chosen],
+            target_name or getattr(y, "name", None) or "y",
+            max_points,
+        ).plot(ax)
+
+    @staticmethod
+    def _place(estimator: Any, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
+        """All the coordinates of the rows, and their target as it is to be shown."""
+        raise NotImplementedError
 
     def _draw(self, ax: Axes) -> None:
         check_scalar(self.max_points, "max_points", Integral, min_val=1)
@@ -126,7 +168,7 @@ def _class_groups(y: np.ndarray) -> dict[str, np.ndarray]:
 
 def _draw_quantiles(ax: Axes, z: np.ndarray, y: np.ndarray) -> None:
     """The median and spread of y in slices of z, from all the rows."""
-    slices = min(int(len(z) ** 0.5 / 2.2), 40)
+    slices = min(int(len(z) ** 0.5 / 3), 40)
     if slices < 3:
         return
     edges = np.unique(np.quantile(z, np.linspace(0, 1, slices + 1)[1:-1]))
@@ -139,17 +181,10 @@ def _draw_quantiles(ax: Axes, z: np.ndarray, y: np.ndarray) -> None:
     ax.legend(frameon=False, fontsize="small")
 
 
-def _one_target(
-    estimator: Any, rows: Any, y: Any, name: str | None
-) -> tuple[np.ndarray, bool, str]:
-    """The target's values, whether they are classes, and its name."""
-    check_consistent_length(rows, y)
-    values = np.asarray(y)
-    if values.shape[1:] not in ((), (1,)):
-        raise ValueError(f"y has shape {values.shape}, but must be one column: plot each in turn.")
-    is_classes = hasattr(estimator, "classes_")
-    name = name or getattr(y, "name", None) or "y"
-    return (values if is_classes else values.astype(float)).ravel(), is_classes, name
+def _class_name(value: Any) -> str:
+    if value is None or str(value) in ("nan", "<NA>") or value == -1:
+        return _UNLABELLED
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 class SummaryDisplay(_PointDisplay):
@@ -161,63 +196,25 @@ class SummaryDisplay(_PointDisplay):
     y : ndarray of shape (n,)
     """
 
-    @classmethod
-    def from_estimator(
-        cls,
-        estimator: Any,
-        X: Any,
-        y: Any,
-        *,
-        directions: int | Sequence[int] | None = None,
-        target_name: str | None = None,
-        max_points: int = 5000,
-        ax: Axes | None = None,
-    ) -> "SummaryDisplay":
-        """Draw y against one or two ``directions``, counted from 0: by default the leading ones.
+    _axis_noun = "direction"
 
-        Beyond ``max_points`` rows a random sample is drawn, but the median and band use all.
-        """
+    @staticmethod
+    def _place(estimator: Any, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
         fitted(estimator, "components_", "an estimator that finds directions")
-        chosen = check_directions(estimator, directions, 2)
-        y, is_classes, name = _one_target(estimator, X, y, target_name)
-        points = np.asarray(estimator.transform(X))[:, chosen]
-        axis_names = [f"direction {index + 1}" for index in chosen]
-        return cls(points, y, is_classes, axis_names, name, max_points).plot(ax)
-
-
-def _class_name(value: Any) -> str:
-    if value is None or str(value) in ("nan", "<NA>") or value == -1:
-        return _UNLABELLED
-    return f"{value:g}" if isinstance(value, float) else str(value)
+        return estimator.transform(X), y
 
 
 class EmbeddingDisplay(_PointDisplay):
-    """The rows in their diffusion coordinates, coloured by the target.
+    """The rows in their diffusion coordinates, with the attributes of `SummaryDisplay`.
 
-    Attributes
-    ----------
-    points : ndarray of shape (n, 1) or (n, 2)
-    y : ndarray of shape (n,)
+    ``X=None`` draws the fitted rows. Rows that y marks as unlabelled are grey.
     """
 
-    @classmethod
-    def from_estimator(
-        cls,
-        estimator: Any,
-        X: Any,
-        y: Any,
-        *,
-        directions: int | Sequence[int] | None = None,
-        target_name: str | None = None,
-        max_points: int = 5000,
-        ax: Axes | None = None,
-    ) -> "EmbeddingDisplay":
-        """Draw the rows X, or with ``X=None`` the fitted rows. y may mark rows as unlabelled."""
-        points = fitted(estimator, "embedding_", "GradientDiffusionMap")
-        chosen = check_directions(estimator, directions, 2)
-        points = points if X is None else np.asarray(estimator.transform(X))
-        y, is_classes, name = _one_target(estimator, points, y, target_name)
-        if is_classes:
+    _axis_noun = "coordinate"
+
+    @staticmethod
+    def _place(estimator: Any, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
+        embedding = fitted(estimator, "embedding_", "GradientDiffusionMap")
+        if hasattr(estimator, "classes_"):
             y = np.array([_class_name(value) for value in y.tolist()])
-        axis_names = [f"coordinate {index + 1}" for index in chosen]
-        return cls(points[:, chosen], y, is_classes, axis_names, name, max_points).plot(ax)
+        return (embedding if X is None else estimator.transform(X)), y
