@@ -10,7 +10,7 @@
 namespace lsgdr {
 namespace {
 
-constexpr Index kPanel = 8;
+constexpr Index kCholeskyPanel = 8;
 
 Index Padded(Index rows) {
   return (rows + kernels::kPadding - 1) / kernels::kPadding * kernels::kPadding;
@@ -121,8 +121,8 @@ Matrix Orthonormalise(Matrix a) {
 Cholesky::Cholesky(const Operand& a, double ridge) : factor_(ToEigen(a)) {
   const Index size = a.rows;
   factor_.diagonal().array() += ridge;
-  for (Index first = 0; first < size; first += kPanel) {
-    const Index width = std::min(kPanel, size - first);
+  for (Index first = 0; first < size; first += kCholeskyPanel) {
+    const Index width = std::min(kCholeskyPanel, size - first);
     AddProduct(factor_.block(first, first, size - first, width),
                factor_.block(first, 0, size - first, first),
                factor_.block(first, 0, width, first).transpose(), -1);
@@ -147,11 +147,11 @@ double Cholesky::LogDeterminant() const { return 2 * factor().diagonal().array()
 Matrix Cholesky::Solve(const Operand& b) const {
   const Matrix& lower = factor();
   const Index size = lower.rows();
-  if (b.cols >= kPanel) {
+  if (b.cols >= kCholeskyPanel) {
     // Many sides go side by side in the kernels' lanes.
     Matrix rows = Whiten(ToEigen(b.Transposed()));
-    for (Index end = size; end > 0; end -= kPanel) {
-      const Index first = std::max<Index>(0, end - kPanel);
+    for (Index end = size; end > 0; end -= kCholeskyPanel) {
+      const Index first = std::max<Index>(0, end - kCholeskyPanel);
       AddProduct(rows.middleCols(first, end - first), rows.rightCols(size - end),
                  lower.block(end, first, size - end, end - first), -1);
       for (Index j = end - 1; j >= first; --j) {
@@ -176,8 +176,8 @@ Matrix Cholesky::Solve(const Operand& b) const {
 
 Matrix Cholesky::Whiten(Matrix rows) const {
   const Matrix& lower = factor();
-  for (Index first = 0; first < lower.rows(); first += kPanel) {
-    const Index width = std::min(kPanel, lower.rows() - first);
+  for (Index first = 0; first < lower.rows(); first += kCholeskyPanel) {
+    const Index width = std::min(kCholeskyPanel, lower.rows() - first);
     AddProduct(rows.middleCols(first, width), rows.leftCols(first),
                lower.block(first, 0, width, first).transpose(), -1);
     for (Index j = first; j < first + width; ++j) {
