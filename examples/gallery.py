@@ -16,7 +16,7 @@ axes = iter(grid.flat)
 def draw(display, *arguments, **options):
     ax = next(axes)
     display.from_estimator(*arguments, ax=ax, **options)
-    ax.set_title(display.__name__, loc="left", fontweight="bold")
+    ax.set_title(display.__name__, loc="left", fontweight="bold", pad=20)
 
 
 X, y, _ = make_problem("b")

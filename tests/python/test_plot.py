@@ -46,7 +46,7 @@ DISPLAYS = {
     "LoadingsDisplay": ("adaptive", X),
     "ImportanceDisplay": ("adaptive",),
     "CrossValidationDisplay": ("lsgdr",),
-    "OuterProductDisplay": ("gradients", X),
+    "OuterProductDisplay": ("gradients",),
     "DependenceGraphDisplay": ("gradients",),
     "EmbeddingDisplay": ("diffusion", X, Y),
 }

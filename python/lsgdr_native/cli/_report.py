@@ -137,7 +137,7 @@ def _row_pictures(found: Findings, estimator: Any, training: Training) -> Iterat
             reading = "the line shows the typical value, and the band the spread"
             if found["classes"]:
                 reading = "the less two classes overlap, the better it tells them apart"
-            sentence = f"The target {name} against {noun} {direction + 1}: {reading}."
+            sentence = f"How {name} varies along {noun} {direction + 1}: {reading}."
             yield _Picture("summary", partial(draw, directions=direction), sentence)
 
 
@@ -183,7 +183,7 @@ def _model_pictures(found: Findings, estimator: Any, training: Training) -> Iter
     if hasattr(estimator, "dependence_graph"):
         yield _Picture(
             "details",
-            drawn(plot.OuterProductDisplay, X),
+            drawn(plot.OuterProductDisplay),
             "The diagonal shows how steep the target is along each input, and the other cells"
             " which slopes go together (red) or against each other (blue).",
         )

@@ -6,8 +6,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy import sparse
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
 Self = TypeVar("Self", bound="Display")
@@ -63,17 +61,6 @@ def input_names(estimator: Any, feature_names: Names) -> np.ndarray:
     if len(feature_names) != count:
         raise ValueError(f"feature_names has {len(feature_names)} names, but must have {count}.")
     return np.array(feature_names, object)
-
-
-def deviations(estimator: Any, X: Any) -> np.ndarray:
-    """The standard deviation of each column of X, or ones without X."""
-    count = estimator.n_features_in_
-    if X is None:
-        return np.ones(count)
-    variances = StandardScaler(with_mean=not sparse.issparse(X)).fit(X).var_
-    if len(variances) != count:
-        raise ValueError(f"X has {len(variances)} columns, but must have {count}.")
-    return np.sqrt(variances)
 
 
 def largest(values: np.ndarray, max_features: int) -> np.ndarray:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
 
 from ._display import (
     BLUE,
@@ -14,7 +16,6 @@ from ._display import (
     Display,
     Names,
     check_directions,
-    deviations,
     fitted,
     input_names,
     label,
@@ -24,6 +25,17 @@ from ._display import (
 
 _NORMAL_95 = 1.96
 _MARKERS = "osD^"
+
+
+def _deviations(estimator: Any, X: Any) -> np.ndarray:
+    """The standard deviation of each column of X, or ones without X."""
+    count = estimator.n_features_in_
+    if X is None:
+        return np.ones(count)
+    variances = StandardScaler(with_mean=not sparse.issparse(X)).fit(X).var_
+    if len(variances) != count:
+        raise ValueError(f"X has {len(variances)} columns, but must have {count}.")
+    return np.sqrt(variances)
 
 
 def _leading(sizes: np.ndarray, max_features: int) -> np.ndarray:
@@ -77,7 +89,7 @@ class LoadingsDisplay(Display):
         """
         components = fitted(estimator, "components_", "an estimator that finds directions")
         chosen = check_directions(estimator, directions, len(_MARKERS))
-        scale = deviations(estimator, X)
+        scale = _deviations(estimator, X)
         errors = getattr(estimator, "standard_errors_", None)
         errors = None if errors is None else errors[chosen] * scale
         names = input_names(estimator, feature_names)
@@ -112,7 +124,17 @@ class LoadingsDisplay(Display):
         _label_lines(ax, self.feature_names, shown)
         unit = "standard deviation" if self.is_standardized else "unit"
         ax.set_xlabel(f"loading per {unit}{'' if self.errors is None else ', with 95% interval'}")
-        ax.legend(fontsize="small")
+        if self.directions != [0]:  # Above the frame, where it hides no interval.
+            ax.legend(
+                loc="lower left",
+                bbox_to_anchor=(0, 1),
+                ncols=2,
+                frameon=False,
+                fontsize="small",
+                borderaxespad=0,
+                handletextpad=0.3,
+                columnspacing=1,
+            )
 
 
 @dataclass(eq=False)

@@ -12,7 +12,6 @@ from ._display import (
     ORANGE,
     Display,
     Names,
-    deviations,
     fitted,
     input_names,
     label,
@@ -48,25 +47,22 @@ class OuterProductDisplay(Display):
     def from_estimator(
         cls,
         estimator: Any,
-        X: Any = None,
         *,
         feature_names: Names = None,
         max_features: int = 30,
         ax: Axes | None = None,
     ) -> "OuterProductDisplay":
-        """With X, gradients are per standard deviation of each input, and so can be compared."""
         outer_product = fitted(estimator, "gradient_outer_product", _LEARNERS)
         names = input_names(estimator, feature_names)
         shown = _leading_inputs(estimator, max_features)
-        scale = deviations(estimator, X)[shown]
-        return cls(outer_product(shown) * np.outer(scale, scale), names[shown], len(names)).plot(ax)
+        return cls(outer_product(shown), names[shown], len(names)).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         reach = np.abs(self.matrix).max() or 1
         image = ax.imshow(
             self.matrix, cmap="RdBu_r", vmin=-reach, vmax=reach, interpolation="nearest"
         )
-        ax.figure.colorbar(image, ax=ax, label="mean product of partial derivatives")
+        ax.figure.colorbar(image, ax=ax, label="mean product of slopes")
         ticks = range(0, len(self.matrix), -(-len(self.matrix) // _MOST_NAMES))
         names = [label(self.feature_names[tick]) for tick in ticks]
         size = "small" if len(ticks) <= 15 else "xx-small"
