@@ -59,14 +59,13 @@ GradientLearningOptions SettleSizes(GradientLearningOptions options, const Surve
   const Index partners =
       std::min({options.neighbours == kAuto ? rows : options.neighbours, rows, kGroupRows});
   const auto outputs = static_cast<double>(std::max(schema.targets, schema.classes));
-  const auto each_row =
+  const double each_row =
       static_cast<double>(options.centres + 5 * (partners + dimensions)) + outputs;
-  const auto folds = static_cast<double>(options.folds);
-  const double tuned_rows = std::min(folds * static_cast<double>(rows), 4.0 * kGroupRows + 1e5);
+  // Cross-validation holds its folds all at once.
+  const Index fold_rows = options.folds * std::min(rows, kGroupRows / 2);
   RequireMemory(
-      std::max(static_cast<double>(rows), std::min(tuned_rows, 1500 * folds + kGroupRows)) *
-              each_row +
-          (folds + 2) * outputs * static_cast<double>(options.centres * dimensions),
+      static_cast<double>(std::max(rows, fold_rows)) * each_row +
+          outputs * static_cast<double>((options.folds + 2) * options.centres * dimensions),
       "Learning ", outputs, " function(s) from ", rows, " rows with n_centers=", options.centres,
       " and n_neighbors=", partners);
   return options;

@@ -11,6 +11,8 @@ namespace {
 // Once this many rows have been held out, further folds add little but time.
 constexpr Index kEnoughHeldRows = 1500;
 constexpr double kTolerance = 1e-3;
+// The closeness of a row's partners in all, where its own is 1.
+constexpr double kCrowd = 5;
 
 }  // namespace
 
@@ -41,6 +43,7 @@ void Folds::UseKernel(const KernelFeatures& kernel) {
 }
 
 void Folds::ScoreFunction() {
+  score_each_pair_ = false;
   for (Fold& fold : folds_) {
     fold.design.emplace(fold.features, fold.training.weights);
     fold.held_pairs.reset();
@@ -49,37 +52,67 @@ void Folds::ScoreFunction() {
 }
 
 void Folds::ScoreExpansions(Index neighbours, double bandwidth) {
+  const bool paired = folds_.front().held_pairs.has_value();
   context_.ParallelFor(static_cast<Index>(folds_.size()), [&](Index index) {
     Fold& fold = folds_[index];
     const Matrix& z = fold.training.points;
-    Pairs pairs =
-        fold.held_pairs ? std::move(fold.design->pairs) : Pairs::Among(z, neighbours, context_);
+    Pairs pairs = paired ? std::move(fold.design->pairs) : Pairs::Among(z, neighbours, context_);
     fold.design.emplace(z, fold.features, fold.training.weights, std::move(pairs), bandwidth);
-    if (!fold.held_pairs) fold.held_pairs = Pairs::Between(fold.held.points, z);
-    // Measuring from the nearest row keeps the weights from underflowing.
-    const Matrix& distances = fold.held_pairs->squared_distances();
-    Matrix closeness = distances.rowwise() - distances.colwise().minCoeff().eval();
-    ExpInPlace(closeness, -0.5 / (bandwidth * bandwidth));
-    Matrix& weights = fold.held_pair_weights = closeness;
-    fold.held_pairs->Take(0, fold.training.weights, weights);
-    weights.array() *= closeness.array();
-    weights.array().rowwise() /= weights.colwise().sum().eval().array();
+    if (!paired) fold.held_pairs = Pairs::Between(fold.held.points, z);
+    fold.WeighHeldPairs(bandwidth);
     fold.unknowns.assign(fold.training.responses.size(), fold.design->ZeroUnknown());
   });
+  // In the mean of predictions from all sides, the gradient's terms would cancel.
+  if (!paired) score_each_pair_ = IsCrowded(bandwidth);
 }
 
-double Folds::PartnerWeightAt(double bandwidth) const {
-  return PartnerWeight(folds_.front().design->pairs, bandwidth);
+bool Folds::IsCrowded(double bandwidth) const {
+  const Vector totals = folds_.front().design->pairs.Closeness(bandwidth).colwise().sum();
+  return Median({totals.begin(), totals.end()}) >= kCrowd;
 }
 
-Vector Folds::Fold::Predict(const Matrix& unknown) const {
-  if (!held_pairs) return Multiply(unknown, held_features).transpose();
+void Folds::Fold::WeighHeldPairs(double bandwidth) {
+  // Measuring from the nearest row keeps the weights from underflowing.
+  const Matrix& distances = held_pairs->squared_distances();
+  held_pair_weights = distances.rowwise() - distances.colwise().minCoeff().eval();
+  ExpInPlace(held_pair_weights, -0.5 / (bandwidth * bandwidth));
+  for (auto weights : held_pair_weights.colwise()) {
+    weights.array() *= training.weights.array();
+    weights /= weights.sum();
+  }
+}
+
+double Folds::Fold::MeanPredictionLoss(Index output) const {
+  Matrix predictions;
+  if (held_pairs) {
+    Matrix expansions;
+    Matrix means;
+    Expand(*design, unknowns[output], 0, design->rows(), expansions);
+    held_pairs->Sums(0, held_pair_weights, expansions, means);
+    predictions = means.cwiseProduct(WithOnes(held.points)).colwise().sum();
+  } else {
+    predictions = Multiply(unknowns[output], held_features);
+  }
+  const Response& response = held.responses[output];
+  Vector curvature(held.rows());
+  return ApplyLoss(response, held.rows(), response.y.data(), held.weights.data(),
+                   predictions.data(), curvature.data());
+}
+
+double Folds::Fold::PairLoss(Index output) const {
+  const Response& response = held.responses[output];
   Matrix expansions;
-  Matrix means;
-  Expand(*design, unknown, 0, design->rows(), expansions);
-  held_pairs->Sums(0, held_pair_weights, expansions, means);
-  return means.row(0) +
-         means.bottomRows(held.points.rows()).cwiseProduct(held.points).colwise().sum();
+  Expand(*design, unknowns[output], 0, design->rows(), expansions);
+  Matrix predictions = Multiply(expansions.transpose(), WithOnes(held.points));
+  Vector y(design->rows());
+  Vector curvature(design->rows());
+  double loss = 0;
+  for (Index i = 0; i < held.rows(); ++i) {
+    y.setConstant(response.y(i));
+    loss += held.weights(i) * ApplyLoss(response, y.size(), y.data(), &held_pair_weights(0, i),
+                                        &predictions(0, i), curvature.data());
+  }
+  return loss;
 }
 
 double Folds::Loss(double lambda_f, double lambda_gradient) {
@@ -87,15 +120,11 @@ double Folds::Loss(double lambda_f, double lambda_gradient) {
   Vector losses(outputs * static_cast<Index>(folds_.size()));
   context_.ParallelFor(losses.size(), [&](Index task) {
     Fold& fold = folds_[task / outputs];
-    Matrix& unknown = fold.unknowns[task % outputs];
-    const Objective objective(*fold.design, fold.training.responses[task % outputs], lambda_f,
+    const Index output = task % outputs;
+    const Objective objective(*fold.design, fold.training.responses[output], lambda_f,
                               lambda_gradient, context_);
-    unknown = Minimise(objective, std::move(unknown), kTolerance).unknown;
-    const Response& held = fold.held.responses[task % outputs];
-    Vector predictions = fold.Predict(unknown).array() + held.offset;
-    Vector unused(predictions.size());
-    losses(task) = ApplyLoss(held.logistic, predictions.size(), held.y.data(),
-                             fold.held.weights.data(), predictions.data(), unused.data());
+    fold.unknowns[output] = Minimise(objective, fold.unknowns[output], kTolerance).unknown;
+    losses(task) = score_each_pair_ ? fold.PairLoss(output) : fold.MeanPredictionLoss(output);
   });
   double weight = 0;
   for (const Fold& fold : folds_) weight += fold.held.weights.sum();

@@ -22,12 +22,11 @@ class Folds {
   void UseKernel(const KernelFeatures& kernel);
   // From now on, fit the function alone, and score its values.
   void ScoreFunction();
-  // From now on, fit the gradient too, and score the weighted mean of the Taylor predictions from
-  // the training rows. A gradient shows in these, where the function's values are nearly blind to
-  // it.
+  // From now on, fit the gradient too, and score the Taylor predictions from the training rows. A
+  // gradient shows in these, where the function's values are nearly blind to it.
   void ScoreExpansions(Index neighbours, double bandwidth);
-  // As PartnerWeight, in the last ScoreExpansions' pairs.
-  double PartnerWeightAt(double bandwidth) const;
+  // Whether, after ScoreExpansions, a typical row has several partners within this bandwidth.
+  bool IsCrowded(double bandwidth) const;
 
   // Each fit starts from the last one, so penalties should fall from call to call.
   double Loss(double lambda_f, double lambda_gradient);
@@ -45,12 +44,17 @@ class Folds {
     Matrix held_pair_weights = {};
     std::vector<Matrix> unknowns = {};
 
-    Vector Predict(const Matrix& unknown) const;
+    void WeighHeldPairs(double bandwidth);
+    // Of the function's values, or of the weighted mean of the Taylor predictions.
+    double MeanPredictionLoss(Index output) const;
+    // The weighted mean of the Taylor predictions' own losses.
+    double PairLoss(Index output) const;
   };
 
   Context& context_;
   Matrix points_;
   double training_share_;
+  bool score_each_pair_ = false;
   std::vector<Fold> folds_;
 };
 

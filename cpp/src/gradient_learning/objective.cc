@@ -15,15 +15,9 @@ constexpr Index kTileRows = 64;
 constexpr Index kMostTasks = 32;
 constexpr Index kLeastTaskWork = Index{1} << 21;  // Multiplications.
 
-Matrix Closeness(const Pairs& pairs, double bandwidth) {
-  Matrix closeness(pairs.width(), pairs.squared_distances().cols());
-  ExpInto(closeness, pairs.squared_distances(), -0.5 / (bandwidth * bandwidth));
-  return closeness;
-}
-
 // The weighted sum of the pairs' squared differences along each axis.
 Vector AxisSpreads(const Design& design) {
-  Matrix powers(design.points.rows(), design.rows());
+  Matrix powers;
   Matrix squares;
   design.pairs.Sums(0, design.pair_weights, design.points.cwiseAbs2(), squares);
   design.pairs.Sums(0, design.pair_weights, design.points, powers);
@@ -37,14 +31,19 @@ Vector AxisSpreads(const Design& design) {
 
 }  // namespace
 
-Design::Design(const Matrix& z, const Matrix& row_features, const Vector& weights, Pairs row_pairs,
-               double bandwidth)
-    : points(z.rows() + 1, z.cols()),
-      features(row_features),
-      pairs(std::move(row_pairs)),
-      pair_weights(Closeness(pairs, bandwidth)) {
+Matrix WithOnes(const Matrix& z) {
+  Matrix points(z.rows() + 1, z.cols());
   points.row(0).setOnes();
   points.bottomRows(z.rows()) = z;
+  return points;
+}
+
+Design::Design(const Matrix& z, const Matrix& row_features, const Vector& weights, Pairs row_pairs,
+               double bandwidth)
+    : points(WithOnes(z)),
+      features(row_features),
+      pairs(std::move(row_pairs)),
+      pair_weights(pairs.Closeness(bandwidth)) {
   Vector partner_weights(pairs.width());
   for (Index j = 0; j < rows(); ++j) {
     pairs.Take(j, weights, partner_weights);
@@ -65,11 +64,6 @@ Design::Design(const Matrix& row_features, const Vector& weights)
       pairs(Pairs::Own(weights.size())),
       pair_weights(weights.transpose() / weights.sum()) {}
 
-double PartnerWeight(const Pairs& pairs, double bandwidth) {
-  const Vector totals = Closeness(pairs, bandwidth).colwise().sum();
-  return Median({totals.begin(), totals.end()}) - 1;
-}
-
 void Expand(const Design& design, const Matrix& unknown, Index first, Index count, Matrix& out) {
   const Index dimensions = design.dimensions();
   out.resize(unknown.rows(), count);
@@ -79,10 +73,12 @@ void Expand(const Design& design, const Matrix& unknown, Index first, Index coun
   }
 }
 
-double ApplyLoss(bool logistic, Index count, const double* y, const double* weights,
+double ApplyLoss(const Response& response, Index count, const double* y, const double* weights,
                  double* predictions, double* curvature) {
-  if (logistic) return kernels::Active().logistic_loss(count, y, weights, predictions, curvature);
   auto errors = Vector::Map(predictions, count);
+  errors.array() += response.offset;
+  if (response.logistic)
+    return kernels::Active().logistic_loss(count, y, weights, predictions, curvature);
   errors -= Vector::Map(y, count);
   const auto shares = Vector::Map(curvature, count) = Vector::Map(weights, count);
   const double loss = errors.cwiseAbs2().dot(shares);
@@ -139,9 +135,8 @@ Objective::Point Objective::At(Matrix unknown) const {
   point.gradient = Sweep(unknown, [&](Index first, Matrix& predictions) {
     Matrix y(predictions.rows(), predictions.cols());
     design_.pairs.Take(first, response_.y, y);
-    predictions.array() += response_.offset;
     losses(first / kTileRows) =
-        ApplyLoss(response_.logistic, y.size(), y.data(), &design_.pair_weights(0, first),
+        ApplyLoss(response_, y.size(), y.data(), &design_.pair_weights(0, first),
                   predictions.data(), &point.curvature(0, first));
   });
   point.value = losses.sum() + (penalties_.asDiagonal() * unknown.cwiseAbs2()).sum();

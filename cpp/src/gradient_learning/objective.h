@@ -7,6 +7,9 @@
 
 namespace lsgdr::gradient_learning {
 
+// A row of ones, and z below it.
+Matrix WithOnes(const Matrix& z);
+
 // All that does not depend on y or on the penalties. `features` must outlive it.
 struct Design {
   // For the function and its gradient. `weights` are the rows'.
@@ -19,16 +22,13 @@ struct Design {
   Index dimensions() const { return points.rows() - 1; }
   Matrix ZeroUnknown() const { return Matrix::Zero(points.rows(), features.rows()); }
 
-  Matrix points;  // A row of ones, and z below it.
+  Matrix points;  // WithOnes(z).
   const Matrix& features;
   Pairs pairs;
   Matrix pair_weights;  // They sum to 1.
   double spread = 0;    // The weighted mean of the pairs' squared distances: tau.
   Vector axis_shares;   // Of that mean.
 };
-
-// The weight of a typical row's other partners, where its own is 1.
-double PartnerWeight(const Pairs& pairs, double bandwidth);
 
 // The value and the gradient of each expansion, with the value moved to the origin, so that its
 // prediction for a point is an inner product. For the rows from `first` on.
@@ -40,9 +40,9 @@ struct Response {
   double offset = 0;
 };
 
-// Returns the sum of the weighted losses of `predictions`, to which the offset has been added.
+// Returns the sum of the weighted losses of `predictions`, which leave out the response's offset.
 // Half of each loss's first derivative replaces them, and half of its second goes to `curvature`.
-double ApplyLoss(bool logistic, Index count, const double* y, const double* weights,
+double ApplyLoss(const Response& response, Index count, const double* y, const double* weights,
                  double* predictions, double* curvature);
 
 class Objective {

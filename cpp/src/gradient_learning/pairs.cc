@@ -69,6 +69,12 @@ Pairs Pairs::Between(const Matrix& queries, const Matrix& z) {
   return pairs;
 }
 
+Matrix Pairs::Closeness(double bandwidth) const {
+  Matrix closeness(width(), squared_distances_.cols());
+  ExpInto(closeness, squared_distances_, -0.5 / (bandwidth * bandwidth));
+  return closeness;
+}
+
 void Pairs::Take(Index first, const Vector& values, Output out) const {
   if (complete()) {
     out.colwise() = values;

@@ -20,6 +20,8 @@ class Pairs {
 
   Index width() const { return squared_distances_.rows(); }
   const Matrix& squared_distances() const { return squared_distances_; }
+  // exp(-squared distance / (2 bandwidth^2)).
+  Matrix Closeness(double bandwidth) const;
   // Where a row is among its own partners.
   Index OwnSlot(Index row) const { return complete() ? row : 0; }
 

@@ -13,6 +13,9 @@ namespace {
 
 constexpr double kUsualKernelWidth = 1;
 constexpr double kUsualBandwidth = 0.25;
+// The penalties tried are 0.1, 0.01 and so on, at most this many.
+constexpr int kFunctionDecades = 8;
+constexpr int kGradientDecades = 7;
 
 struct Trial {
   double width = 0;
@@ -23,7 +26,7 @@ struct Trial {
 class Search {
  public:
   Search(bool logistic, Matrix& record, Context& context)
-      : least_gain_(logistic ? 0.005 : 0), record_(record), context_(context) {
+      : logistic_(logistic), record_(record), context_(context) {
     record_.resize(0, 3);
   }
 
@@ -32,25 +35,33 @@ class Search {
   // Walks down the penalties at this width. True if the width is clearly the best so far.
   bool Try(double width, int decades, const std::function<double(double)>& loss_at) {
     Trial least;
-    double first_loss = 0;
+    int misses = 0;
     for (int decade = 1; decade <= decades; ++decade) {
       const double lambda = std::pow(10.0, -decade);
       const Trial trial{width, lambda, loss_at(lambda)};
       Record(trial);
-      if (decade == 1) first_loss = trial.loss;
-      if (trial.loss < least.loss - least_gain_) {
+      if (Beats(trial, least, 0.001)) {
         least = trial;
-      } else if (trial.loss > 1.25 * least.loss || least.loss < 0.8 * first_loss) {
-        // A slight rise may only be the noise that comes in before the signal does.
-        break;
+        misses = 0;
+        continue;
       }
+      // A slight rise may only be the noise that comes in a decade or two before the signal does.
+      const int patience = least.loss < 0.8 * FirstLoss() ? 1 : 3;
+      if (trial.loss > 1.2 * least.loss || ++misses > patience) break;
     }
-    const bool better = least.loss < 0.97 * best_.loss - least_gain_;
+    const bool better = Beats(least, best_, 0.03);
     if (better) best_ = least;
     return better;
   }
 
  private:
+  double FirstLoss() const { return record_(0, 2); }
+
+  bool Beats(const Trial& trial, const Trial& other, double share) const {
+    // The loss of separable classes falls for ever, by amounts that say nothing.
+    return trial.loss < (1 - share) * other.loss - (logistic_ ? 0.005 * FirstLoss() : 0);
+  }
+
   void Record(const Trial& trial) {
     record_.conservativeResize(record_.rows() + 1, 3);
     record_.bottomRows(1) << trial.width, trial.lambda, trial.loss;
@@ -58,8 +69,7 @@ class Search {
     context_.Progress(1 - std::pow(0.9, static_cast<double>(record_.rows())));
   }
 
-  // The loss of separable classes falls for ever, by amounts that say nothing.
-  double least_gain_;
+  bool logistic_;
   Matrix& record_;
   Context& context_;
   Trial best_;
@@ -71,7 +81,8 @@ void TuneFunction(Folds& folds, bool logistic, bool choose_width, Settings& sett
   const auto attempt = [&](const KernelFeatures& kernel) {
     folds.UseKernel(kernel);
     folds.ScoreFunction();
-    return search.Try(kernel.width, 8, [&](double lambda) { return folds.Loss(lambda, 0); });
+    return search.Try(kernel.width, kFunctionDecades,
+                      [&](double lambda) { return folds.Loss(lambda, 0); });
   };
   const auto scale_width = [&](double factor, int steps) {
     int taken = 0;
@@ -94,10 +105,10 @@ void TuneGradient(Folds& folds, bool logistic, Index neighbours, bool choose_ban
   for (int halvings = 0; halvings <= 5; ++halvings) {
     const double bandwidth = std::ldexp(settings.bandwidth, -halvings);
     // With few partners in reach the held-out loss may still fall, but the gradient gets worse.
-    if (halvings > 0 && (!choose_bandwidth || folds.PartnerWeightAt(bandwidth) < 4)) break;
+    if (halvings > 0 && (!choose_bandwidth || !folds.IsCrowded(bandwidth))) break;
     folds.ScoreExpansions(neighbours, bandwidth);
     const auto loss_at = [&](double lambda) { return folds.Loss(settings.lambda_f, lambda); };
-    if (!search.Try(bandwidth, 7, loss_at)) break;
+    if (!search.Try(bandwidth, kGradientDecades, loss_at)) break;
   }
   settings.bandwidth = search.best().width;
   settings.lambda_gradient = search.best().lambda;
