@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import pdist
 from scipy.special import expit
 
-BANDWIDTH, TOLERANCE, LEADING_FEATURES = 0.25, 1e-6, 72
+BANDWIDTH, TOLERANCE = 0.25, 1e-6
 GROUP_ROWS, NEIGHBOURS, RANDOM_PARTNERS = 4096, 15, 4
 
 
@@ -69,8 +69,9 @@ class NearPairs:
 
 
 def preconditioner(features, pairs, curvature, shares, penalties):
-    rows = min(len(features), 8192)
-    lead, head = min(LEADING_FEATURES, features.shape[1]), features[:rows]
+    rows = min(max(8192, len(features) // 6), len(features))
+    work = len(features) * (len(shares) + 4) * (features.shape[1] + curvature.shape[1])
+    lead, head = min(max(72, int(np.cbrt(work / 4))), features.shape[1]), features[:rows]
     parts = []
     for weights in (curvature[:rows], curvature[:rows] * pairs.distances[:rows]):
         weighted = head * np.sqrt(weights.sum(axis=1) * len(features) / rows)[:, None]

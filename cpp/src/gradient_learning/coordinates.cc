@@ -25,16 +25,17 @@ Metric UnitMetric(Matrix map, Matrix z) {
 
 }  // namespace
 
-Axes PrincipalAxes(const Matrix& x) {
+Axes PrincipalAxes(Matrix x) {
   Axes axes;
   if (x.cols() < x.rows()) {
+    axes.mixture.setIdentity(x.cols(), x.cols());
     axes.basis = Spectrum(Gram(x.transpose())).vectors.transpose();
     axes.points = Multiply(axes.basis, x.transpose());
   } else {
     const Matrix gram = Gram(x);
-    const Matrix mixture = Whitener(gram, 1e-13).transpose();
-    axes.basis = Multiply(mixture, x);
-    axes.points = Multiply(mixture, gram);
+    axes.mixture = Whitener(gram, 1e-13).transpose();
+    axes.basis = std::move(x);
+    axes.points = Multiply(axes.mixture, gram);
   }
   return axes;
 }

@@ -10,12 +10,15 @@ namespace lsgdr::gradient_learning {
 // The principal axes of the rows. Wide data has fewer than it has rows, and loses nothing, since
 // the best gradients lie in the rows' span.
 struct Axes {
-  Matrix basis;   // One orthonormal row for each axis.
-  Matrix points;  // The data along them.
+  // The axes are the orthonormal rows of mixture * basis. For wide data the basis is the data
+  // itself, and that product, which is as large, is never formed.
+  Matrix mixture;
+  Matrix basis;
+  Matrix points;  // The data along the axes.
 };
 
 // `x` is centred, with one row for each of the data's.
-Axes PrincipalAxes(const Matrix& x);
+Axes PrincipalAxes(Matrix x);
 
 // z = map * points has a median distance of 1. Its axes are principal too, which the
 // preconditioner relies on.

@@ -136,8 +136,7 @@ Archive FitModel(const Data& data, const GradientLearningOptions& asked, Context
   Sample sample = DrawSample(data, survey, sampling, context);
   const GradientLearningOptions options = SettleSizes(asked, survey, sample.rows(), data.schema());
   const Units units = Rescale(sample, survey, options.standardise);
-  Axes axes = PrincipalAxes(sample.x);
-  sample.x.resize(sample.rows(), 0);
+  Axes axes = PrincipalAxes(std::exchange(sample.x, Matrix(sample.rows(), 0)));
 
   Random random(options.seed);
   const Indices centres = PickCentres(sample.weights, options.centres, random);

@@ -53,7 +53,8 @@ GradientLearningModel::GradientLearningModel(const Model& model)
   const Archive& stored = archive();
   RequireKind(stored, classes_ > 0 ? gradient_learning::kClassifierKind
                                    : gradient_learning::kRegressorKind);
-  const Index dimensions = stored.Array("basis", Archive::kAny, features()).rows();
+  const Index basis_rows = stored.Array("basis", Archive::kAny, features()).rows();
+  const Index dimensions = stored.Array("metric", Archive::kAny, basis_rows).rows();
   const Index centres = stored.Array("centres", Archive::kAny, dimensions).rows();
   const Index expected = classes_ == 0 ? Archive::kAny : classes_ == 2 ? 1 : classes_;
   offsets_ = ViewOf(stored.Array("offsets", expected, 1));
@@ -61,18 +62,17 @@ GradientLearningModel::GradientLearningModel(const Model& model)
   summary_ = {stored.Number("lambda_f"),     stored.Number("lambda_gradient"),
               stored.Number("kernel_width"), stored.Number("bandwidth"),
               stored.Count("iterations"),    stored.Count("converged", 0, 1) == 1};
-  Require<FormatError>(
-      dimensions > 0 && centres > 0 && outputs() > 0 && classes_ != 1 && summary_.kernel_width > 0,
-      "The model must have axes, centres, outputs and a positive kernel width.");
+  Require<FormatError>(basis_rows > 0 && dimensions > 0 && centres > 0 && outputs() > 0 &&
+                           classes_ != 1 && summary_.kernel_width > 0,
+                       "The model must have axes, centres, outputs and a positive kernel width.");
   stored.Array("scales", features(), 1);
-  stored.Array("metric", dimensions, dimensions);
-  stored.Array("gop.vectors", dimensions, dimensions);
+  stored.Array("gop.vectors", dimensions, basis_rows);
   stored.Array("output_scales", outputs(), 1);
   stored.Array("values", outputs(), centres);
-  stored.Array("slopes", outputs() * dimensions, centres);
+  stored.Array("slopes", outputs() * basis_rows, centres);
   stored.Array("tuning.function", Archive::kAny, 3);
   stored.Array("tuning.gradient", Archive::kAny, 3);
-  if (classes_ == 0 && outputs() == 1) stored.Array("inverse_regression", dimensions, dimensions);
+  if (classes_ == 0 && outputs() == 1) stored.Array("inverse_regression", dimensions, basis_rows);
 }
 
 void GradientLearningModel::Predict(const Table& x, MatrixView out) const {

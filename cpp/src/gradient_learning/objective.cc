@@ -102,8 +102,8 @@ Matrix Objective::Sweep(const Matrix& unknown, const Change& change) const {
   const Index rows = design_.rows();
   const Index dimensions = design_.dimensions();
   const Index tiles = (rows + kTileRows - 1) / kTileRows;
-  const Index work = rows * (dimensions + 4) * (unknown.cols() + design_.pairs.width());
-  const Index tasks = std::clamp<Index>(work / kLeastTaskWork, 1, std::min(tiles, kMostTasks));
+  const Index tasks =
+      std::clamp<Index>(design_.Work() / kLeastTaskWork, 1, std::min(tiles, kMostTasks));
   std::vector<Matrix> parts(tasks);
   context_.ParallelFor(tasks, [&](Index task) {
     parts[task] = design_.ZeroUnknown();

@@ -20,6 +20,8 @@ struct Design {
 
   Index rows() const { return points.cols(); }
   Index dimensions() const { return points.rows() - 1; }
+  // The multiplications in one pass over the pairs, roughly.
+  Index Work() const { return rows() * (dimensions() + 4) * (features.rows() + pairs.width()); }
   Matrix ZeroUnknown() const { return Matrix::Zero(points.rows(), features.rows()); }
 
   Matrix points;  // WithOnes(z).

@@ -24,7 +24,7 @@ Indices CheckBlock(const Model& model, const FeatureList& listed, ConstMatrixVie
   return listed.empty() ? Range(size) : listed;
 }
 
-// The stored rows of `name`, taken from the principal axes to these features.
+// The stored rows of `name`, taken from the basis to these features.
 Matrix ToFeatures(const Archive& archive, const char* name, const Indices& features) {
   const Vector scales = TakeRows(archive.Array("scales"), features);
   return Multiply(archive.Array(name),

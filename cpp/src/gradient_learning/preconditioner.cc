@@ -1,6 +1,7 @@
 #include "gradient_learning/preconditioner.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "linalg/symmetric.h"
@@ -8,15 +9,19 @@
 namespace lsgdr::gradient_learning {
 namespace {
 
-constexpr Index kLeadingFeatures = 72;
 constexpr Index kBlockRows = 128;
-// Of longer data, which is in random order, these stand for all.
-constexpr Index kMostRows = 8192;
+
+// As many as can be decomposed for the price of a few iterations.
+Index CountLeading(const Design& design) {
+  const auto affordable = static_cast<Index>(std::cbrt(static_cast<double>(design.Work()) / 4));
+  return std::min(std::max<Index>(72, affordable), design.features.rows());
+}
 
 // The eigenvectors of the leading block of the features' weighted Gram matrix. Its eigenvalues are
 // followed by the rest of the diagonal.
-Spectrum WeighFeatures(const Matrix& features, const Vector& weights) {
-  const Index leading = std::min(kLeadingFeatures, features.rows());
+Spectrum WeighFeatures(const Design& design, const Vector& weights) {
+  const Matrix& features = design.features;
+  const Index leading = CountLeading(design);
   const Index rest = features.rows() - leading;
   Matrix gram = Matrix::Zero(leading, leading);
   Vector diagonal = Vector::Zero(features.rows());
@@ -38,17 +43,17 @@ Spectrum WeighFeatures(const Matrix& features, const Vector& weights) {
 
 Preconditioner::Preconditioner(const Objective& objective, const Objective::Point& point) {
   const Design& design = objective.design();
-  const Index rows = std::min(kMostRows, design.rows());
+  // The rows are in random order, so the first of long data stand for all.
+  const Index rows = std::min(std::max<Index>(8192, design.rows() / 6), design.rows());
   const double scale = static_cast<double>(design.rows()) / static_cast<double>(rows);
   const auto curvature = point.curvature.leftCols(rows);
   Matrix diagonal = design.ZeroUnknown();
-  Spectrum spectrum = WeighFeatures(design.features, scale * curvature.colwise().sum());
+  Spectrum spectrum = WeighFeatures(design, scale * curvature.colwise().sum());
   diagonal.row(0) = spectrum.values;
   value_axes_ = std::move(spectrum.vectors);
   if (design.dimensions() > 0) {
     const auto distances = design.pairs.squared_distances().leftCols(rows);
-    spectrum =
-        WeighFeatures(design.features, scale * curvature.cwiseProduct(distances).colwise().sum());
+    spectrum = WeighFeatures(design, scale * curvature.cwiseProduct(distances).colwise().sum());
     MultiplyInto(diagonal.bottomRows(design.dimensions()), design.axis_shares,
                  spectrum.values.transpose());
     gradient_axes_ = std::move(spectrum.vectors);
