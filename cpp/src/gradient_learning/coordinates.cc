@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "linalg/large.h"
 #include "linalg/symmetric.h"
 #include "runtime/require.h"
 
@@ -61,7 +62,7 @@ KernelFeatures::KernelFeatures(Matrix centre_points, double kernel_width)
           Whitener(GaussianKernel(centres.transpose(), centres.transpose(), width)).transpose()) {}
 
 Matrix KernelFeatures::At(const Matrix& z, Context& context) const {
-  Matrix features(whitener.rows(), z.cols());
+  Matrix features = LargeMatrix(whitener.rows(), z.cols());
   const Matrix centre_rows = centres.transpose();
   context.ParallelFor((z.cols() + kBlockRows - 1) / kBlockRows, [&](Index block) {
     const Index first = block * kBlockRows;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/kernels.h"
+#include "linalg/large.h"
 #include "runtime/require.h"
 
 namespace lsgdr::gradient_learning {
@@ -130,7 +131,7 @@ Matrix Objective::Sweep(const Matrix& unknown, const Change& change) const {
 
 Objective::Point Objective::At(Matrix unknown) const {
   Point point;
-  point.curvature.resize(design_.pairs.width(), design_.rows());
+  point.curvature = LargeMatrix(design_.pairs.width(), design_.rows());
   Vector losses((design_.rows() + kTileRows - 1) / kTileRows);
   point.gradient = Sweep(unknown, [&](Index first, Matrix& predictions) {
     Matrix y(predictions.rows(), predictions.cols());

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/kernels.h"
+#include "linalg/large.h"
 
 namespace lsgdr::gradient_learning {
 namespace {
@@ -32,7 +33,7 @@ Pairs Pairs::Among(const Matrix& z, Index neighbours, Context& context) {
   neighbours = std::min(neighbours, most);
   Pairs pairs;
   pairs.partners_.resize(1 + std::min(neighbours + kRandomPartners, most), rows);
-  pairs.squared_distances_.resize(pairs.partners_.rows(), rows);
+  pairs.squared_distances_ = LargeMatrix(pairs.partners_.rows(), rows);
   context.ParallelFor(groups, [&](Index group) {
     const Index first = group * rows / groups;
     pairs.PairGroup(z, first, (group + 1) * rows / groups - first, neighbours, context);
@@ -70,7 +71,7 @@ Pairs Pairs::Between(const Matrix& queries, const Matrix& z) {
 }
 
 Matrix Pairs::Closeness(double bandwidth) const {
-  Matrix closeness(width(), squared_distances_.cols());
+  Matrix closeness = LargeMatrix(width(), squared_distances_.cols());
   ExpInto(closeness, squared_distances_, -0.5 / (bandwidth * bandwidth));
   return closeness;
 }

@@ -53,48 +53,71 @@ static inline Pack Totals(Pack (&packs)[kLanes]) {
   return packs[0];
 }
 
+// Calls visit(first, lanes) for each pack of `count` values, so that whole packs need no mask.
+template <typename Visit>
+static inline void ForPacks(Size count, const Visit& visit) {
+  Size first = 0;
+  for (; first + kLanes <= count; first += kLanes) visit(first, kLanes);
+  if (first < count) visit(first, count - first);
+}
+
 static void PartnerDots(const Partners& arguments, const double* vectors, double* out) {
   const Partners all = arguments;  // A copy, since the stores could alias the original.
   for (Size j = 0; j < all.count; ++j) {
     for (Size e = 0; e < all.width; e += kLanes) {
-      const Size taken = Least(kLanes, all.width - e);
-      const Size* columns = all.columns + j * all.width + e;
+      // Lanes past the last partner repeat it, and their sums are never stored.
+      const double* points[kLanes];
+#pragma GCC unroll 8
+      for (int i = 0; i < kLanes; ++i) {
+        points[i] =
+            all.points + all.columns[j * all.width + Least(e + i, all.width - 1)] * all.dims;
+      }
       Pack sums[kLanes] = {};
-      for (Size a = 0; a < all.dims; a += kLanes) {
-        const Size lanes = Least(kLanes, all.dims - a);
+      ForPacks(all.dims, [&](Size a, Size lanes) {
         const Pack vector = LoadFirst(vectors + j * all.dims + a, lanes);
 #pragma GCC unroll 8
-        for (int i = 0; i < kLanes; ++i) {
-          if (i < taken)
-            sums[i] += vector * LoadFirst(all.points + columns[i] * all.dims + a, lanes);
-        }
-      }
-      StoreFirst(out + j * all.width + e, Totals(sums), taken);
+        for (int i = 0; i < kLanes; ++i) sums[i] += vector * LoadFirst(points[i] + a, lanes);
+      });
+      StoreFirst(out + j * all.width + e, Totals(sums), Least(kLanes, all.width - e));
     }
   }
 }
 
-static void PartnerSums(const Partners& arguments, const double* scalars, double* out) {
-  const Partners all = arguments;
-  for (Size j = 0; j < all.count; ++j) {
-    const Size* columns = all.columns + j * all.width;
-    const double* factors = scalars + j * all.width;
-    for (Size a = 0; a < all.dims; a += kLanes) {
-      const Size lanes = Least(kLanes, all.dims - a);
-      const auto term = [&](Size e) {
-        return LoadFirst(all.points + columns[e] * all.dims + a, lanes) * factors[e];
-      };
-      // Two sums, so that one addition need not wait for the last.
-      Pack even{};
-      Pack odd{};
-      Size e = 0;
-      for (; e + 2 <= all.width; e += 2) {
-        even += term(e);
-        odd += term(e + 1);
-      }
-      if (e < all.width) even += term(e);
-      StoreFirst(out + j * all.dims + a, even + odd, lanes);
+// One row's sums over Packs packs of dimensions from `first` on, the last of `last_lanes` lanes.
+template <int Packs>
+static inline void SumPacks(const Partners& row, const double* scalars, Size first, Size last_lanes,
+                            double* out) {
+  Pack sums[Packs] = {};
+  for (Size e = 0; e < row.width; ++e) {
+    const double* point = row.points + row.columns[e] * row.dims + first;
+#pragma GCC unroll 4
+    for (int v = 0; v < Packs; ++v) {
+      sums[v] += LoadFirst(point + v * kLanes, v + 1 < Packs ? kLanes : last_lanes) * scalars[e];
     }
+  }
+#pragma GCC unroll 4
+  for (int v = 0; v < Packs; ++v) {
+    StoreFirst(out + first + v * kLanes, sums[v], v + 1 < Packs ? kLanes : last_lanes);
+  }
+}
+
+static void PartnerSums(const Partners& arguments, const double* scalars, double* out) {
+  constexpr Size kStep = 3 * kLanes;
+  Partners row = arguments;
+  for (Size j = 0; j < row.count; ++j) {
+    for (Size first = 0; first < row.dims; first += kStep) {
+      const Size left = Least(kStep, row.dims - first);
+      if (left > 2 * kLanes) {
+        SumPacks<3>(row, scalars, first, left - 2 * kLanes, out);
+      } else if (left > kLanes) {
+        SumPacks<2>(row, scalars, first, left - kLanes, out);
+      } else {
+        SumPacks<1>(row, scalars, first, left, out);
+      }
+    }
+    row.columns += row.width;
+    scalars += row.width;
+    out += row.dims;
   }
 }
 
