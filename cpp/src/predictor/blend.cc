@@ -1,15 +1,13 @@
 #include "predictor/blend.h"
 
-#include <algorithm>
+#include <array>
 #include <cmath>
-#include <limits>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "predictor/all_rows.h"
 #include "predictor/calibration.h"
-#include "predictor/knob.h"
 
 namespace lsgdr::predictor {
 namespace {
@@ -18,7 +16,8 @@ namespace {
 constexpr int kWeightSteps = 10;
 // A term slows every prediction, so it must lower the error by this share.
 constexpr double kTermCost = 0.002;
-// In standard errors.
+// The standard errors of gain that a blend pays, and that a doubted one needs to beat the mean.
+constexpr double kCaution = 0.75;
 constexpr double kClearGain = 3;
 
 struct Trial {
@@ -30,51 +29,53 @@ struct Trial {
 
 Trial Try(const Problem& problem, const Candidate& candidate) {
   const Coordinates& coordinates = candidate.coordinates;
-  const Tuning tuning = Tune(problem, coordinates.Of(problem.sample.x), candidate.learn_scales);
+  const Tuning tuning = Tune(problem, coordinates.Of(problem.sample.x), candidate.spread);
   const double values = problem.sample.total_effective_rows * problem.free_targets();
-  return {FitTerm(problem, coordinates, tuning),
-          2 * (Knob("OPT1", 1) * tuning.freedom + Knob("OPT2", 1) * candidate.parameters / values)};
+  Trial trial{FitTerm(problem, coordinates, tuning), 0};
+  if (candidate.cross_fitted.size() > 0) {
+    trial.fitted.held_out = candidate.cross_fitted;
+  } else {
+    trial.optimism = 2 * (tuning.freedom + candidate.parameters / values);
+  }
+  return trial;
 }
 
-// The weights with the least corrected error, on a grid over the simplex.
+// The weights with the least corrected error, on a grid over the simplex. The last trial owes
+// least to y, so a blend pays for part of the uncertainty of its gain over that one.
 Vector ChooseWeights(const Problem& problem, const std::vector<Trial>& trials) {
   const auto count = static_cast<Index>(trials.size());
-  Matrix errors(problem.checked_targets.size(), count);
-  Vector optimism(count);
-  for (Index t = 0; t < count; ++t) {
-    const Matrix weighted = problem.checked_shares.cwiseSqrt().asDiagonal() *
-                            (problem.checked_targets - trials[t].fitted.held_out);
-    errors.col(t) = weighted.reshaped();
-    optimism(t) = trials[t].optimism;
-  }
-  const Matrix products = Gram(errors.transpose());
-  Vector best = Vector::Unit(count, 0);
-  double least = std::numeric_limits<double>::infinity();
-  const double even = Knob("EVEN", 0) / problem.sample.effective_rows;
-  for (int a = 0; a <= kWeightSteps; ++a) {
-    for (int b = 0; a + b <= kWeightSteps; ++b) {
-      if ((count < 2 && a > 0) || (count < 3 && b > 0)) continue;
+  const auto losses = [&](const Vector& weights) -> Vector {
+    Matrix errors = problem.checked_targets;
+    double optimism = 0;
+    for (Index t = 0; t < count; ++t) {
+      errors -= weights(t) * trials[t].fitted.held_out;
+      optimism += weights(t) * trials[t].optimism;
+    }
+    const auto terms = static_cast<double>((weights.array() > 0).count());
+    return std::exp(optimism + kTermCost * terms) * errors.rowwise().squaredNorm();
+  };
+  Vector best = Vector::Unit(count, count - 1);
+  const Vector plain = losses(best);
+  double most = 0;
+  for (int a = 0; a <= (count > 1 ? kWeightSteps : 0); ++a) {
+    for (int b = 0; a + b <= kWeightSteps && (count > 2 || b == 0); ++b) {
       const std::array<int, kRoles> steps = {kWeightSteps - a - b, a, b};
       const Vector weights =
           Vector::NullaryExpr(count, [&](Index t) { return steps[t] / double{kWeightSteps}; });
-      const double score = std::log(weights.dot(Multiply(products, weights).col(0)) + 1e-300) +
-                           weights.dot(optimism) + even * weights.squaredNorm() +
-                           kTermCost * static_cast<double>((weights.array() > 0).count());
-      if (score < least) {
-        least = score;
+      const double gain = problem.LowerBound(plain - losses(weights), kCaution);
+      if (gain > most) {
+        most = gain;
         best = weights;
       }
     }
   }
-  if (Knob("PTRACE", 0))
-    for (Index t = 0; t < count; ++t)
-      std::printf("term %ld loo %.4f opt %.3f w %.1f\n", t, products(t, t), optimism(t), best(t));
   return best;
 }
 
 bool BeatsTheMean(const Problem& problem, const Matrix& held_out, double optimism) {
   const Matrix& targets = problem.checked_targets;
-  return problem.IsPositive(targets.rowwise().squaredNorm() -
+  return 0 <
+         problem.LowerBound(targets.rowwise().squaredNorm() -
                                 std::exp(optimism) * (targets - held_out).rowwise().squaredNorm(),
                             kClearGain);
 }

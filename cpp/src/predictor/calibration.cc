@@ -4,13 +4,19 @@
 #include <cmath>
 #include <limits>
 
-#include "predictor/knob.h"
 #include "predictor/ridge.h"
 
 namespace lsgdr::predictor {
 namespace {
 
 constexpr int kMostSteps = 50;
+// Scores below the root of a class's share, divided by this, are mostly noise and are not bent.
+constexpr double kBendSharpness = 5;
+// Of the normal prior on the parameters.
+constexpr double kSlopePrecision = 0.04;
+constexpr double kBendPrecision = 0.5;
+constexpr double kShiftPrecision = 4;
+constexpr double kHeldAtZero = 1e18;
 
 // A multinomial regression whose parameters are the slope, the bend and a shift for each class.
 // At zero it gives the classes' shares.
@@ -18,7 +24,7 @@ class Regression {
  public:
   Regression(const Problem& problem, const Matrix& scores)
       : shares_(problem.offsets),
-        rates_(Knob("RATE", 5) * shares_.cwiseMax(1e-6).cwiseSqrt().cwiseInverse()),
+        rates_(kBendSharpness * shares_.cwiseMax(1e-6).cwiseSqrt().cwiseInverse()),
         weights_(problem.checked_shares / problem.checked_shares.squaredNorm()),
         labels_(problem.checked_targets.rowwise() + shares_.transpose()),
         straight_(scores.rowwise() - shares_.transpose()),
@@ -34,9 +40,9 @@ class Regression {
   // A normal prior keeps the parameters finite when the classes separate. One of the first two
   // may be held at zero.
   Result Fit(bool with_slope, bool with_bend) const {
-    Vector precisions = Vector::Constant(2 + shares_.size(), Knob("SHIFT", 4));
-    precisions.head(2) << (with_slope ? Knob("SLOPE", 0.04) : 1e18),
-        (with_bend ? Knob("BEND", 0.5) : 1e18);
+    Vector precisions = Vector::Constant(2 + shares_.size(), kShiftPrecision);
+    precisions.head(2) << (with_slope ? kSlopePrecision : kHeldAtZero),
+        (with_bend ? kBendPrecision : kHeldAtZero);
     const auto evaluate = [&](const Vector& point) {
       const double fit = (Probabilities(point).array().max(1e-300).log() * labels_.array())
                              .rowwise()

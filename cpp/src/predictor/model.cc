@@ -9,8 +9,8 @@
 #include "data/table.h"
 #include "lsgdr/predictor.h"
 #include "model/projection.h"
-#include "predictor/blend.h"
 #include "predictor/calibration.h"
+#include "predictor/candidates.h"
 #include "runtime/require.h"
 
 namespace lsgdr {

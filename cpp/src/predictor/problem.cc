@@ -50,13 +50,9 @@ double Problem::free_targets() const {
   return static_cast<double>(targets.cols() - (has_classes() ? 1 : 0));
 }
 
-Vector Problem::Mean(const Matrix& values) const {
-  return Multiply(values.transpose(), checked_shares);
-}
-
-bool Problem::IsPositive(const Vector& gains, double errors) const {
+double Problem::LowerBound(const Vector& gains, double errors) const {
   const double mean = gains.dot(checked_shares);
-  return mean > errors * ((gains.array() - mean) * checked_shares.array()).matrix().norm();
+  return mean - errors * ((gains.array() - mean) * checked_shares.array()).matrix().norm();
 }
 
 }  // namespace lsgdr::predictor

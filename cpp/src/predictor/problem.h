@@ -16,10 +16,8 @@ struct Problem {
   bool has_classes() const { return sample.classes > 0; }
   // The number of targets that vary freely: class indicators sum to one.
   double free_targets() const;
-  // The mean over the checked rows of each column, which has a value for each.
-  Vector Mean(const Matrix& values) const;
-  // Whether the mean of `gains` over the checked rows is above this many standard errors.
-  bool IsPositive(const Vector& gains, double errors) const;
+  // The mean of `gains` over the checked rows, less this many of its standard errors.
+  double LowerBound(const Vector& gains, double errors) const;
 
   const Sample& sample;
   Index centres;  // As in the options.

@@ -9,7 +9,6 @@
 
 #include "data/table.h"
 #include "linalg/triangular.h"
-#include "predictor/knob.h"
 #include "predictor/warp.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
@@ -17,15 +16,17 @@
 namespace lsgdr::predictor {
 namespace {
 
-constexpr Index kFirstCentres = 128;
+constexpr Index kFirstCentres = 64;
 constexpr Index kRowsPerTask = 128;
 constexpr Index kRowsPerStrip = 1024;
 constexpr Index kGramPanel = 96;
+// A change of penalty must gain this many standard errors.
+constexpr double kClear = 1;
 // Penalties are the likelihood's choice times powers of this.
 constexpr double kPenaltyStep = 3;
 constexpr int kMostPenaltySteps = 8;
-// The centres double while that lowers the held-out error by this share.
-constexpr double kLeastGain = 0.002;
+// The centres double until two doublings fail to lower the held-out error by this share.
+constexpr double kLeastCentreGain = 0.002;
 
 // Calls work(first, count) on consecutive ranges.
 void ForEachRange(Context& context, Index total, Index step,
@@ -73,12 +74,11 @@ class Ridge {
 
   // Moves from `step` for as long as the held-out loss clearly falls.
   int Walk(int step, Index loss) {
-    const double kClear = Knob("CLEAR", 1);
     const int start = step;
     for (const int direction : {1, -1}) {
       while (std::abs(step + direction) <= kMostPenaltySteps &&
-             problem_.IsPositive(At(step).losses.col(loss) - At(step + direction).losses.col(loss),
-                                 kClear)) {
+             0 < problem_.LowerBound(
+                     At(step).losses.col(loss) - At(step + direction).losses.col(loss), kClear)) {
         step += direction;
       }
       if (step != start) break;
@@ -186,16 +186,19 @@ FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const
   if (!automatic || most == sample.rows()) return fit(most);
 
   const auto error = [&](const FittedTerm& fitted) {
-    return problem.Mean((problem.checked_targets - fitted.held_out).cwiseAbs2()).array().eval();
+    return (problem.checked_targets - fitted.held_out)
+        .rowwise()
+        .squaredNorm()
+        .dot(problem.checked_shares);
   };
   FittedTerm best = fit(kFirstCentres);
-  for (Index count = 2 * kFirstCentres; count <= most; count *= 2) {
+  for (Index count = 2 * kFirstCentres, enough = kFirstCentres; count <= std::min(most, 4 * enough);
+       count *= 2) {
     FittedTerm larger = fit(count);
-    if (Knob("PTRACE", 0))
-      std::printf("m %ld: %.5f -> %.5f step %d\n", count, error(best).sum(), error(larger).sum(),
-                  steps[0]);
-    if (error(larger).sum() > (1 - kLeastGain) * error(best).sum()) break;
-    best = std::move(larger);
+    if (error(larger) < (1 - kLeastCentreGain) * error(best)) {
+      best = std::move(larger);
+      enough = count;
+    }
   }
   return best;
 }

@@ -8,7 +8,6 @@
 #include "data/table.h"
 #include "linalg/symmetric.h"
 #include "predictor/kernel.h"
-#include "predictor/knob.h"
 #include "predictor/likelihood.h"
 #include "predictor/warp.h"
 #include "runtime/require.h"
@@ -24,22 +23,26 @@ constexpr Index kMostLocalGroups = 8;
 constexpr Index kMostScales = 256;
 constexpr int kMostEvaluations = 20;
 constexpr double kLongestStep = 1.5;
+// The search ends when a step gains less log-likelihood than this.
+constexpr double kLeastStepGain = 0.2;
+// Warps are kept unless they lose this much log-likelihood for each target.
+constexpr double kWarpMargin = 3;
+// Prior standard deviations of the mean log scale, and of each log variance.
+constexpr double kCommonSpread = 1.5;
+constexpr double kVarianceSpread = 3;
 // Beyond this, rounding swamps the noise.
 constexpr double kMostLogVariance = 20;
 
 // A normal prior on the point. It draws the scales toward each other, which keeps few rows from
 // overfitting them.
 struct Prior {
-  Prior(Index scales, Index coordinates) : mean(scales + kVariances) {
-    const double kScaleSpread = Knob("TAU", 0.9);
-    const double kCommonSpread = Knob("COMMON", 1.5);
-    const double kVarianceSpread = Knob("VAR", 3);
+  Prior(Index scales, Index coordinates, double spread) : mean(scales + kVariances) {
     const auto count = static_cast<double>(scales);
     mean << Vector::Constant(scales, 0.3 - std::log(static_cast<double>(coordinates)) / 2), -1, 0,
         1, -1;
     precision = Matrix::Identity(mean.size(), mean.size()) / std::pow(kVarianceSpread, 2);
     precision.topLeftCorner(scales, scales) =
-        (Matrix::Identity(scales, scales).array() - 1 / count) / std::pow(kScaleSpread, 2) +
+        (Matrix::Identity(scales, scales).array() - 1 / count) / std::pow(spread, 2) +
         1 / std::pow(count * kCommonSpread, 2);
   }
 
@@ -58,7 +61,6 @@ struct Optimum {
 // Newton's method, with damping that grows when a step fails.
 Optimum Descend(const Problem& problem, const std::vector<Group>& groups, const Prior& prior,
                 Vector point) {
-  const double kLeastGain = Knob("GAIN", 0.2);
   Likelihood::Derivatives at{Vector::Zero(point.size()), 0 * prior.precision};
   double best = INFINITY;
   double damping = 0;
@@ -66,9 +68,8 @@ Optimum Descend(const Problem& problem, const std::vector<Group>& groups, const 
   for (int evaluation = 0; evaluation < kMostEvaluations; ++evaluation) {
     const Likelihood likelihood(problem, groups, trial);
     const double value = likelihood.value() + prior.Value(trial);
-    if (Knob("PTRACE", 0)) std::printf("  %d %.2f damp %.2f\n", evaluation, value, damping);
     if (value < best) {
-      const bool settled = best - value < kLeastGain;
+      const bool settled = best - value < kLeastStepGain;
       best = value;
       point = trial;
       if (settled) break;
@@ -86,7 +87,7 @@ Optimum Descend(const Problem& problem, const std::vector<Group>& groups, const 
       step = -curvature.Solve(at.gradient);
       if (step.cwiseAbs().maxCoeff() <= kLongestStep) break;
     }
-    if (-step.dot(at.gradient) / 2 < kLeastGain) break;
+    if (-step.dot(at.gradient) / 2 < kLeastStepGain) break;
     trial = (point + step).cwiseMin(kMostLogVariance);
   }
   // Rounding the point keeps rounding errors in the data from reaching the model.
@@ -109,6 +110,17 @@ Group MakeGroup(const Problem& problem, const Matrix& z, const Matrix& warps, co
   return {WarpColumns(warps, taken),
           1 + Gram(taken.leftCols(SlopeCount(z.cols()))).array() / static_cast<double>(z.cols()),
           TakeRows(problem.targets, rows)};
+}
+
+Matrix ChooseWarps(const Problem& problem, const Matrix& z, const Indices& rows,
+                   const Vector& point) {
+  const auto loss = [&](const Matrix& warps) {
+    const std::vector<Group> groups{MakeGroup(problem, z, warps, rows)};
+    return Likelihood(problem, groups, point).value();
+  };
+  const Matrix fitted = FitWarps(TakeRows(z, rows));
+  const Matrix none = IdentityWarps(z.cols());
+  return loss(fitted) < loss(none) + kWarpMargin * problem.free_targets() ? fitted : none;
 }
 
 Indices Nearest(const Matrix& points, Index anchor, Index count) {
@@ -140,15 +152,15 @@ Matrix WithScales(Matrix warps, const Vector& point) {
 
 }  // namespace
 
-Tuning Tune(const Problem& problem, const Matrix& z, bool learn_scales) {
-  learn_scales = learn_scales && z.cols() <= kMostScales;
+Tuning Tune(const Problem& problem, const Matrix& z, double spread) {
+  const bool learn_scales = spread > 0 && z.cols() <= kMostScales;
   Random random(problem.seed, 0x7e);
   const Indices pool = TuningRows(problem.sample, random);
   const Vector chances = TakeRows(problem.emphasis, pool);
   const Indices broad = Select(pool, PickCentres(chances, kBroadRows, random));
+  const Prior prior(learn_scales ? z.cols() : 1, z.cols(), learn_scales ? spread : 1);
   const Matrix warps =
-      learn_scales && Knob("WARP", 1) ? FitWarps(TakeRows(z, broad)) : IdentityWarps(z.cols());
-  const Prior prior(learn_scales ? z.cols() : 1, z.cols());
+      learn_scales ? ChooseWarps(problem, z, broad, prior.mean) : IdentityWarps(z.cols());
   std::vector<Group> groups{MakeGroup(problem, z, warps, broad)};
   Optimum optimum = Descend(problem, groups, prior, prior.mean);
 
@@ -163,10 +175,6 @@ Tuning Tune(const Problem& problem, const Matrix& z, bool learn_scales) {
     optimum = Descend(problem, groups, prior, optimum.point);
   }
   const Eigen::Vector4d variances = optimum.point.tail(kVariances).array().exp();
-  if (Knob("PTRACE", 0)) {
-    for (double v : optimum.point) std::printf("%.1f ", v);
-    std::printf("p=%.1f\n", optimum.parameters);
-  }
   return {WithScales(warps, optimum.point), variances.head(3), variances(3),
           optimum.parameters / (static_cast<double>(available) * problem.free_targets())};
 }

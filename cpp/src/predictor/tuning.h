@@ -14,8 +14,8 @@ struct Tuning {
   double freedom = 0;
 };
 
-// `z` holds the sample's standardised coordinates. Unless `learn_scales`, they are not warped and
-// share one scale.
-Tuning Tune(const Problem& problem, const Matrix& z, bool learn_scales);
+// `z` holds the sample's standardised coordinates, and `spread` is the prior standard deviation of
+// the logarithms of their scales. If it is 0, they share one scale and are not warped.
+Tuning Tune(const Problem& problem, const Matrix& z, double spread);
 
 }  // namespace lsgdr::predictor

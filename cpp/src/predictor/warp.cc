@@ -8,7 +8,7 @@ namespace lsgdr::predictor {
 namespace {
 
 // A warp must raise the normal log-likelihood by this much a row.
-constexpr double kLeastGain = 0.05;
+constexpr double kLeastWarpGain = 0.05;
 
 Eigen::Vector4d FitWarp(Vector z) {
   std::sort(z.begin(), z.end());
@@ -18,7 +18,7 @@ Eigen::Vector4d FitWarp(Vector z) {
   const Vector shares = Vector::Constant(count, 1 / static_cast<double>(count));
   const Moments plain = WeightedMoments(z, shares);
   Eigen::Vector4d best(0, 0, plain.mean, 1 / plain.deviation);
-  double most = kLeastGain - std::log(plain.deviation);
+  double most = kLeastWarpGain - std::log(plain.deviation);
   // One wild value inflates the deviation, but not the quartiles.
   const double quartiles = z(count - 1 - count / 4) - z(count / 4);
   const double spread =
