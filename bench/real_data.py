@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import mean_and_error, print_table, reported_seeds, timed
 from sklearn import datasets
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingClassifier
@@ -25,6 +24,7 @@ from sklearn.neighbors import KNeighborsClassifier, NeighborhoodComponentsAnalys
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from common import mean_and_error, print_table, reported_seeds, timed
 from lsgdr_native import LSGDR, KernelClassifier, KernelRegressor, SDRClassifier, SDRRegressor
 
 NOISE_INPUTS = (0, 2, 4, 6)
