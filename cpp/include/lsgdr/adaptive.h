@@ -1,5 +1,6 @@
 // AdaptiveSDR: directions from the gradients of a kernel model of p(y | x) whose metric is learned.
-// It also drops inputs that do not matter, chooses the number of directions and tests for dependence.
+// It also drops inputs that do not matter, chooses the number of directions and tests for
+// dependence.
 #pragma once
 
 #include <cstdint>

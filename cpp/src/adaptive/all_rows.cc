@@ -10,15 +10,20 @@ namespace {
 class LikelihoodSums {
  public:
   explicit LikelihoodSums(const Archive& plan)
-      : link_(plan.Part("link.")), directions_(plan.Array("directions")), mean_(plan.Array("mean", directions_.rows(), 1)) {}
+      : link_(plan.Part("link.")),
+        directions_(plan.Array("directions")),
+        mean_(plan.Array("mean", directions_.rows(), 1)) {}
 
   void Add(const Block& block, Archive& sums) const {
     const Matrix x = block.x.rowwise() - mean_.transpose();
     const Matrix& coefficients = link_.coefficients;
-    const Evaluation at = link_.Evaluate(Multiply(x, directions_), block.y, block.weights, Matrix::Zero(x.rows(), coefficients.cols()));
+    const Evaluation at = link_.Evaluate(Multiply(x, directions_), block.y, block.weights,
+                                         Matrix::Zero(x.rows(), coefficients.cols()));
     sums.Sum("loss", 1)(0) += at.loss;
-    sums.Sum("coefficients", coefficients.rows(), coefficients.cols()) += WeightedProduct(at.features, block.weights, at.scores);
-    sums.Sum("directions", directions_.rows(), directions_.cols()) += WeightedProduct(x, block.weights, at.gradients);
+    sums.Sum("coefficients", coefficients.rows(), coefficients.cols()) +=
+        WeightedProduct(at.features, block.weights, at.scores);
+    sums.Sum("directions", directions_.rows(), directions_.cols()) +=
+        WeightedProduct(x, block.weights, at.gradients);
   }
 
  private:
@@ -31,7 +36,8 @@ const Pass kLikelihood("adaptive.likelihood", Pass::Make<LikelihoodSums>);
 
 }  // namespace
 
-Candidate FitAllRows(const Data& data, const Sample& sample, const Problem& problem, Candidate candidate, double ratio) {
+Candidate FitAllRows(const Data& data, const Sample& sample, const Problem& problem,
+                     Candidate candidate, double ratio) {
   const double scale = ratio * problem.rows() / static_cast<double>(sample.total_rows);
   double left = 0.6;
   const auto sum = [&](const Matrix& directions, const Link& link) {
@@ -42,8 +48,8 @@ Candidate FitAllRows(const Data& data, const Sample& sample, const Problem& prob
     plan.Set("directions", directions);
     plan.Set("mean", problem.mean);
     const Archive sums = SumRows(data, sample, kLikelihood, std::move(plan), problem.context);
-    if (Knob("TRACE", 0)) std::printf("pass %.2f\n", sums.Array("loss")(0));
-    return Totals{scale * sums.Array("loss")(0), scale * sums.Array("coefficients"), scale * sums.Array("directions")};
+    return Totals{scale * sums.Array("loss")(0), scale * sums.Array("coefficients"),
+                  scale * sums.Array("directions")};
   };
   candidate.inputs = Range(problem.inputs());
   return PolishOnSums(problem, std::move(candidate), sum, ratio);

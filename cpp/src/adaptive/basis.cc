@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "runtime/random.h"
-#include "selection/folds.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -38,7 +37,7 @@ Vector Precisions(const Matrix& centres) {
   for (Index l = 0; near > 0 && l < centres.rows(); ++l) {
     auto column = distances.col(l);
     std::partial_sort(column.begin(), column.begin() + near + 1, column.end());
-    precisions(l) = 1 / (Knob("BUMP", 1.0) * column.segment(1, near).mean() + 1e-6);
+    precisions(l) = 1 / (column.segment(1, near).mean() + 1e-6);
   }
   return precisions;
 }
@@ -48,7 +47,8 @@ Vector Precisions(const Matrix& centres) {
 Basis::Basis(const Problem& problem, const Matrix& z) {
   const double growth = std::pow(problem.rows() / 500, 0.25);
   const auto dimension = static_cast<double>(std::min<Index>(z.cols(), 3));
-  const Index narrow = std::min(static_cast<Index>(Knob("NARROW", 16.1) * dimension * growth), (3 * problem.options.centres + 3) / 4);
+  const Index narrow = std::min(static_cast<Index>(13.1 * dimension * growth),
+                                (3 * problem.options.centres + 3) / 4);
   Random random(problem.options.seed, 3);
   const Matrix spread = SpreadCentres(z, problem.weights, narrow, random);
   wide_ = spread.rows() / 3;
@@ -75,8 +75,8 @@ Index Basis::products() const { return centres_.cols() * (centres_.cols() + 1) /
 
 Index Basis::Start(Index group) const {
   const Index bumps = 1 + centres_.cols() + products();
-  return std::array<Index, kGroups + 1>{0,     1, 1 + centres_.cols(), bumps, bumps + wide_,
-                                        bumps + centres_.rows()}[group];
+  return std::array<Index, kGroups + 1>{
+      0, 1, 1 + centres_.cols(), bumps, bumps + wide_, bumps + centres_.rows()}[group];
 }
 
 Matrix Basis::Features(const Matrix& z) const {
@@ -93,7 +93,8 @@ Matrix Basis::Features(const Matrix& z) const {
   Matrix rows(z.rows(), k + 2);
   rows << z, z.rowwise().squaredNorm(), Vector::Ones(z.rows());
   Matrix terms(centres_.rows(), k + 2);
-  terms << centres_, Vector::Constant(centres_.rows(), -0.5), -0.5 * centres_.rowwise().squaredNorm();
+  terms << centres_, Vector::Constant(centres_.rows(), -0.5),
+      -0.5 * centres_.rowwise().squaredNorm();
   terms = precisions_.asDiagonal() * terms;
   auto bumps = features.rightCols(centres_.rows());
   MultiplyInto(bumps, rows, terms.transpose());

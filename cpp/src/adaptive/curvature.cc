@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
+
+#include "linalg/triangular.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -10,11 +13,6 @@ namespace {
 Cholesky Factor(Matrix matrix, const Vector& diagonal) {
   matrix.diagonal() += diagonal + 1e-11 * matrix.diagonal();
   return Cholesky(matrix, 1e-14 * matrix.trace());
-}
-
-Matrix InverseRoot(const Cholesky& cholesky) {
-  const Index size = cholesky.factor().rows();
-  return cholesky.Whiten(Matrix::Identity(size, size));
 }
 
 // (I - b b') diag(values) (I - b b') for orthonormal b.
@@ -30,47 +28,50 @@ Matrix Outside(const Vector& values, const Matrix& b) {
 
 }  // namespace
 
-LatentCurvature::LatentCurvature(const Basis& basis, const Matrix& features, const Vector& weights,
-                                 const Vector& coefficients, const Vector& pull,
-                                 Eigen::Ref<Vector> penalties, int steps, double extra) {
-  const Matrix gram = WeightedGram(features, weights);
-  const Vector side = pull + Multiply(gram, coefficients);
-  Cholesky posterior = Factor(gram, penalties);
+LatentCurvature::LatentCurvature(const Matrix& features, const Vector& weights,
+                                 const Vector& coefficients, const Vector& pull, Vector penalties)
+    : gram_(WeightedGram(features, weights)),
+      side_(pull + Multiply(gram_, coefficients)),
+      penalties_(std::move(penalties)) {
+  const Cholesky posterior = Factor(gram_, penalties_);
+  root_ = InvertLower(posterior.factor()).transpose();
   // The constant is left out: the model of y alone has one too.
-  cost = posterior.LogDeterminant() - std::log(1 + gram(0, 0) / penalties(0)) - penalties.array().log().sum() +
-         coefficients.cwiseAbs2().dot(penalties);
-  root = InverseRoot(posterior);
-  for (int step = 0; step < steps; ++step) {
-    const Vector best = posterior.Solve(side);
-    const Vector freedoms = 1 - penalties.array() * root.rowwise().squaredNorm().array();
-    Vector energy = Vector::Zero(Basis::kGroups);
-    for (Index group = 1; group < Basis::kGroups; ++group) {
-      const Index first = basis.Start(group);
-      const Index count = basis.Start(group + 1) - first;
-      const auto part = best.segment(first, count);
-      if (count > 0) energy(group) = std::max(0.0, part.dot(Multiply(gram.block(first, first, count, count), part).col(0)) - std::pow(gram.col(0).segment(first, count).dot(part), 2) / gram(0, 0));
-    }
-    energy /= energy.sum() + 1e-300;
-    for (Index group = 1; group < Basis::kGroups; ++group) {
-      const Index first = basis.Start(group);
-      const Index count = basis.Start(group + 1) - first;
-      // A group that is switched off must stay near enough to come back.
-      const double most = 30 * gram.diagonal().segment(first, count).sum() + 1e-6;
-      const double penalty = (std::max(freedoms.segment(first, count).sum(), 1e-6) + extra * energy(group)) /
-                             (best.segment(first, count).squaredNorm() + 1e-300);
-      penalties.segment(first, count).setConstant(std::clamp(penalty, 1e-6, most));
-    }
-    posterior = Factor(gram, penalties);
-    root = InverseRoot(posterior);
+  cost_ = posterior.LogDeterminant() - std::log(1 + gram_(0, 0) / penalties_(0)) -
+          penalties_.array().log().sum() + coefficients.cwiseAbs2().dot(penalties_);
+}
+
+const Vector& LatentCurvature::Tune(const Basis& basis, double shared) {
+  const Vector best = Multiply(root_, Multiply(side_.transpose(), root_).transpose());
+  const Vector freedoms = 1 - penalties_.array() * root_.rowwise().squaredNorm().array();
+  // The shared freedom goes to the groups by the variances of their parts of the latent.
+  Vector parts = Vector::Zero(Basis::kGroups);
+  for (Index group = 1; group < Basis::kGroups; ++group) {
+    const auto columns = Eigen::seq(basis.Start(group), basis.Start(group + 1) - 1);
+    const Vector own = best(columns);
+    const Vector products = Multiply(gram_(columns, columns), own);
+    parts(group) =
+        std::max(0.0, own.dot(products) - std::pow(gram_(columns, 0).dot(own), 2) / gram_(0, 0));
   }
+  parts *= shared / (parts.sum() + 1e-200);
+  for (Index group = 1; group < Basis::kGroups; ++group) {
+    const auto columns = Eigen::seq(basis.Start(group), basis.Start(group + 1) - 1);
+    const double penalty = (std::max(freedoms(columns).sum(), 1e-6) + parts(group)) /
+                           (best(columns).squaredNorm() + 1e-200);
+    // A group that is switched off must stay near enough to come back.
+    const double most = 30 * gram_(columns, columns).trace() + 1e-6;
+    penalties_(columns).setConstant(std::clamp(penalty, 1e-6, most));
+  }
+  root_ = InvertLower(Factor(gram_, penalties_).factor()).transpose();
+  return penalties_;
 }
 
 DirectionPrior::DirectionPrior(const Whitened& space, const Matrix& directions)
-    : inputs(space.map.colwise().squaredNorm().array().pow(Knob("GAMMA", 1))) {
+    : inputs(space.map.colwise().squaredNorm()) {
   const auto size = static_cast<double>(directions.rows());
   const Cholesky lengths(WeightedGram(directions, inputs));
   this->directions = size * lengths.Inverse();
-  cost = size * lengths.LogDeterminant() - static_cast<double>(directions.cols()) * inputs.array().log().sum();
+  cost = size * lengths.LogDeterminant() -
+         static_cast<double>(directions.cols()) * inputs.array().log().sum();
 }
 
 DirectionCurvature::DirectionCurvature(const Matrix& outside, const Matrix& directions,
@@ -89,8 +90,10 @@ DirectionCurvature::DirectionCurvature(const Matrix& outside, const Matrix& dire
     const Cholesky after = Factor(gram + before, Vector::Zero(size));
     covariances_.push_back(after.Inverse());
     const double freedom = covariances_.back().cwiseProduct(gram).sum();
-    variances_(a) = freedom / (weights.sum() + 1e-300);
-    cost_ += after.LogDeterminant() - Factor(before, Vector::Zero(size)).LogDeterminant() + freedom;
+    least_information_ = weights.sum();  // The last axis has the least.
+    variances_(a) = freedom / (least_information_ + 1e-200);
+    cost_ += after.LogDeterminant() -
+             static_cast<double>(size - k) * std::log(static_cast<double>(size)) + freedom;
   }
 }
 

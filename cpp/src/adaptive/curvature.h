@@ -1,5 +1,6 @@
-// Quadratic views of the likelihood: one for each latent's coefficients, and one for the directions.
-// They precondition the descent, tune the penalties and give Laplace's approximation of the evidence.
+// Quadratic views of the likelihood: one for each latent's coefficients, and one for the
+// directions. They precondition the descent, tune the penalties and give Laplace's approximation of
+// the evidence.
 #pragma once
 
 #include <vector>
@@ -9,33 +10,46 @@
 
 namespace lsgdr::adaptive {
 
-struct LatentCurvature {
-  // Takes `steps` of MacKay's rule for the `penalties`, one for each column of the basis, towards
-  // the highest evidence. `weights` includes the rows' curvatures, and `pull` is the gradient of
-  // the log-likelihood at `coefficients`.
-  LatentCurvature(const Basis& basis, const Matrix& features, const Vector& weights,
-                  const Vector& coefficients, const Vector& pull, Eigen::Ref<Vector> penalties, int steps, double extra);
+class LatentCurvature {
+ public:
+  // `weights` includes the rows' curvatures, and `pull` is the gradient of the log-likelihood at
+  // `coefficients`, which have Gaussian priors with precisions `penalties`.
+  LatentCurvature(const Matrix& features, const Vector& weights, const Vector& coefficients,
+                  const Vector& pull, Vector penalties);
 
-  Matrix root;  // The posterior covariance of the coefficients is root root'.
-  double cost;  // Minus twice the log evidence, less twice the loss, before the steps.
+  // Minus twice the log evidence, less twice the loss, under the first penalties.
+  double cost() const { return cost_; }
+  // The posterior covariance of the coefficients is root root'.
+  const Matrix& root() const { return root_; }
+  // Takes a step of MacKay's rule towards the highest evidence, and returns the new penalties. The
+  // directions have `shared` more degrees of freedom with which to fit this latent.
+  const Vector& Tune(const Basis& basis, double shared);
+
+ private:
+  Matrix gram_;
+  Vector side_;
+  Vector penalties_;
+  Matrix root_;
+  double cost_;
 };
 
 // The prior of orthonormal directions in whitened inputs. It is uniform over the subspaces of the
 // standardised inputs, so it is wary of contrasts between inputs that are nearly collinear.
-class DirectionPrior {
- public:
+struct DirectionPrior {
+  DirectionPrior() = default;
   DirectionPrior(const Whitened& space, const Matrix& directions);
 
   // The precisions of the whitened inputs, and of the directions: their product is a quadratic
   // bound on minus twice the log prior, tight at the given directions.
   Vector inputs;
   Matrix directions;
-  double cost;  // Minus twice the log density, relative to the uniform one.
+  double cost = 0;  // Minus twice the log density, relative to the uniform one.
 };
 
 // For moves of the directions out of their span.
 class DirectionCurvature {
  public:
+  DirectionCurvature() = default;
   // `outside` is the part of the whitened inputs that z does not explain, and `information` holds
   // the weighted rows' information about z.
   DirectionCurvature(const Matrix& outside, const Matrix& directions, const Matrix& information,
@@ -44,14 +58,16 @@ class DirectionCurvature {
   Matrix Solve(const Matrix& gradient) const;
   // The variance that doubt about the directions gives to a function of z with these slopes.
   Vector Doubts(const Matrix& slopes) const;
-  // Minus twice the log of the share of the prior that the likelihood leaves.
+  // Minus twice the log of the share of all subspaces that the posterior covers.
   double cost() const { return cost_; }
+  double least_information() const { return least_information_; }
 
  private:
   Matrix axes_;  // Of the mean information. The moves along them are taken to be independent.
   std::vector<Matrix> covariances_;
   Vector variances_;  // Of z along each axis, at a typical row.
   double cost_ = 0;
+  double least_information_ = 0;
 };
 
 // The sum of the rows' k x k matrices.

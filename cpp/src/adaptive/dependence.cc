@@ -20,14 +20,19 @@ constexpr double kEvidenceShare = 0.1;
 double PermutationPValue(const Problem& problem) {
   const Vector roots = problem.weights.cwiseSqrt();
   const Matrix marginal = MarginalFeatures(problem).transpose();
-  const Matrix linear = (roots.asDiagonal() * Whitened(problem, Range(problem.inputs())).x).transpose();
+  const Matrix linear =
+      (roots.asDiagonal() * Whitened(problem, Range(problem.inputs())).x).transpose();
   const Matrix responses = roots.asDiagonal() * problem.responses;
   Matrix statistics(kPermutations + 1, 3);
   problem.context.ParallelFor(kPermutations + 1, [&](Index draw) {
     const Matrix shuffled =
-        draw == 0 ? responses : TakeRows(responses, Random(problem.options.seed, 100 + draw).Permutation(responses.rows()));
+        draw == 0
+            ? responses
+            : TakeRows(responses,
+                       Random(problem.options.seed, 100 + draw).Permutation(responses.rows()));
     const Vector alone = MarginalStatistics(Multiply(marginal, shuffled));
-    statistics.row(draw) << alone.maxCoeff(), Spectrum(Gram(Multiply(linear, shuffled).transpose())).values(0), alone.sum();
+    statistics.row(draw) << alone.maxCoeff(),
+        Spectrum(Gram(Multiply(linear, shuffled).transpose())).values(0), alone.sum();
   });
   statistics = Centred(statistics, Vector::Ones(statistics.rows()));
   for (auto column : statistics.colwise()) column /= column.norm() + 1e-6;

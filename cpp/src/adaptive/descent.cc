@@ -22,7 +22,8 @@ Vector Direction(const Descent& descent, const std::vector<Secant>& secants, Vec
   }
   Vector direction = descent.precondition(gradient);
   for (std::size_t i = 0; i < secants.size(); ++i) {
-    direction += (parts[i] - secants[i].change.dot(direction) / secants[i].product) * secants[i].step;
+    direction +=
+        (parts[i] - secants[i].change.dot(direction) / secants[i].product) * secants[i].step;
   }
   return -direction;
 }

@@ -8,23 +8,13 @@
 #include "adaptive/starts.h"
 #include "data/table.h"
 #include "selection/folds.h"
+#include "statistics/chi_squared.h"
 
 namespace lsgdr::adaptive {
 namespace {
 
-Matrix Take(const Matrix& matrix, const Indices& rows, const Indices& columns) { return matrix(rows, columns); }
-
-// The upper tail of the chi-squared law, by the finite series for whole degrees of freedom.
-double ChiSquaredTail(double statistic, Index freedom) {
-  const double half = std::max(statistic, 0.0) / 2;
-  const bool odd = freedom % 2 == 1;
-  double tail = odd ? std::erfc(std::sqrt(half)) : 0;
-  double term = std::exp(-half) * (odd ? std::sqrt(half) * 1.1283791670955126 : 1);
-  for (Index next = odd ? 3 : 2; next <= freedom; next += 2) {
-    tail += term;
-    term *= 2 * half / static_cast<double>(next);
-  }
-  return std::min(tail, 1.0);
+Matrix Take(const Matrix& matrix, const Indices& rows, const Indices& columns) {
+  return matrix(rows, columns);
 }
 
 double Wald(const Vector& estimate, const Matrix& covariance) {
@@ -36,11 +26,13 @@ Matrix Straightened(const Problem& problem, const Matrix& features, Index k, Vec
   weights = weights.cwiseMax(0) + 1e-9 * problem.weights;
   weights *= problem.rows() / weights.sum();
   Matrix gram = WeightedGram(features, weights);
-  gram.diagonal().tail(gram.rows() - k - 1).array() += Knob("STRAIGHT", 1);
-  Matrix fitted = Cholesky(gram, 1e-9 * gram.trace()).Solve(WeightedProduct(features, weights, problem.x));
+  gram.diagonal().tail(gram.rows() - k - 1).array() += 1;
+  Matrix fitted =
+      Cholesky(gram, 1e-9 * gram.trace()).Solve(WeightedProduct(features, weights, problem.x));
   const Matrix residuals = problem.x - Multiply(features, fitted);
   const Matrix z = Centred(features.middleCols(1, k), weights);
-  const Matrix slopes = Cholesky(WeightedGram(z, weights), 1e-9 * problem.rows()).Solve(WeightedProduct(z, weights, problem.x));
+  const Matrix slopes = Cholesky(WeightedGram(z, weights), 1e-9 * problem.rows())
+                            .Solve(WeightedProduct(z, weights, problem.x));
   return residuals + Multiply(z, slopes);
 }
 
@@ -72,22 +64,27 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, double 
     : problem_(problem), inputs_(candidate.inputs), directions_(candidate.directions) {
   const Index k = candidate.dimension();
   const Vector& weights = problem.weights;
-  const Evaluation at = candidate.link.Evaluate(Multiply(problem.x, directions_), problem.y, weights, candidate.doubts);
+  const Evaluation at = candidate.Evaluate(problem);
   const Matrix rows = weights.asDiagonal() * candidate.link.Information(at);
   information_ = TotalInformation(rows) / problem.rows();
   const Matrix balance = Cholesky(information_, 1e-9 * information_.trace() + 1e-100).Inverse();
-  const Matrix x = Straightened(problem, at.features, k, Multiply(rows, balance.reshaped(k * k, 1)));
+  const Matrix x =
+      Straightened(problem, at.features, k, Multiply(rows, balance.reshaped(k * k, 1)));
   hessian_ = ratio * SumKronecker(x, rows, k, problem.context);
 
   // Sampling weights enter a variance squared.
   const Vector squares = weights.cwiseAbs2() * (problem.rows() / weights.squaredNorm());
   Matrix pairs(x.rows(), k * k);
-  for (Index c = 0; c < k * k; ++c) pairs.col(c) = squares.cwiseProduct(at.gradients.col(c / k)).cwiseProduct(at.gradients.col(c % k));
+  for (Index c = 0; c < k * k; ++c)
+    pairs.col(c) =
+        squares.cwiseProduct(at.gradients.col(c / k)).cwiseProduct(at.gradients.col(c % k));
   variance_ = ratio * SumKronecker(x, pairs, k, problem.context);
-  dispersion_ = TotalInformation(pairs).cwiseProduct(balance).sum() / (problem.rows() * static_cast<double>(k));
+  dispersion_ = TotalInformation(pairs).cwiseProduct(balance).sum() /
+                (problem.rows() * static_cast<double>(k));
 
   // The sample's score says nothing about a fit to all of the rows.
-  const Matrix score = ratio == 1 ? WeightedProduct(at.gradients, weights, x) : Matrix::Zero(k, x.cols());
+  const Matrix score =
+      ratio == 1 ? WeightedProduct(at.gradients, weights, x) : Matrix::Zero(k, x.cols());
   // A unit prior around the present loadings keeps collinear inputs in hand.
   hessian_.diagonal().array() += 1 + 1e-10 * hessian_.diagonal().maxCoeff();
   variance_.diagonal().array() += 1;
@@ -103,13 +100,17 @@ Indices Inference::Entries(const Indices& inputs) const {
   return entries;
 }
 
-Inference::Addition Inference::Add(Index input, const Indices& entries, const Matrix& covariance) const {
+Inference::Addition Inference::Add(Index input, const Indices& entries,
+                                   const Matrix& covariance) const {
   const Indices own = Entries({input});
   const Matrix cross = Take(hessian_, entries, own);
   Addition addition;
   addition.overlap = Multiply(covariance, cross);
-  addition.covariance = Gram(Whitener(Take(hessian_, own, own) - Multiply(cross.transpose(), addition.overlap), 1e-14));
-  addition.loadings = Multiply(addition.covariance, TakeRows(side_, own) - Multiply(addition.overlap.transpose(), TakeRows(side_, entries)));
+  addition.covariance = Gram(
+      Whitener(Take(hessian_, own, own) - Multiply(cross.transpose(), addition.overlap), 1e-14));
+  addition.loadings = Multiply(
+      addition.covariance,
+      TakeRows(side_, own) - Multiply(addition.overlap.transpose(), TakeRows(side_, entries)));
   return addition;
 }
 
@@ -124,13 +125,15 @@ Matrix Inference::Loadings(const Indices& inputs) const {
 
 Indices Inference::SelectInputs() const {
   const Index k = directions_.cols();
-  const double temper = std::max(dispersion_, 1.0) * Knob("TEMPER", 1);
+  const double temper = std::max(dispersion_, 1.0);
   Indices pool = inputs_;
   Indices entries = Entries(pool);
   Matrix covariance = Cholesky(Take(hessian_, entries, entries)).Inverse();
   for (const Index input : OtherRows(problem_.inputs(), inputs_)) {
     const Addition addition = Add(input, entries, covariance);
-    if (problem_.inputs() * k < 0.25 * problem_.rows() || ChiSquaredTail(Wald(addition.loadings, addition.covariance), k) < 0.02) pool.push_back(input);
+    if (problem_.inputs() * k < 0.25 * problem_.rows() ||
+        ChiSquaredTail(Wald(addition.loadings, addition.covariance), k) < 0.02)
+      pool.push_back(input);
   }
   entries = Entries(pool);
   covariance = Cholesky(Take(hessian_, entries, entries)).Inverse();
@@ -148,7 +151,8 @@ Indices Inference::SelectInputs() const {
       const Cholesky own(covariance.block(p * k, p * k, k, k), 1e-100);
       return own.ok() ? own.Whiten(loadings.segment(p * k, k).transpose()).squaredNorm() : 1e100;
     };
-    const Vector statistics = Vector::NullaryExpr(left, [&](Index i) { return statistic(order[i]); });
+    const Vector statistics =
+        Vector::NullaryExpr(left, [&](Index i) { return statistic(order[i]); });
     Index weakest = 0;
     lost(left - 1) = lost(left) + statistics.minCoeff(&weakest) / temper;
     std::swap(order[weakest], order[left - 1]);
@@ -156,7 +160,8 @@ Indices Inference::SelectInputs() const {
     Matrix root = Matrix::Zero(k, k);
     const Matrix whitener = Whitener(covariance.block(first, first, k, k), 1e-14);
     root.leftCols(whitener.cols()) = whitener;
-    sharpness.col(left - 1) = Spectrum(Multiply(root.transpose(), Multiply(lengths, root))).values.cwiseMax(0) / temper;
+    sharpness.col(left - 1) =
+        Spectrum(Multiply(root.transpose(), Multiply(lengths, root))).values.cwiseMax(0) / temper;
     const Matrix reach = Multiply(covariance.middleCols(first, k), root);
     loadings -= Multiply(reach, Multiply(root.transpose(), loadings.segment(first, k)));
     AddProduct(covariance, reach, reach.transpose(), -1);
@@ -167,7 +172,8 @@ Indices Inference::SelectInputs() const {
   double least = std::numeric_limits<double>::infinity();
   for (Index count = size; count >= k; --count) {
     const auto relative = sharpness.leftCols(count).array() / static_cast<double>(count);
-    const double cost = lost(count) + ((1 + relative).log() + relative / (1 + relative)).sum() + SupportCost(problem_, count);
+    const double cost = lost(count) + ((1 + relative).log() + relative / (1 + relative)).sum() +
+                        SupportCost(problem_, count);
     if (cost < least) least = cost, best = count;
   }
   Indices inputs(best);
@@ -187,26 +193,31 @@ Inference::Uncertainty Inference::Assess(const Indices& inputs, const Matrix& mi
 
   const auto count = static_cast<Index>(inputs.size());
   for (Index i = 0; i < count; ++i) {
-    result.p_values(inputs[i]) = ChiSquaredTail(Wald(loadings.row(inputs[i]), sandwich.block(i * k, i * k, k, k)), k);
+    result.p_values(inputs[i]) =
+        ChiSquaredTail(Wald(loadings.row(inputs[i]), sandwich.block(i * k, i * k, k, k)), k);
   }
   // Only errors that leave the span count.
-  const Matrix outside = Matrix::Identity(count, count) - Gram(Multiply(TakeRows(loadings, inputs), mixing));
+  const Matrix outside =
+      Matrix::Identity(count, count) - Gram(Multiply(TakeRows(loadings, inputs), mixing));
   for (Index a = 0; a < k; ++a) {
     Matrix map(count, count * k);
     for (Index e = 0; e < count * k; ++e) map.col(e) = outside.col(e / k) * mixing(e % k, a);
     const Vector variances = Multiply(map, sandwich).cwiseProduct(map).rowwise().sum();
-    for (Index i = 0; i < count; ++i) result.standard_errors(inputs[i], a) = std::sqrt(std::max(variances(i), 0.0));
+    for (Index i = 0; i < count; ++i)
+      result.standard_errors(inputs[i], a) = std::sqrt(std::max(variances(i), 0.0));
   }
 
   for (const Index input : OtherRows(problem_.inputs(), inputs)) {
     const Addition addition = Add(input, entries, covariance);
     const Indices own = Entries({input});
     const Matrix mixed = Multiply(Take(variance_, own, entries), addition.overlap);
-    const Matrix middle = Take(variance_, own, own) - mixed - mixed.transpose() +
-                          Multiply(addition.overlap.transpose(), Multiply(variance, addition.overlap));
+    const Matrix middle =
+        Take(variance_, own, own) - mixed - mixed.transpose() +
+        Multiply(addition.overlap.transpose(), Multiply(variance, addition.overlap));
     const Matrix spread = Multiply(Multiply(addition.covariance, middle), addition.covariance);
     result.p_values(input) = ChiSquaredTail(Wald(addition.loadings, spread), k);
-    result.standard_errors.row(input) = Multiply(mixing.transpose(), Multiply(spread, mixing)).diagonal().cwiseMax(0).cwiseSqrt();
+    result.standard_errors.row(input) =
+        Multiply(mixing.transpose(), Multiply(spread, mixing)).diagonal().cwiseMax(0).cwiseSqrt();
   }
   return result;
 }

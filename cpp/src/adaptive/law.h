@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "adaptive/margin.h"
 #include "adaptive/problem.h"
 #include "model/archive.h"
 
@@ -45,9 +46,13 @@ class Law {
   virtual Archive ToArchive() const = 0;
 };
 
-// y = location + scale * noise, where the noise has a learned density. Null if y has too many ties.
-Law::Pointer MakeLocationScale(const Vector& y, const Vector& weights);
+// y = location + scale * noise, where the noise has a learned density.
+Law::Pointer MakeLocationScale(const Margin& margin, const Vector& y, const Vector& weights);
 Law::Pointer ReadLocationScale(const Archive& archive);
+
+// y comes from one of two Gaussian branches.
+Law::Pointer MakeBranches(const Margin& margin);
+Law::Pointer ReadBranches(const Archive& archive);
 
 // A multinomial logit for the classes, or for slices of y. `guide` has orthonormal columns, with
 // rows multiplied by the roots of the weights; the contrasts that they predict best come first.

@@ -8,7 +8,14 @@
 
 namespace lsgdr::adaptive {
 
-enum class Family : char { kLocationScale, kSlices };
+struct Family {
+  // One for each target, not yet fitted. A null one stands for slices, which depend on z.
+  std::vector<Law::Pointer> laws;
+  bool last_resort = false;  // Worth its cost only if the simpler families disagree.
+};
+
+// Those that suit the problem's targets, the likeliest first.
+std::vector<Family> ListFamilies(const Problem& problem);
 
 // The link at some rows.
 struct Evaluation {
@@ -22,17 +29,19 @@ struct Evaluation {
 
 struct Link {
   Link() = default;
-  // With zero coefficients. Targets that the family does not suit get slices.
-  Link(const Problem& problem, const Matrix& z, Family family);
+  // With zero coefficients.
+  Link(const Problem& problem, const Matrix& z, const Family& family);
   explicit Link(const Archive& archive);
   Archive ToArchive() const;
 
   // `doubts` holds the variances of the latents.
-  Evaluation Evaluate(const Matrix& z, const Matrix& y, const Vector& weights, const Matrix& doubts) const;
+  Evaluation Evaluate(const Matrix& z, const Matrix& y, const Vector& weights,
+                      const Matrix& doubts) const;
   // Sets the loss, scores and gradients alone, for when only the laws or the doubts have changed.
   void Rescore(Evaluation& at, const Matrix& y, const Vector& weights, const Matrix& doubts) const;
   // Refits the laws' own parameters.
-  void Adapt(const Evaluation& at, const Matrix& y, const Vector& weights, const Matrix& doubts, bool settled);
+  void Adapt(const Evaluation& at, const Matrix& y, const Vector& weights, const Matrix& doubts,
+             bool settled);
 
   Matrix Curvatures(const Evaluation& at) const;
   // Each row's Fisher information about z. Entry (a, b) is in column a k + b.

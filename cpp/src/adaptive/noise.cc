@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "adaptive/knob.h"
-#include "adaptive/responses.h"
+#include "statistics/levels.h"
 
 namespace lsgdr::adaptive {
 
 Array Noise::Densities(const Residuals& residuals, Matrix& shares) const {
   shares.resize(residuals.values.size(), means.size());
   for (Index c = 0; c < means.size(); ++c) {
-    shares.col(c) = std::log(chances(c) / std::sqrt(6.283185307179586 * variances(c))) -
-                    ((residuals.values - means(c)).square() + residuals.doubts) * (0.5 / variances(c));
+    shares.col(c) =
+        std::log(chances(c) / std::sqrt(6.283185307179586 * variances(c))) -
+        ((residuals.values - means(c)).square() + residuals.doubts) * (0.5 / variances(c));
   }
   ExpInPlace(shares);
   Array densities = (1 - chances.sum()) * residuals.outliers + 1e-100;
@@ -28,14 +28,15 @@ double Noise::Refit(const Residuals& residuals, const Vector& weights, int steps
   Matrix shares;
   for (int step = 0; step < steps; ++step) {
     Densities(residuals, shares);
-    const double imagined = Knob("IMAG", 0.1) * Variance();
+    const double imagined = 0.1 * Variance();
     for (Index c = 0; c < means.size(); ++c) {
       const Array part = shares.col(c).cwiseProduct(weights);
       const double total = part.sum() + 1;
       chances(c) = total / rows;
       means(c) = ((part * residuals.values).sum() + means(c)) / total;
       variances(c) =
-          ((part * ((residuals.values - means(c)).square() + residuals.doubts)).sum() + imagined) / total;
+          ((part * ((residuals.values - means(c)).square() + residuals.doubts)).sum() + imagined) /
+          total;
     }
   }
   return -(Densities(residuals, shares).log() * weights.array()).sum();
@@ -48,12 +49,16 @@ Noise Noise::Split(const Residuals& residuals, const Vector& weights, Index coun
   Noise split{Array::Constant(count, chances.sum() / static_cast<double>(count)),
               Array::Constant(count, means(0)), Array::Constant(count, 1.5 * Variance())};
   for (Index c = 1; c < count; ++c) {
-    const auto at = [&](double part) { return levels.Quantile((static_cast<double>(c) - part) / bands); };
+    const auto at = [&](double part) {
+      return levels.Quantile((static_cast<double>(c) - part) / bands);
+    };
     split.means(c) = at(0.5);
     split.variances(c) = std::pow(at(0.2) - at(0.8), 2) / 2 + 1e-4 * Variance();
   }
   return split;
 }
+
+double Noise::Charge() const { return 5 * static_cast<double>(means.size() - 1); }
 
 double Noise::Variance() const {
   const double mean = (chances * means).sum() / chances.sum();

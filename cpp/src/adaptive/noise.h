@@ -21,6 +21,8 @@ struct Noise {
   // A mixture of `count` Gaussians to start from.
   Noise Split(const Residuals& residuals, const Vector& weights, Index count) const;
   double Variance() const;
+  // For its parameters, to add to twice the loss.
+  double Charge() const;
 
   Array chances = Array::Constant(1, 0.99);  // What is left of 1 is the chance of an outlier.
   Array means = Array::Zero(1);

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include "adaptive/knob.h"
 #include "data/sample.h"
 #include "lsgdr/adaptive.h"
 

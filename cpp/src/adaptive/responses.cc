@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "adaptive/problem.h"
-#include "data/table.h"
+#include "statistics/levels.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -40,47 +40,15 @@ Matrix Indicators(const Vector& codes, Index classes, const Vector& weights) {
 
 }  // namespace
 
-Levels::Levels(const Vector& column, const Vector& weights) : of_row(column.size()) {
-  Indices order = Range(column.size());
-  std::stable_sort(order.begin(), order.end(),
-                   [&](Index a, Index b) { return column(a) < column(b); });
-  values.resize(column.size());
-  shares.setZero(column.size());
-  Index count = 0;
-  for (const Index row : order) {
-    if (count == 0 || column(row) > values(count - 1)) values(count++) = column(row);
-    shares(count - 1) += weights(row);
-    of_row[row] = count - 1;
-  }
-  values.conservativeResize(count);
-  shares.conservativeResize(count);
-  shares /= shares.sum();
-  ranks.resize(count);
-  double below = 0;
-  for (Index l = 0; l < count; ++l) {
-    ranks(l) = below + shares(l) / 2;
-    below += shares(l);
-  }
-}
-
-double Levels::Quantile(double share) const {
-  // Interpolating between ranks keeps the result continuous in the weights.
-  const Index above = std::lower_bound(ranks.begin(), ranks.end(), share) - ranks.begin();
-  if (above == 0 || above == ranks.size()) return values(std::max<Index>(above - 1, 0));
-  const double part = (share - ranks(above - 1)) / (ranks(above) - ranks(above - 1));
-  return values(above - 1) + part * (values(above) - values(above - 1));
-}
-
-double Levels::Spread() const { return std::max((Quantile(0.9) - Quantile(0.1)) / 2.563, 1e-100); }
-
 Matrix DescribeTarget(const Matrix& y, Index classes, const Vector& weights) {
   if (classes > 0) return Decorrelated(Indicators(y.col(0), classes, weights), weights, 1e-9);
-  const Index each = y.cols() == 1 ? static_cast<Index>(Knob("RESP", 7)) : y.cols() <= 3 ? 4 : 2;
+  const Index each = y.cols() == 1 ? 7 : std::max<Index>(2, 6 - y.cols());
   Matrix columns(y.rows(), each * y.cols());
   for (Index t = 0; t < y.cols(); ++t) {
     columns.middleCols(t * each, each) = DescribeColumn(y.col(t), weights, each);
   }
-  const Matrix responses = Decorrelated(columns, weights, Knob("RTOL", 2e-3));
+  // The small combinations of one target's columns are rough, and mostly noise.
+  const Matrix responses = Decorrelated(columns, weights, y.cols() == 1 ? 0.02 : 2e-3);
   const Index most = std::clamp<Index>(static_cast<Index>(weights.sum() / 9.9), 2, kMostResponses);
   return responses.leftCols(std::min(most, responses.cols()));
 }

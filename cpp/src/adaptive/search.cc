@@ -3,194 +3,238 @@
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include <vector>
 
 #include "adaptive/inference.h"
-#include "adaptive/moments.h"
+#include "adaptive/resize.h"
 #include "adaptive/starts.h"
-#include "data/table.h"
 #include "linalg/symmetric.h"
 
 namespace lsgdr::adaptive {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+// Scores of the same model differ by about this much from one basis or start to another.
+constexpr double kJitter = 20;
+// A gap in scores that neither that nor further polishing will close.
+constexpr double kDecisive = 50;
 
-// The variance of the whitened projections on `first` that those on `second` do not explain.
+struct Scored {
+  double score;
+  Start start;
+};
+
+// The variance of the projections on `first` that those on `second` do not explain.
 double Distance(const Problem& problem, const Matrix& first, const Matrix& second) {
   return static_cast<double>(first.cols()) -
          Multiply(first.transpose(), Multiply(problem.covariance, second)).squaredNorm();
 }
 
+// The starts that have k directions, the most promising first.
+std::vector<Scored> Ranked(const Problem& problem, const std::vector<Start>& starts, Index k) {
+  std::vector<Scored> ranked;
+  for (const Start& start : starts) {
+    if (start.directions.cols() < k) continue;
+    ranked.push_back({0, {start.inputs, start.directions.leftCols(k)}});
+  }
+  problem.context.ParallelFor(static_cast<Index>(ranked.size()), [&](Index s) {
+    // Rounded, so that starts with the same span keep their order.
+    ranked[s].score = std::round(QuickScore(problem, ranked[s].start));
+  });
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [](const Scored& a, const Scored& b) { return a.score < b.score; });
+  return ranked;
+}
+
+// The starts at the number of directions that the smoother prefers.
+std::vector<Scored> Guess(const Problem& problem, const std::vector<Start>& starts, Index most) {
+  std::vector<Scored> best = Ranked(problem, starts, 1);
+  for (Index k = 2; k <= most && k <= best[0].start.directions.cols() + 2; ++k) {
+    std::vector<Scored> ranked = Ranked(problem, starts, k);
+    if (ranked[0].score > best[0].score + kDecisive) break;
+    if (ranked[0].score < best[0].score) best = std::move(ranked);
+  }
+  return best;
+}
+
+// Polishes and selects inputs in turn, unless it is plain that the score will not beat `rival`.
+Candidate FitFrom(const Problem& problem, const Start& start, const Family& family, double rival) {
+  const Index k = start.directions.cols();
+  Candidate best = Begin(problem, start.inputs, start.directions, family);
+  if (!problem.options.select_inputs) return Polish(problem, std::move(best), rival);
+  // About what dropping inputs could save.
+  const auto savings = static_cast<double>(4 * k * (static_cast<Index>(start.inputs.size()) - k));
+  best = Polish(problem, std::move(best), rival + savings);
+  for (int round = 0; round < 3 && best.score < rival + savings + kJitter; ++round) {
+    const Inference inference(problem, best);
+    Candidate next = best;
+    next.inputs = inference.SelectInputs();
+    if (next.inputs == best.inputs || Whitened(problem, next.inputs).rank() < k) break;
+    next.directions = inference.Loadings(next.inputs);
+    // The selection is free of the scores' jitter, so only a clear loss overrules it.
+    const double bar = best.score + kJitter / 4;
+    next = Polish(problem, std::move(next), std::min(rival, bar));
+    if (next.score > bar) break;
+    best = std::move(next);
+  }
+  return best;
+}
+
 class Searcher {
  public:
-  explicit Searcher(Problem& problem) : problem_(problem), starts_(FindStarts(problem)) {
-    most_ = std::min(starts_[0].directions.cols(), kMostDirections);
-    if (problem.options.components != kAuto) most_ = std::min(most_, problem.options.components);
-  }
+  explicit Searcher(Problem& problem)
+      : problem_(problem),
+        asked_(problem.options.components != kAuto),
+        starts_(FindStarts(problem)),
+        most_(std::min({starts_[0].directions.cols(), kMostDirections,
+                        asked_ ? problem.options.components : kMostDirections})),
+        families_(ListFamilies(problem)) {}
 
   Findings Run() {
     problem_.context.Progress(0.2);
-    const Index guess = GuessDimension();
-    std::vector<Candidate> found(guess);
-    found.back() = ChooseFamily(guess);
-    problem_.context.Progress(0.5);
-    for (Index k = guess - 1; k > 0; --k) {
-      found[k - 1] = Fit(Shrunk(found[k]), k, found[BestOf(found)].score, kInfinity);
+    FitGuess();
+    problem_.context.Progress(0.6);
+    for (Index k = Reached() - 1; k > 0; --k) {
+      found_[k - 1] = Try(Shrunk(problem_, found_[k]), usual_, found_[Best()].score);
     }
-    for (Index k = guess + 1; k <= most_; ++k) {
-      problem_.context.Progress(1 - 1.0 / static_cast<double>(k - guess + 2));
-      const bool chosen = problem_.options.components != kAuto;
-      if (!chosen && BestOf(found) + 2 < k) break;
-      std::vector<Start> starts = Grown(found.back());
-      starts.insert(starts.end(), starts_.begin(), starts_.end());
-      found.push_back(BestFrom(Ranked(starts, k), k, {}, chosen ? kInfinity : found.back().score));
+    for (double left = 0.2; Reached() < most_ && (asked_ || Best() + 1 == Reached()); left /= 2) {
+      Grow();
+      problem_.context.Progress(1 - left);
     }
-    const Index k = problem_.options.components == kAuto ? BestOf(found) + 1 : most_;
-    if (k != guess) found[k - 1] = TryOtherFamily(std::move(found[k - 1]));
-    return {std::move(found), starts_[1].directions};
+    const Candidate& chosen = asked_ ? found_.back() : found_[Best()];
+    return {Scores(), chosen, Averaged(chosen), starts_[1].directions};
   }
 
  private:
-  struct RankedStart {
-    double score;
-    Start start;
-  };
+  Index Reached() const { return static_cast<Index>(found_.size()); }
 
-  // Those that have k directions, the most promising first.
-  std::vector<RankedStart> Ranked(const std::vector<Start>& starts, Index k) const {
-    std::vector<RankedStart> ranked;
-    for (const Start& start : starts) {
-      if (start.directions.cols() >= k) ranked.push_back({0, {start.inputs, start.directions.leftCols(k)}});
+  // A direction cannot gain much more than the information about it, whatever the jitter says.
+  Vector Scores() const {
+    Vector scores(Reached());
+    for (Index i = 0; i < scores.size(); ++i) {
+      const Candidate& candidate = found_[i];
+      const auto loadings = static_cast<double>(candidate.inputs.size()) - static_cast<double>(i);
+      const double most_gain = 1.5 * candidate.least_information - 2 * loadings - kDirectionCost;
+      const bool follows = i > 0 && found_[i - 1].dimension() > 0;
+      scores(i) =
+          follows ? std::max(candidate.score, found_[i - 1].score - most_gain) : candidate.score;
     }
-    problem_.context.ParallelFor(static_cast<Index>(ranked.size()), [&](Index s) {
-      ranked[s].score = QuickScore(problem_, ranked[s].start, k);
-    });
-    std::stable_sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return a.score < b.score - 1e-6; });
-    if (Knob("TRACE", 0)) { std::printf("quick k=%ld:", k); for (auto& r : ranked) std::printf(" %.1f(m=%zu)", r.score, r.start.inputs.size()); std::puts(""); }
-    return ranked;
+    return scores;
   }
 
-  Index GuessDimension() {
+  Index Best() const {
     Index best = 0;
-    for (Index k = 1; k <= most_ && k <= best + 2; ++k) {
-      std::vector<RankedStart> ranked = Ranked(starts_, k);
-      if (k > 1 && ranked[0].score >= guessed_[0].score) continue;
-      guessed_ = std::move(ranked);
-      best = k;
-    }
+    Scores().minCoeff(&best);
     return best;
   }
 
-  Candidate ChooseFamily(Index k) {
-    Candidate best = Fit(guessed_[0].start, k, kInfinity, kInfinity);
+  bool Weak(const Candidate& candidate) const { return candidate.score > -0.4 * problem_.rows(); }
+
+  void FitGuess() {
+    const std::vector<Scored> guesses = Guess(problem_, starts_, most_);
+    const Index k = guesses[0].start.directions.cols();
     if (problem_.y.cols() > 1) {
-      problem_.weights /= std::max(1.0, Inference(problem_, best).dispersion());
-      best = Fit(guessed_[0].start, k, kInfinity, kInfinity);
+      const Candidate first = FitFrom(problem_, guesses[0].start, families_[0], kNoRival);
+      problem_.weights /= std::max(1.0, Inference(problem_, first).dispersion());
+      families_ = ListFamilies(problem_);
     }
-    best = TryOtherFamily(std::move(best));
-    guessed_.erase(guessed_.begin());
-    return BestFrom(guessed_, k, std::move(best), kInfinity);
+    found_.resize(k);
+    found_.back() = BestFrom(guesses, kNoRival);
+    if (!Weak(found_.back())) return;
+    local_ = LocalStarts(problem_);
+    Candidate other = BestFrom(Ranked(problem_, local_, k), found_.back().score);
+    if (other.score < found_.back().score) found_.back() = std::move(other);
   }
 
-  Candidate TryOtherFamily(Candidate best) {
-    if (problem_.classes > 0 || Knob("FAMILY", -1) >= 0) return best;
-    const Family before = family_;
-    family_ = before == Family::kSlices ? Family::kLocationScale : Family::kSlices;
-    Candidate other = Fit({best.inputs, best.directions}, best.dimension(), best.score, best.score);
-    if (other.score < best.score) return other;
-    family_ = before;
-    return best;
+  void Grow() {
+    const Index k = Reached() + 1;
+    const bool needed = asked_ && k == most_;
+    const double rival = found_.back().score;
+    std::vector<Start> starts = Grown(problem_, found_.back());
+    if (needed || starts.empty() || Weak(found_.back())) {
+      starts.insert(starts.end(), starts_.begin(), starts_.end());
+      starts.insert(starts.end(), local_.begin(), local_.end());
+    }
+    Candidate larger = BestFrom(Ranked(problem_, starts, k), needed ? kNoRival : rival);
+    if (larger.score < rival) {
+      // The win may be owed to a better optimum for the earlier directions.
+      Candidate again = Try(Shrunk(problem_, larger), usual_, larger.score);
+      if (again.score < rival) found_.back() = std::move(again);
+    }
+    found_.push_back(std::move(larger));
   }
 
-  // Polishes the starts that lead somewhere new and are not far behind the first.
-  Candidate BestFrom(const std::vector<RankedStart>& ranked, Index k, Candidate best, double rival) const {
-    int tries = 0;
-    for (const auto& [score, start] : ranked) {
-      if (best.score < kInfinity) {
-        const double behind = score - ranked[0].score;
-        if (tries >= Knob("TRIES", 2) || behind > Knob("BEHIND", 60) || Distance(problem_, start.directions, best.directions) < Knob("NEAR", 0.1)) continue;
-      }
-      ++tries;
-      const double bar = std::min(rival, best.score);
-      Candidate candidate = Fit(start, k, bar, bar);
+  Candidate Try(const Start& start, Index family, double rival) {
+    Candidate candidate = FitFrom(problem_, start, families_[family], rival);
+    tried_.push_back({candidate.score, {candidate.inputs, candidate.directions}});
+    return candidate;
+  }
+
+  // Tries the usual family from each start that leads somewhere new, and then the other families.
+  Candidate BestFrom(const std::vector<Scored>& ranked, double rival) {
+    Candidate best;
+    const auto earlier = static_cast<Index>(tried_.size());
+    for (const Scored& next : ranked) {
+      const auto near = [&](const Scored& old) {
+        return Distance(problem_, next.start.directions, old.start.directions) < 0.15;
+      };
+      if (std::any_of(tried_.begin() + earlier, tried_.end(), near)) continue;
+      // The smoother flatters the starts that it led to, so trust it on strong signals only.
+      if (next.score > ranked[0].score + kDecisive && !Weak(best)) continue;
+      Candidate candidate = Try(next.start, usual_, std::min(rival, best.score));
       if (candidate.score < best.score) best = std::move(candidate);
     }
-    return best;
+    const bool promising = best.score < rival + (close_race_ ? kJitter : 0);
+    return promising ? Race(std::move(best), rival) : best;
   }
 
-  // Polishes and selects inputs in turn.
-  Candidate Fit(const Start& start, Index k, double rival, double) const {
-    // Dropping every input could save no more than this.
-    const double savings = problem_.options.select_inputs ? Knob("SAVE", 4) * static_cast<double>(k * (static_cast<Index>(start.inputs.size()) - k)) : 0;
-    Candidate best = Polish(problem_, Begin(problem_, start.inputs, start.directions, family_), rival + savings);
-    for (int round = 0; round < 3 && problem_.options.select_inputs && best.score < rival + savings + Knob("SLACK", 20); ++round) {
-      const Inference inference(problem_, best);
-      Candidate next = best;
-      next.inputs = inference.SelectInputs();
-      if (next.inputs == best.inputs || Whitened(problem_, next.inputs).rank() < k) break;
-      next.directions = inference.Loadings(next.inputs);
-      next = Polish(problem_, std::move(next), std::min(rival, best.score + Knob("TRUST", 5)));
-      if (next.score > best.score + Knob("TRUST", 5)) break;
-      best = std::move(next);
-    }
-    return best;
-  }
-
-  // Without its least informative direction.
-  Start Shrunk(const Candidate& candidate) const {
-    const Evaluation at = Evaluate(candidate);
-    const Matrix axes = Spectrum(WeightedGram(at.gradients, problem_.weights)).vectors;
-    return {candidate.inputs, Multiply(candidate.directions, axes.leftCols(axes.cols() - 1))};
-  }
-
-  // With one more direction, from the moments of what the candidate leaves unexplained: over all
-  // inputs, and over its own and the few that stand out alone.
-  std::vector<Start> Grown(const Candidate& candidate) const {
-    const Evaluation at = Evaluate(candidate);
-    const Matrix scores = at.scores.array() * (candidate.link.Curvatures(at).array() + 1e-3).rsqrt();
-    const Matrix residuals = Decorrelated(scores.cwiseMax(-4).cwiseMin(4), problem_.weights, 1e-3);
-    if (residuals.cols() == 0) return {};
-    std::vector<Indices> sets{Range(problem_.inputs())};
-    if (candidate.inputs != sets[0]) {
-      const Vector statistics = MarginalStatistics(problem_, residuals);
-      const double bar = std::pow(std::sqrt(static_cast<double>(residuals.cols())) + std::sqrt(2 * std::log(static_cast<double>(problem_.inputs()))), 2);
-      Indices few;
-      for (const Index j : sets[0]) {
-        if (statistics(j) > bar || std::binary_search(candidate.inputs.begin(), candidate.inputs.end(), j)) few.push_back(j);
+  Candidate Race(Candidate best, double rival) {
+    const double usual_score = best.score;
+    const Start start{best.inputs, best.directions};
+    Index winner = usual_;
+    close_race_ = false;
+    for (Index f = 0; f < static_cast<Index>(families_.size()); ++f) {
+      if (f == usual_ || (families_[f].last_resort && !close_race_)) continue;
+      Candidate candidate = Try(start, f, best.score);
+      close_race_ = close_race_ || candidate.score < usual_score + 2 * kDecisive;
+      if (candidate.score < best.score) {
+        best = std::move(candidate);
+        winner = f;
       }
-      if (few != sets[0]) sets.push_back(few);
     }
-    std::vector<Start> starts;
-    for (const Indices& inputs : sets) {
-      const Whitened space(problem_, inputs);
-      if (space.rank() <= candidate.dimension()) continue;
-      Matrix directions(space.rank(), candidate.dimension() + 1);
-      const Matrix own = space.Locate(problem_, candidate.directions);
-      const Matrix outside = Matrix::Identity(space.rank(), space.rank()) - Gram(own);
-      const Matrix moments = MomentMatrix(space.x, residuals, problem_.weights);
-      directions << own, Spectrum(Multiply(Multiply(outside, moments), outside)).vectors.col(0);
-      starts.push_back({inputs, Multiply(space.map, directions)});
-    }
-    return starts;
+    if (best.score < std::min(rival, usual_score - 1.5 * kJitter)) usual_ = winner;
+    return best;
   }
 
-  Evaluation Evaluate(const Candidate& candidate) const {
-    return candidate.link.Evaluate(Multiply(problem_.x, candidate.directions), problem_.y, problem_.weights, candidate.doubts);
+  Matrix Averaged(const Candidate& chosen) const {
+    const Whitened space(problem_, chosen.inputs);
+    Matrix mean = Matrix::Zero(space.rank(), space.rank());
+    for (const auto& [score, other] : tried_) {
+      if (other.directions.cols() != chosen.dimension() ||
+          !std::includes(other.inputs.begin(), other.inputs.end(), chosen.inputs.begin(),
+                         chosen.inputs.end()))
+        continue;
+      const double weight = std::exp(std::min(chosen.score - score, 0.0) / kJitter);
+      mean += weight * Gram(space.Locate(problem_, other.directions));
+    }
+    const Matrix projector = Gram(Spectrum(mean).vectors.leftCols(chosen.dimension()));
+    return Multiply(space.map,
+                    Orthonormalise(Multiply(projector, space.Locate(problem_, chosen.directions))));
   }
 
   Problem& problem_;
+  bool asked_;  // Whether the number of directions is given.
   std::vector<Start> starts_;
-  std::vector<RankedStart> guessed_;
-  Index most_ = 0;
-  Family family_ = Knob("FAMILY", 0) > 0 ? Family::kSlices : Family::kLocationScale;
+  std::vector<Start> local_;
+  Index most_;
+  std::vector<Family> families_;
+  Index usual_ = 0;
+  bool close_race_ = false;       // Whether another family came near the usual one last time.
+  std::vector<Candidate> found_;  // The best with 1, 2, ... directions.
+  std::vector<Scored> tried_;
 };
 
 }  // namespace
 
 Findings Search(Problem& problem) { return Searcher(problem).Run(); }
-
-Index BestOf(const std::vector<Candidate>& candidates) {
-  return std::min_element(candidates.begin(), candidates.end(), [](const auto& a, const auto& b) { return a.score < b.score; }) - candidates.begin();
-}
 
 }  // namespace lsgdr::adaptive

@@ -1,8 +1,6 @@
 // The search over starts, families of laws, sets of inputs and numbers of directions.
 #pragma once
 
-#include <vector>
-
 #include "adaptive/polish.h"
 
 namespace lsgdr::adaptive {
@@ -11,17 +9,18 @@ namespace lsgdr::adaptive {
 inline constexpr Index kMostDirections = 12;
 
 struct Findings {
-  // The best candidate with 1, 2, ... directions: up to as many as the options ask for, or else
-  // to one more than is best.
-  std::vector<Candidate> candidates;
+  // The best scores with 1, 2, ... directions: up to as many as the options ask for, or else to one
+  // more than is best.
+  Vector scores;
+  // With as many directions as were asked for, or else as is best.
+  Candidate chosen;
+  // Its directions, moved into the mean span of the fits that were nearly as good.
+  Matrix averaged;
   // All directions of the learned metric, the most useful first.
   Matrix metric;
 };
 
 // With several targets, it scales down the problem's weights by how much they repeat each other.
 Findings Search(Problem& problem);
-
-// The position of the lowest score.
-Index BestOf(const std::vector<Candidate>& candidates);
 
 }  // namespace lsgdr::adaptive

@@ -7,17 +7,21 @@
 #include "adaptive/responses.h"
 #include "data/table.h"
 #include "linalg/symmetric.h"
+#include "statistics/levels.h"
 
 namespace lsgdr::adaptive {
 namespace {
 
 constexpr double kPi = 3.141592653589793;
 constexpr Index kMostContrasts = 12;
+constexpr Index kMostWaves = 6;
+// For fitting the contrasts to the data, and tuning penalties for each.
+constexpr double kChargePerLatent = 3.3;
 
 // Between values of y, so that ties stay together. Slices are thinner near the edges of y.
 Vector PlaceCuts(const Vector& y, const Vector& weights) {
   const Levels levels(y, weights);
-  const double count = std::clamp(std::floor(Knob("SLICES", 1.001) * std::sqrt(weights.sum())), 2.0, 24.0);
+  const double count = std::clamp(std::floor(1.501 * std::sqrt(weights.sum())), 2.0, 24.0);
   const auto slice = [&](Index level) {
     const double u = levels.ranks(level);
     return std::floor(count * (u + std::acos(1 - 2 * u) / kPi) / 2 + 1e-7);
@@ -26,15 +30,17 @@ Vector PlaceCuts(const Vector& y, const Vector& weights) {
   std::vector<double> cuts;
   for (Index l = 1; l < levels.values.size(); ++l) {
     const bool last_chance = cuts.empty() && l + 1 == levels.values.size();
-    if (few || last_chance || slice(l) > slice(l - 1)) cuts.push_back((levels.values(l - 1) + levels.values(l)) / 2);
+    if (few || last_chance || slice(l) > slice(l - 1))
+      cuts.push_back((levels.values(l - 1) + levels.values(l)) / 2);
   }
   return Vector::Map(cuts.data(), static_cast<Index>(cuts.size()));
 }
 
 // Smooth functions of the slice's number.
 Matrix Waves(Index slices) {
-  return Matrix::NullaryExpr(slices, std::min<Index>(slices - 1, Knob("WAVES", 6)), [&](Index h, Index m) {
-    return std::cos(kPi * static_cast<double>((m + 1) * (2 * h + 1)) / static_cast<double>(2 * slices));
+  return Matrix::NullaryExpr(slices, std::min(slices - 1, kMostWaves), [&](Index h, Index m) {
+    return std::cos(kPi * static_cast<double>((m + 1) * (2 * h + 1)) /
+                    static_cast<double>(2 * slices));
   });
 }
 
@@ -54,9 +60,11 @@ class Slices : public Law {
     offsets_ = (totals / totals.sum()).array().log();
     baseline_ = -2 * totals.dot(offsets_);
 
-    contrasts_ = Decorrelated(classes > 0 ? Matrix::Identity(count, count) : Waves(count), totals, 1e-9);
-    const Matrix products = WeightedProduct(TakeRows(contrasts_, SlicesOf(y)), weights.cwiseSqrt(), guide);
-    const Index kept = std::min<Index>(contrasts_.cols(), classes > 0 ? kMostContrasts : Knob("LAT", 12));
+    contrasts_ =
+        Decorrelated(classes > 0 ? Matrix::Identity(count, count) : Waves(count), totals, 1e-9);
+    const Matrix products =
+        WeightedProduct(TakeRows(contrasts_, SlicesOf(y)), weights.cwiseSqrt(), guide);
+    const Index kept = std::min<Index>(contrasts_.cols(), kMostContrasts);
     contrasts_ = Multiply(contrasts_, Spectrum(Gram(products)).vectors.leftCols(kept));
   }
 
@@ -76,7 +84,9 @@ class Slices : public Law {
   }
 
   Index latents() const override { return contrasts_.cols(); }
-  double Offset() const override { return -baseline_; }
+  double Offset() const override {
+    return kChargePerLatent * static_cast<double>(latents()) - baseline_;
+  }
 
   double Loss(const Observed& rows, Output scores) const override {
     const Matrix chances = Chances(rows.latents);
@@ -84,13 +94,15 @@ class Slices : public Law {
     scores = TakeRows(contrasts_, slices);
     AddProduct(scores, chances, contrasts_, -1);
     double loss = 0;
-    for (Index i = 0; i < chances.rows(); ++i) loss -= rows.weights(i) * std::log(chances(i, slices[i]));
+    for (Index i = 0; i < chances.rows(); ++i)
+      loss -= rows.weights(i) * std::log(chances(i, slices[i]));
     return loss;
   }
 
   Matrix Curvatures(const Input& latents) const override {
     const Matrix chances = Chances(latents);
-    return (Multiply(chances, contrasts_.cwiseAbs2()) - Multiply(chances, contrasts_).cwiseAbs2()).cwiseMax(1e-9);
+    return (Multiply(chances, contrasts_.cwiseAbs2()) - Multiply(chances, contrasts_).cwiseAbs2())
+        .cwiseMax(1e-9);
   }
 
   Matrix Inform(const Input& latents, const Matrix& changes) const override {
@@ -119,7 +131,8 @@ class Slices : public Law {
   Indices SlicesOf(const Eigen::Ref<const Vector>& y) const {
     Indices slices(y.size());
     for (Index i = 0; i < y.size(); ++i) {
-      slices[i] = groups_[std::lower_bound(cuts_.data(), cuts_.data() + cuts_.size(), y(i)) - cuts_.data()];
+      slices[i] =
+          groups_[std::lower_bound(cuts_.data(), cuts_.data() + cuts_.size(), y(i)) - cuts_.data()];
     }
     return slices;
   }
@@ -135,7 +148,8 @@ class Slices : public Law {
     Matrix chances = Multiply(latents, contrasts_.transpose());
     Vector largest = chances.col(0);
     for (const auto column : chances.colwise()) largest = largest.cwiseMax(column);
-    for (Index h = 0; h < chances.cols(); ++h) chances.col(h).array() += offsets_(h) - largest.array();
+    for (Index h = 0; h < chances.cols(); ++h)
+      chances.col(h).array() += offsets_(h) - largest.array();
     ExpInPlace(chances);
     Vector total = Vector::Zero(chances.rows());
     for (const auto column : chances.colwise()) total += column;
@@ -153,7 +167,8 @@ class Slices : public Law {
 
 }  // namespace
 
-Law::Pointer MakeSlices(const Vector& y, Index classes, const Vector& weights, const Matrix& guide) {
+Law::Pointer MakeSlices(const Vector& y, Index classes, const Vector& weights,
+                        const Matrix& guide) {
   return std::make_shared<Slices>(y, classes, weights, guide);
 }
 

@@ -63,7 +63,7 @@ Smoother::Smoother(const Problem& problem, Matrix points)
   problem.context.Check();
   const Vector& weights = problem.weights;
   const double rows = problem.rows();
-  points_ /= Knob("WIDTH", 1) * MedianDistance(TakeRows(points_, problem.centres));
+  points_ /= MedianDistance(TakeRows(points_, problem.centres));
   centres_ = TakeRows(points_, problem.centres);
   const Matrix between = GaussianKernel(centres_, centres_, 1);
   const Indices distinct = DistinctCentres(between);

@@ -7,9 +7,17 @@
 #include "adaptive/smoother.h"
 #include "data/table.h"
 #include "linalg/symmetric.h"
+#include "lsgdr/classic/local_linear.h"
+#include "runtime/random.h"
+#include "runtime/require.h"
 
 namespace lsgdr::adaptive {
 namespace {
+
+constexpr int kRounds = 4;
+// Local fits cost too much beyond these.
+constexpr Index kMostLocalRows = 1000;
+constexpr Index kMostLocalInputs = 20;
 
 Vector Relative(const Vector& values) {
   return values.cwiseMax(0) / std::max(values.maxCoeff(), 1e-300);
@@ -20,7 +28,7 @@ Start LearnMetric(const Problem& problem, const Indices& inputs, const Whitened&
                   Matrix outer, int rounds) {
   for (int round = 0; round < rounds; ++round) {
     const Spectrum spectrum(outer);
-    const Vector stretch = (Relative(spectrum.values).array() + 1e-6).pow(Knob("POW", 0.25));
+    const Vector stretch = (Relative(spectrum.values).array() + 1e-6).pow(0.25);
     const Matrix metric = spectrum.vectors * stretch.asDiagonal();
     const Smoother smoother(problem, Multiply(space.x, metric));
     outer = Multiply(Multiply(metric, smoother.OuterProduct()), metric.transpose());
@@ -31,11 +39,11 @@ Start LearnMetric(const Problem& problem, const Indices& inputs, const Whitened&
 // Likewise with one scale for each input, starting from what each shows alone.
 Vector LearnImportances(const Problem& problem) {
   Vector importances = Relative(MarginalStatistics(problem, problem.responses));
-  for (int round = 0; round < Knob("SROUNDS", 4); ++round) {
-    const Vector scales = (importances.array() + 1e-8).pow(round < Knob("SSLOW", 0) ? 0.25 : 0.5);
+  Vector scales = (importances.array() + 1e-8).sqrt();
+  for (int round = 0; round < kRounds; ++round) {
     const Smoother smoother(problem, problem.x * scales.asDiagonal());
     importances = Relative(smoother.OuterProduct().diagonal().cwiseProduct(scales.cwiseAbs2()));
-    if (round + 1 < Knob("SROUNDS", 4)) importances = importances.array().pow(Knob("SPOW", 0.75));
+    scales = (importances.array() + 1e-10).pow(0.375);
   }
   return importances;
 }
@@ -44,7 +52,7 @@ Start SparseStart(const Problem& problem) {
   const Vector importances = LearnImportances(problem);
   Indices inputs;
   for (Index j = 0; j < problem.inputs(); ++j) {
-    if (importances(j) > Knob("KEEP", 0.01)) inputs.push_back(j);
+    if (importances(j) > 0.01) inputs.push_back(j);
   }
   if (inputs.empty() || static_cast<Index>(inputs.size()) == problem.inputs()) return {};
   const Whitened space(problem, inputs);
@@ -58,30 +66,60 @@ Start SparseStart(const Problem& problem) {
 std::vector<Start> FindStarts(const Problem& problem) {
   const Indices all = Range(problem.inputs());
   const Whitened space(problem, all);
-  const Matrix moments = MomentMatrix(space.x, problem.responses, problem.weights);
+  Require(space.rank() > 0, "Every column of X is constant in the ", space.x.rows(),
+          " rows drawn for tuning, but one must vary there. Raise tuning_rows.");
+  Matrix moments = MomentMatrix(space.x, problem.responses, problem.weights);
   std::vector<Start> starts(3);
+
   starts[0] = {all, Multiply(space.map, Spectrum(moments).vectors)};
+  // A floor, so that the kernel still sees what the moments missed.
+  moments.diagonal().array() += 0.03 * moments.diagonal().mean();
   problem.context.ParallelFor(problem.options.select_inputs ? 2 : 1, [&](Index task) {
-    const Matrix even = Matrix::Identity(space.rank(), space.rank()) * moments.trace() * Knob("EVEN", 0.1) / space.rank();
-    starts[task + 1] = task == 0 ? LearnMetric(problem, all, space, moments + even, Knob("ROUNDS", 4)) : SparseStart(problem);
+    starts[task + 1] =
+        task == 0 ? LearnMetric(problem, all, space, moments, kRounds) : SparseStart(problem);
   });
   if (starts.back().directions.cols() == 0) starts.pop_back();
   return starts;
 }
 
-double QuickScore(const Problem& problem, const Start& start, Index dimension) {
+std::vector<Start> LocalStarts(const Problem& problem) {
+  const Indices all = Range(problem.inputs());
+  if (problem.inputs() > kMostLocalInputs ||
+      problem.rows() < 10 * static_cast<double>(problem.inputs()) + 50)
+    return {};
+  const Whitened space(problem, all);
+  const Indices rows = Random(problem.options.seed, 4).Subset(space.x.rows(), kMostLocalRows);
+  const Matrix x = TakeRows(problem.x, rows);
+  const Matrix y = TakeRows(problem.responses.leftCols(1), rows);
+  const Vector weights = TakeRows(problem.weights, rows);
+  OpgOptions options;
+  options.components = std::min<Index>(space.rank(), 2);
+  options.target = LocalTarget::kMean;
+  options.seed = problem.options.seed;
+  Execution execution = problem.context.Nested();
+  execution.progress = [&](double /*share*/) { problem.context.Check(); };
+  try {
+    const Projection local = Fit(Data(ViewOf(x), ViewOf(y), ViewOf(weights)), options, execution);
+    const Matrix directions = ToEigen(local.components()).transpose();
+    return {{all, Multiply(space.map, space.Locate(problem, directions))}};
+  } catch (const InvalidArgument&) {
+    return {};  // These rows are too few or too alike for local fits.
+  }
+}
+
+double QuickScore(const Problem& problem, const Start& start) {
   const auto inputs = static_cast<Index>(start.inputs.size());
-  return Smoother(problem, Multiply(problem.x, start.directions.leftCols(dimension))).score() +
-         static_cast<double>(dimension * (inputs - dimension + 1)) * Knob("QCOST", 4) +
-         SupportCost(problem, inputs);
+  const Index k = start.directions.cols();
+  return Smoother(problem, Multiply(problem.x, start.directions)).score() +
+         static_cast<double>(4 * k * (inputs - k + 1)) + SupportCost(problem, inputs);
 }
 
 // Keeping every input has a fixed chance. The rest is spread evenly over the smaller counts, and
 // over the sets of each count.
 double SupportCost(const Problem& problem, Index count) {
-  const double dense = Knob("DENSE", 0.4);
-  if (count == problem.searched) return -2 * std::log(dense);
-  double log_sets = std::log(static_cast<double>(problem.searched - 1) / (1 - dense));
+  constexpr double kDense = 0.25;
+  if (count == problem.searched) return -2 * std::log(kDense);
+  double log_sets = std::log(static_cast<double>(problem.searched - 1) / (1 - kDense));
   for (Index i = 0; i < count; ++i) {
     log_sets += std::log(static_cast<double>(problem.searched - i) / static_cast<double>(i + 1));
   }

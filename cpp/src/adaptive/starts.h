@@ -13,11 +13,16 @@ struct Start {
   Matrix directions;
 };
 
-// One from all inputs' moments, one from a full metric and, if few inputs stand out, one from those.
+// One from all inputs' moments, one from a full metric and, if few inputs stand out, one from
+// those.
 std::vector<Start> FindStarts(const Problem& problem);
 
-// The smoother's score on the first `dimension` directions, with a charge for their loadings.
-double QuickScore(const Problem& problem, const Start& start, Index dimension);
+// From local linear fits, which see oscillations that wide kernels smooth away. Empty where they
+// would cost too much or have too few rows.
+std::vector<Start> LocalStarts(const Problem& problem);
+
+// The smoother's score on the start's directions, with a charge for their loadings.
+double QuickScore(const Problem& problem, const Start& start);
 
 // Minus twice the log prior probability of a set of `count` inputs.
 double SupportCost(const Problem& problem, Index count);

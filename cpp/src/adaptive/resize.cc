@@ -1,0 +1,56 @@
+#include "adaptive/resize.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "adaptive/moments.h"
+#include "data/table.h"
+#include "linalg/symmetric.h"
+
+namespace lsgdr::adaptive {
+namespace {
+
+// The given inputs, and those whose statistic exceeds the largest that noise would give.
+Indices WithOutstanding(const Problem& problem, const Indices& inputs, const Matrix& residuals) {
+  const Vector statistics = MarginalStatistics(problem, residuals);
+  const double bar = std::sqrt(residuals.cols()) + std::sqrt(2 * std::log(problem.inputs()));
+  Indices joined;
+  for (Index j = 0; j < problem.inputs(); ++j) {
+    if (statistics(j) > bar * bar || std::binary_search(inputs.begin(), inputs.end(), j))
+      joined.push_back(j);
+  }
+  return joined;
+}
+
+}  // namespace
+
+Start Shrunk(const Problem& problem, const Candidate& candidate) {
+  const Matrix axes =
+      Spectrum(WeightedGram(candidate.Evaluate(problem).gradients, problem.weights)).vectors;
+  return {candidate.inputs, Multiply(candidate.directions, axes.leftCols(axes.cols() - 1))};
+}
+
+std::vector<Start> Grown(const Problem& problem, const Candidate& candidate) {
+  const Evaluation at = candidate.Evaluate(problem);
+  const Matrix scores = at.scores.array() * (candidate.link.Curvatures(at).array() + 1e-3).rsqrt();
+  const Matrix residuals = Decorrelated(scores.cwiseMax(-4).cwiseMin(4), problem.weights, 1e-3);
+  if (residuals.cols() == 0) return {};
+  std::vector<Indices> sets{Range(problem.inputs()),
+                            WithOutstanding(problem, candidate.inputs, residuals)};
+  if (sets[1] == sets[0]) sets.pop_back();
+
+  std::vector<Start> starts;
+  for (const Indices& inputs : sets) {
+    const Whitened space(problem, inputs);
+    if (space.rank() <= candidate.dimension()) continue;
+    const Matrix own = space.Locate(problem, candidate.directions);
+    const Matrix outside = Matrix::Identity(space.rank(), space.rank()) - Gram(own);
+    const Matrix moments = MomentMatrix(space.x, residuals, problem.weights);
+    Matrix directions(space.rank(), own.cols() + 1);
+    directions << own, Spectrum(Multiply(Multiply(outside, moments), outside)).vectors.col(0);
+    starts.push_back({inputs, Multiply(space.map, directions)});
+  }
+  return starts;
+}
+
+}  // namespace lsgdr::adaptive
