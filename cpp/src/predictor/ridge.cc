@@ -24,7 +24,7 @@ constexpr Index kGramPanel = 96;
 constexpr double kClear = 1;
 // Penalties are the likelihood's choice times powers of this.
 constexpr double kPenaltyStep = 3;
-constexpr int kMostPenaltySteps = 8;
+constexpr int kMostPenaltySteps = 21;
 // The centres double until two doublings fail to lower the held-out error by this share.
 constexpr double kLeastCentreGain = 0.002;
 
@@ -70,6 +70,16 @@ class Ridge {
     auto found = solutions_.find(step);
     if (found == solutions_.end()) found = solutions_.emplace(step, Solve(step)).first;
     return found->second;
+  }
+
+  // The best of a coarse grid.
+  int Scan(Index loss) {
+    const auto error = [&](int step) { return At(step).losses.col(loss).dot(problem_.checked_shares); };
+    int best = 0;
+    for (int step = -6; step <= kMostPenaltySteps; step += 3) {
+      if (error(step) < error(best)) best = step;
+    }
+    return best;
   }
 
   // Moves from `step` for as long as the held-out loss clearly falls.
@@ -136,13 +146,16 @@ class Ridge {
   std::map<int, Solution> solutions_;
 };
 
-// `steps` holds the penalty to start from for each column of the losses, and receives the chosen.
+// `steps` receives the penalty for each column of the losses. If it has them, the search starts there.
 FittedTerm FitOnCentres(const Problem& problem, Term term, const Tuning& tuning,
                         std::vector<int>& steps) {
   Matrix whitener = PriorWhitener(term, tuning);
   Ridge ridge(problem, term, whitener);
-  for (std::size_t loss = 0; loss < steps.size(); ++loss) {
-    steps[loss] = ridge.Walk(steps[loss], static_cast<Index>(loss));
+  const Index losses = problem.has_classes() ? 1 : problem.targets.cols();
+  for (Index loss = 0; loss < losses; ++loss) {
+    // The likelihood gives all targets one ratio of signal to noise, which can be far off for some.
+    if (static_cast<Index>(steps.size()) == loss) steps.push_back(losses > 1 ? ridge.Scan(loss) : 0);
+    steps[loss] = ridge.Walk(steps[loss], loss);
   }
   const Index targets = problem.targets.cols();
   Matrix weights(term.features(), targets);
@@ -178,7 +191,7 @@ FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const
   const Matrix centres =
       TakeRows(WarpColumns(tuning.warps, coordinates.Of(TakeRows(sample.x, rows))),
                random.Permutation(most));
-  std::vector<int> steps(problem.has_classes() ? 1 : problem.targets.cols(), 0);
+  std::vector<int> steps;
   const auto fit = [&](Index count) {
     const Term term(coordinates, tuning.warps, tuning.amplitudes, centres.topRows(count));
     return FitOnCentres(problem, term, tuning, steps);

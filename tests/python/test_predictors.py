@@ -1,0 +1,202 @@
+"""SDRRegressor, SDRClassifier and the kernel predictor under them."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from scipy.special import expit
+from sklearn.datasets import load_breast_cancer
+from sklearn.metrics import log_loss
+
+from lsgdr_native import (
+    IndependenceWarning,
+    KernelClassifier,
+    KernelRegressor,
+    SDRClassifier,
+    SDRRegressor,
+)
+from reference import model_format
+from reference import predictor as reference
+
+
+def normal(rows, columns, seed=0):
+    """Inputs, noise, and further inputs to test on."""
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=(rows, columns)), rng.normal(size=rows), rng.normal(size=(1000, columns))
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values)))
+
+
+def entries_of(model, folder):
+    model.save(folder / "model")
+    return model_format.decode((folder / "model").read_bytes())
+
+
+def ridge(X):
+    return np.sin(X.sum(axis=1) * 2 / np.sqrt(X.shape[1]))
+
+
+@pytest.mark.parametrize("metric", ["auto", "reduced", "inputs"])
+@pytest.mark.parametrize("kind", [SDRRegressor, SDRClassifier])
+def test_predictions_follow_the_documented_formula(kind, metric, tmp_path):
+    X, noise, new = normal(150, 12)
+    y = X[:, 0] + X[:, 1] ** 2 + 0.3 * noise
+    X[:, 0], new[:, 0] = np.exp(X[:, 0]), np.exp(new[:, 0])
+    model = kind(metric=metric).fit(X, y if kind is SDRRegressor else np.digitize(y, [0, 2]))
+    ours = model.predict(new)[:, None] if kind is SDRRegressor else model.predict_proba(new)
+    assert_allclose(ours, reference.predict(entries_of(model, tmp_path), new), atol=1e-8)
+    assert sum(model.metric_weights_.values()) == pytest.approx(1)
+
+
+def test_the_weights_solve_the_weighted_ridge_equations(tmp_path):
+    X, noise, _ = normal(100, 2)
+    y = ridge(X) + 0.2 * noise
+    weights = np.random.default_rng(1).uniform(0.5, 2, len(y))
+    model = KernelRegressor(n_centers=15).fit(X, y, sample_weight=weights)
+    entries = entries_of(model, tmp_path)
+    kernels = reference.features(entries, "inputs", X)[:, 3:]
+    centres, amplitudes = (entries[f"predictor.inputs.{n}"] for n in ("centres", "amplitudes"))
+    loss_slope = kernels.T @ (weights * (y - model.predict(X)))
+    penalty_slope = (
+        reference.matern(centres, centres, amplitudes) @ entries["predictor.inputs.weights"][3:, 0]
+    )
+    penalty = loss_slope @ penalty_slope / (penalty_slope @ penalty_slope)
+    assert penalty > 0
+    assert_allclose(loss_slope, penalty * penalty_slope, atol=1e-6)
+
+
+def test_reduction_pays_on_a_dense_direction():
+    X, noise, new = normal(250, 15)
+    y = ridge(X) + 0.2 * noise
+    model = SDRRegressor().fit(X, y)
+    assert model.metric_weights_["reduced"] >= 0.8
+    assert rms(model.predict(new) - ridge(new)) < 0.13
+    assert rms(KernelRegressor().fit(X, y).predict(new) - ridge(new)) > 0.3
+
+
+def test_the_inputs_take_over_when_k_is_too_small():
+    X, noise, new = normal(200, 4)
+    model = SDRRegressor(1).fit(X, (X[:, :3] ** 2).sum(axis=1) + 0.2 * noise)
+    assert model.metric_weights_["inputs"] >= 0.8
+    assert model.score(new, (new[:, :3] ** 2).sum(axis=1)) > 0.95
+
+
+def test_a_reduced_prediction_depends_on_the_projection_alone():
+    X, noise, new = normal(150, 5)
+    model = SDRRegressor(1, metric="reduced").fit(X, ridge(X) + 0.2 * noise)
+    ignored = np.linalg.svd(model.components_)[2][-1]
+    assert_allclose(model.predict(new + 3 * ignored), model.predict(new), atol=1e-7)
+
+
+def test_learned_scales_ignore_noise_inputs():
+    X, noise, new = normal(200, 10)
+    y = np.sin(3 * X[:, 0]) + 0.1 * noise
+    learned, plain = (
+        rms(KernelRegressor(learn_scales=learn).fit(X, y).predict(new) - np.sin(3 * new[:, 0]))
+        for learn in (True, False)
+    )
+    assert learned < plain / 3
+
+
+def test_a_linear_trend_goes_on_beyond_the_data():
+    X, noise, new = normal(150, 3)
+    slopes = np.array([2, -1, 0.5])
+    model = SDRRegressor().fit(X, 7 + X @ slopes + 0.3 * noise)
+    assert rms(model.predict(20 * new) - 7 - 20 * new @ slopes) < 0.1 * rms(20 * new @ slopes)
+
+
+def test_a_noiseless_target_is_fitted_closely():
+    X, _, new = normal(200, 2)
+    assert rms(SDRRegressor().fit(X, ridge(X)).predict(new / 2) - ridge(new / 2)) < 2e-3
+
+
+def test_several_targets_keep_their_shape_units_and_noise():
+    X, noise, new = normal(200, 4)
+    y = np.column_stack([1e6 * np.sin(X[:, 0]), np.full(200, 0.1), 5 + X[:, 1] + noise])
+    predicted = SDRRegressor().fit(X, y).predict(new)
+    assert rms(predicted[:, 0] / 1e6 - np.sin(new[:, 0])) < 0.1
+    assert_allclose(predicted[:, 1], 0.1)
+    assert rms(predicted[:, 2] - 5 - new[:, 1]) < 0.35
+    assert KernelRegressor().fit(X, y[:, :1]).predict(new).shape == (1000, 1)
+
+
+def test_weights_decide_between_rows_that_disagree():
+    X, noise, new = normal(300, 2)
+    heavy = np.arange(300) % 2 == 0
+    y = np.where(heavy, X[:, 0], -X[:, 0]) + 0.1 * noise
+    model = KernelRegressor().fit(X, y, sample_weight=np.where(heavy, 1, 1e-3))
+    assert rms(model.predict(new) - new[:, 0]) < 0.1
+
+
+def test_an_independent_target_gives_the_mean_or_the_shares():
+    X, noise, new = normal(150, 5)
+    with pytest.warns(IndependenceWarning):
+        assert_allclose(SDRRegressor().fit(X, 3 + noise).predict(new), 3 + noise.mean())
+    with pytest.warns(IndependenceWarning):
+        model = SDRClassifier().fit(X, np.where(noise > 0.5, "yes", "no"))
+    assert_allclose(model.predict_proba(new)[:, 1], np.mean(noise > 0.5))
+    assert set(model.predict(new)) == {"no"}
+    assert not any(model.metric_weights_.values())
+
+
+def test_probabilities_approach_the_true_ones():
+    X, _, new = normal(500, 4)
+    y = np.random.default_rng(1).random(500) < expit(2 * X[:, 0] - X[:, 1] - 1)
+    chances = SDRClassifier().fit(X, y).predict_proba(new)
+    assert_allclose(chances.sum(axis=1), 1)
+    assert np.abs(chances[:, 1] - expit(2 * new[:, 0] - new[:, 1] - 1)).mean() < 0.05
+
+
+def test_separable_training_rows_do_not_make_probabilities_too_sure():
+    X, y = load_breast_cancer(return_X_y=True)
+    model = SDRClassifier(metric="reduced").fit(X[::4], y[::4])
+    unseen = np.arange(len(y)) % 4 > 0
+    assert log_loss(y[unseen], model.predict_proba(X[unseen])) < 0.25
+
+
+def test_a_class_with_one_row_is_kept():
+    X, noise, _ = normal(40, 3)
+    y = np.where(X[:, 0] + 0.3 * noise > 0, "a", "b")
+    y[7] = "c"
+    model = SDRClassifier().fit(X, y)
+    assert list(model.classes_) == ["a", "b", "c"]
+    assert (model.predict_proba(X) > 0).all()
+    assert model.score(X, y) > 0.8
+
+
+def test_long_data_is_fitted_from_every_row():
+    X, noise, _ = normal(100_000, 1)
+    y = X[:, 0] + 5 * noise
+    residuals = y - KernelRegressor(n_centers=8).fit(X, y).predict(X)
+    # A fit to the 32,768 sampled rows alone would leave about 0.02 in each.
+    assert abs(residuals.mean()) < 1e-3
+    assert abs((residuals * X[:, 0]).mean()) < 1e-3
+
+
+@pytest.mark.parametrize("columns", [6, 2500])
+def test_a_row_has_the_same_bits_alone_in_a_batch_and_sparse(columns):
+    X, noise, new = normal(60, columns)
+    model = KernelRegressor().fit(X, X[:, 0] + noise)
+    new = new[:40] * (new[:40] > 0)
+    batch = model.predict(new)
+    assert_array_equal([model.predict(row[None])[0] for row in new], batch)
+    assert_array_equal(model.predict(sparse.csr_matrix(new)), batch)
+
+
+def test_bad_rows_and_options_are_named():
+    X, noise, _ = normal(60, 3)
+    X[:, 2] = 1
+    model = KernelRegressor().fit(X, 100 * X[:, 0] + noise)
+    with pytest.raises(ValueError, match="NaN in row 1, column 2"):
+        model.predict(np.array([[0, 0, 1], [0, 0, np.nan]]))
+    with pytest.raises(ValueError, match=r"Row 0 .* overflows"):
+        model.predict(np.array([[1e308, 0, 1]]))
+    with pytest.raises(ValueError, match="metric"):
+        SDRRegressor(metric="cosine").fit(X, noise)
+    X, noise, _ = normal(30_000, 1)
+    with pytest.raises(ValueError, match=r"n_centers=30000 .* GiB"):
+        SDRRegressor(n_centers=10**6).fit(X, noise)
+    with pytest.raises(ValueError, match="1500 classes"):
+        KernelClassifier().fit(X, np.arange(len(X)) % 1500)
