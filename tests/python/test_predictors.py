@@ -5,8 +5,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import expit
-from sklearn.datasets import load_breast_cancer
-from sklearn.metrics import log_loss
 
 from lsgdr_native import (
     IndependenceWarning,
@@ -100,10 +98,11 @@ def test_learned_scales_ignore_noise_inputs():
     assert learned < plain / 3
 
 
-def test_a_linear_trend_goes_on_beyond_the_data():
-    X, noise, new = normal(150, 3)
+@pytest.mark.parametrize("deviation", [0.3, 0.003])
+def test_a_linear_trend_goes_on_beyond_the_data(deviation):
+    X, noise, new = normal(60, 3)
     slopes = np.array([2, -1, 0.5])
-    model = SDRRegressor().fit(X, 7 + X @ slopes + 0.3 * noise)
+    model = SDRRegressor().fit(X, 7 + X @ slopes + deviation * noise)
     assert rms(model.predict(20 * new) - 7 - 20 * new @ slopes) < 0.1 * rms(20 * new @ slopes)
 
 
@@ -150,10 +149,11 @@ def test_probabilities_approach_the_true_ones():
 
 
 def test_separable_training_rows_do_not_make_probabilities_too_sure():
-    X, y = load_breast_cancer(return_X_y=True)
-    model = SDRClassifier(metric="reduced").fit(X[::4], y[::4])
-    unseen = np.arange(len(y)) % 4 > 0
-    assert log_loss(y[unseen], model.predict_proba(X[unseen])) < 0.25
+    X, noise, new = normal(80, 20)
+    model = SDRClassifier(1, metric="reduced").fit(X, X.sum(axis=1) + noise > 0)
+    accuracy = model.score(new, new.sum(axis=1) + normal(1000, 1, seed=1)[1] > 0)
+    assert accuracy < 0.9
+    assert model.predict_proba(new).max(axis=1).mean() < accuracy + 0.07
 
 
 def test_a_class_with_one_row_is_kept():

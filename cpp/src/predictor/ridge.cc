@@ -74,7 +74,9 @@ class Ridge {
 
   // The best of a coarse grid.
   int Scan(Index loss) {
-    const auto error = [&](int step) { return At(step).losses.col(loss).dot(problem_.checked_shares); };
+    const auto error = [&](int step) {
+      return At(step).losses.col(loss).dot(problem_.checked_shares);
+    };
     int best = 0;
     for (int step = -6; step <= kMostPenaltySteps; step += 3) {
       if (error(step) < error(best)) best = step;
@@ -146,7 +148,8 @@ class Ridge {
   std::map<int, Solution> solutions_;
 };
 
-// `steps` receives the penalty for each column of the losses. If it has them, the search starts there.
+// `steps` receives the penalty for each column of the losses. If it has them, the search starts
+// there.
 FittedTerm FitOnCentres(const Problem& problem, Term term, const Tuning& tuning,
                         std::vector<int>& steps) {
   Matrix whitener = PriorWhitener(term, tuning);
@@ -154,7 +157,8 @@ FittedTerm FitOnCentres(const Problem& problem, Term term, const Tuning& tuning,
   const Index losses = problem.has_classes() ? 1 : problem.targets.cols();
   for (Index loss = 0; loss < losses; ++loss) {
     // The likelihood gives all targets one ratio of signal to noise, which can be far off for some.
-    if (static_cast<Index>(steps.size()) == loss) steps.push_back(losses > 1 ? ridge.Scan(loss) : 0);
+    if (static_cast<Index>(steps.size()) == loss)
+      steps.push_back(losses > 1 ? ridge.Scan(loss) : 0);
     steps[loss] = ridge.Walk(steps[loss], loss);
   }
   const Index targets = problem.targets.cols();

@@ -7,10 +7,9 @@
 
 #include "data/table.h"
 #include "linalg/symmetric.h"
+#include "predictor/descent.h"
 #include "predictor/kernel.h"
-#include "predictor/likelihood.h"
 #include "predictor/warp.h"
-#include "runtime/require.h"
 #include "selection/folds.h"
 
 namespace lsgdr::predictor {
@@ -21,80 +20,9 @@ constexpr Index kBroadRows = 512;
 constexpr Index kLocalRows = 256;
 constexpr Index kMostLocalGroups = 8;
 constexpr Index kMostScales = 256;
-constexpr int kMostEvaluations = 20;
-constexpr double kLongestStep = 1.5;
-// The search ends when a step gains less log-likelihood than this.
-constexpr double kLeastStepGain = 0.2;
 // Warps are kept unless they lose this much log-likelihood for each target.
 constexpr double kWarpMargin = 3;
-// Prior standard deviations of the mean log scale, and of each log variance.
-constexpr double kCommonSpread = 1.5;
-constexpr double kVarianceSpread = 3;
-// Beyond this, rounding swamps the noise.
-constexpr double kMostLogVariance = 20;
-
-// A normal prior on the point. It draws the scales toward each other, which keeps few rows from
-// overfitting them.
-struct Prior {
-  Prior(Index scales, Index coordinates, double spread) : mean(scales + kVariances) {
-    const auto count = static_cast<double>(scales);
-    mean << Vector::Constant(scales, 0.3 - std::log(static_cast<double>(coordinates)) / 2), -1, 0,
-        1, -1;
-    precision = Matrix::Identity(mean.size(), mean.size()) / std::pow(kVarianceSpread, 2);
-    precision.topLeftCorner(scales, scales) =
-        (Matrix::Identity(scales, scales).array() - 1 / count) / std::pow(spread, 2) +
-        1 / std::pow(count * kCommonSpread, 2);
-  }
-
-  Vector Gradient(const Vector& point) const { return Multiply(precision, point - mean); }
-  double Value(const Vector& point) const { return Gradient(point).dot(point - mean) / 2; }
-
-  Vector mean;
-  Matrix precision;
-};
-
-struct Optimum {
-  Vector point;
-  double parameters = 0;  // Their effective number.
-};
-
-// Newton's method, with damping that grows when a step fails.
-Optimum Descend(const Problem& problem, const std::vector<Group>& groups, const Prior& prior,
-                Vector point) {
-  Likelihood::Derivatives at{Vector::Zero(point.size()), 0 * prior.precision};
-  double best = INFINITY;
-  double damping = 0;
-  Vector trial = point;
-  for (int evaluation = 0; evaluation < kMostEvaluations; ++evaluation) {
-    const Likelihood likelihood(problem, groups, trial);
-    const double value = likelihood.value() + prior.Value(trial);
-    if (value < best) {
-      const bool settled = best - value < kLeastStepGain;
-      best = value;
-      point = trial;
-      if (settled) break;
-      at = likelihood.Differentiate();
-      at.gradient += prior.Gradient(point);
-      damping /= 4;
-    } else {
-      damping = std::max(8 * damping, 2.0);
-    }
-    Vector step;
-    for (double ridge = damping;; ridge = std::max(2 * ridge, 0.1)) {
-      Require<Error>(std::isfinite(ridge), "The kernel's likelihood is not finite.");
-      const Cholesky curvature(at.information + prior.precision, ridge);
-      if (!curvature.ok()) continue;
-      step = -curvature.Solve(at.gradient);
-      if (step.cwiseAbs().maxCoeff() <= kLongestStep) break;
-    }
-    if (-step.dot(at.gradient) / 2 < kLeastStepGain) break;
-    trial = (point + step).cwiseMin(kMostLogVariance);
-  }
-  // Rounding the point keeps rounding errors in the data from reaching the model.
-  const Cholesky curvature(at.information + prior.precision, 1e-3);
-  return {(point * 256).array().round() / 256,
-          curvature.ok() ? curvature.Solve(at.information).trace() : 0.0};
-}
+constexpr double kAddedNoise = 0.05;
 
 // The likelihood is not weighted, so rows of small weight are thinned out instead.
 Indices TuningRows(const Sample& sample, Random& random) {
@@ -105,11 +33,20 @@ Indices TuningRows(const Sample& sample, Random& random) {
   return rows.size() < 5 ? Range(sample.rows()) : rows;
 }
 
+// A target with no noise would bend a shared kernel to its own needs, so several get a little.
+Matrix TuningTargets(const Problem& problem, const Indices& rows) {
+  Matrix targets = TakeRows(problem.targets, rows);
+  if (problem.has_classes() || targets.cols() == 1) return targets;
+  Random random(problem.seed, 0xd1);
+  for (double& value : targets.reshaped()) value += kAddedNoise * random.Normal();
+  return targets;
+}
+
 Group MakeGroup(const Problem& problem, const Matrix& z, const Matrix& warps, const Indices& rows) {
   const Matrix taken = TakeRows(z, rows);
   return {WarpColumns(warps, taken),
           1 + Gram(taken.leftCols(SlopeCount(z.cols()))).array() / static_cast<double>(z.cols()),
-          TakeRows(problem.targets, rows)};
+          TuningTargets(problem, rows)};
 }
 
 Matrix ChooseWarps(const Problem& problem, const Matrix& z, const Indices& rows,
@@ -121,6 +58,23 @@ Matrix ChooseWarps(const Problem& problem, const Matrix& z, const Indices& rows,
   const Matrix fitted = FitWarps(TakeRows(z, rows));
   const Matrix none = IdentityWarps(z.cols());
   return loss(fitted) < loss(none) + kWarpMargin * problem.free_targets() ? fitted : none;
+}
+
+// The linear term starts as large as least squares finds it. Otherwise a wide kernel can take over
+// a trend, and the trend would not go on beyond the data.
+Vector StartingPoint(const Problem& problem, const Matrix& z, const Indices& rows, Vector point) {
+  const auto count = static_cast<Index>(rows.size());
+  if (2 * z.cols() > count) return point;
+  Matrix design(count, 1 + z.cols());
+  design << Vector::Ones(count), TakeRows(z, rows);
+  const Matrix targets = TuningTargets(problem, rows);
+  const Matrix fitted = Multiply(
+      design,
+      Cholesky(Gram(design.transpose()), 1e-6).Solve(Multiply(design.transpose(), targets)));
+  const double ratio = fitted.squaredNorm() / ((targets - fitted).squaredNorm() + 1e-6);
+  double& linear = point(point.size() - 1);
+  linear = std::clamp(std::log(ratio + 1e-300), linear, kMostLogVariance);
+  return point;
 }
 
 Indices Nearest(const Matrix& points, Index anchor, Index count) {
@@ -162,7 +116,7 @@ Tuning Tune(const Problem& problem, const Matrix& z, double spread) {
   const Matrix warps =
       learn_scales ? ChooseWarps(problem, z, broad, prior.mean) : IdentityWarps(z.cols());
   std::vector<Group> groups{MakeGroup(problem, z, warps, broad)};
-  Optimum optimum = Descend(problem, groups, prior, prior.mean);
+  Optimum optimum = Descend(problem, groups, prior, StartingPoint(problem, z, broad, prior.mean));
 
   const auto available = static_cast<Index>(pool.size());
   const Index locals = std::min((available - 1) / kLocalRows - 1, kMostLocalGroups);
