@@ -64,8 +64,8 @@ Projection FitGkdr(const Data& source, const GkdrOptions& options, Context& cont
   RequireScale("sigma", options.sigma, 1e-3);
   RequireScale("sigma_y", options.sigma_y, 1e-3);
   RequireScale("epsilon", options.epsilon, 1e-9);
-  const WhitenedData data = WhitenedData::Load(method, source, options, context);
-  RequireCentres(options.centres, data.all.count(), 40);
+  const WhitenedData data = WhitenedData::Load(method, source, options, options.centres, context);
+  RequireRoomForCentres(options.centres, data.all.count(), 40);
   const Rows& tuning = data.tuning;
   const double sigma_y = options.sigma_y > 0 ? options.sigma_y : MedianDistance(tuning.y);
   Random random(options.seed);

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "classic/knob.h"
-
 namespace lsgdr::classic {
 namespace {
 
@@ -71,15 +69,15 @@ RatioModel TuneRatio(const std::vector<Rows>& folds, const Rows& centres, const 
   std::vector<FoldKernels> on_y;
   const double distance = std::sqrt(static_cast<double>(directions.cols()));
   const double y_distance = MedianDistance(centres.y);
-  for (const double width : {Knob("W0", 0.4), 2 * Knob("W0", 0.4), 4 * Knob("W0", 0.4)}) {
+  for (const double width : {0.4, 0.8, 1.6}) {
     context.Check();
     on_x.emplace_back(folds, projections, Multiply(centres.z, directions), width * distance);
-    if (centres.classes == 0)
-      on_y.emplace_back(folds, targets, centres.y, Knob("WY", 1) * width * y_distance);
+    if (centres.classes == 0) on_y.emplace_back(folds, targets, centres.y, width * y_distance);
   }
   if (centres.classes > 0) on_y.emplace_back(folds, targets, centres.y, kClassWidth);
 
-  const Vector lambdas = Eigen::Vector3d(1, 0.1, 0.01) * Knob("L0", 0.1);
+  // Smaller penalties can fit the ratio better, but the ascent then fits noise.
+  const Vector lambdas = Eigen::Vector3d(3, 0.3, 0.03);
   std::vector<RatioModel> models(on_x.size() * on_y.size());
   context.ParallelFor(static_cast<Index>(models.size()), [&](Index task) {
     const FoldKernels& k = on_x[task / on_y.size()];

@@ -3,17 +3,23 @@
 #include <algorithm>
 #include <cmath>
 
-#include "classic/knob.h"
 #include "classic/ridge.h"
 
 namespace lsgdr::classic {
+namespace {
+
+constexpr Index kJudgeCentres = 60;
+// As a share of the Bayesian information criterion's log(rows).
+constexpr double kLoadingCost = 0.8;
+
+}  // namespace
 
 Judge::Judge(const Rows& rows, const Matrix& responses, std::uint64_t seed, Context& context)
     : rows_(rows),
       context_(context),
       responses_(Multiply(responses, Whitener(MeanSquare(responses, rows.weights), 1e-8))) {
   Random random(seed, 3);
-  centres_ = rows.Thin(static_cast<Index>(Knob("JC", 60)), random).z;
+  centres_ = rows.Thin(kJudgeCentres, random).z;
 }
 
 double Judge::Score(const Matrix& directions) const {
@@ -21,7 +27,7 @@ double Judge::Score(const Matrix& directions) const {
   const Matrix centres = Multiply(centres_, directions);
   const double distance = std::sqrt(static_cast<double>(directions.cols()));
   double best = 0;
-  for (const double width : {Knob("JW", 0.6), Knob("JW2", 1.8)}) {
+  for (const double width : {0.6, 1.8}) {
     const KernelRidge ridge(points, rows_.weights, responses_, centres, width * distance, context_);
     best = std::min(best, ridge.LogUnexplained(rows_.effective()));
   }
@@ -38,7 +44,7 @@ Index Judge::ChooseDimension(const std::function<Matrix(Index)>& directions,
   Index k = 1;
   for (; k <= std::min(most, best + 2); ++k) {
     scores(k) = rows * Score(directions(k)) +
-                Knob("PEN", 1) * static_cast<double>(k * (rank - k)) * std::log(rows);
+                kLoadingCost * static_cast<double>(k * (2 * rank - k - 1) / 2) * std::log(rows);
     if (scores(k) < scores(best)) best = k;
     context_.Progress(static_cast<double>(k) / static_cast<double>(best + 3));
   }

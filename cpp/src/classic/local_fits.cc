@@ -4,23 +4,46 @@
 #include <cmath>
 #include <utility>
 
-#include "classic/knob.h"
-
 namespace lsgdr::classic {
 namespace {
 
-constexpr Index kCentresPerTask = 4;
-constexpr Index kBufferRows = 128;
-// Taken off the kernel's root, so that distant rows drop out without a jump in their weight.
-constexpr double kRootFloor = 0.01;
+constexpr Index kCentresPerTask = 128;
+constexpr Index kBlockRows = 128;
+// In rows' worth. They shrink the slopes where rows are few, in place of trimming those centres.
+constexpr double kOpgPrior = 0.3;
+constexpr double kMavePrior = 0.1;
 
-// Where rows are sparse, the kernel widens until it reaches this many.
-double SquaredReach(const Eigen::Ref<const Vector>& distances, double usual, Index least_rows) {
-  least_rows = std::min(least_rows, distances.size() - 1);
-  if ((distances.array() <= usual).count() > least_rows) return usual;
-  Vector sorted = distances;
-  std::nth_element(sorted.begin(), sorted.begin() + least_rows, sorted.end());
-  return sorted(least_rows);
+// For each centre, the squared distance at which its kernel falls to 1 / e. That is `usual`, unless
+// it takes more to reach `others` rows besides the centre's own.
+Vector SquaredReaches(const Matrix& points, const Matrix& centres, double usual, Index others,
+                      Context& context) {
+  constexpr Index kGroup = 8;
+  Vector reaches(centres.rows());
+  Vector nearest(std::min(others + 1, points.rows()));
+  for (Index first = 0; first < centres.rows(); first += kGroup) {
+    context.Check();
+    const Matrix distances = SquaredDistances(
+        points, centres.middleRows(first, std::min(kGroup, centres.rows() - first)));
+    for (Index c = 0; c < distances.cols(); ++c) {
+      const double* column = &distances(0, c);
+      std::partial_sort_copy(column, column + points.rows(), nearest.begin(), nearest.end());
+      reaches(first + c) = std::max(usual, nearest.maxCoeff());
+    }
+  }
+  return reaches;
+}
+
+// The weight times the columns of [z, f, 1], followed by each input's products with those from
+// itself up to the last response. Kernel-weighted sums of these are all that the fits need.
+Matrix Products(const Matrix& columns, Index inputs, const Eigen::Ref<const Vector>& weights) {
+  const Index size = columns.cols();
+  Matrix products(columns.rows(), size + 1 + inputs * size - inputs * (inputs - 1) / 2);
+  products.leftCols(size) = weights.asDiagonal() * columns;
+  products.col(size) = weights;
+  for (Index j = 0, at = size + 1; j < inputs; at += size - j++) {
+    products.middleCols(at, size - j) = products.col(j).asDiagonal() * columns.rightCols(size - j);
+  }
+  return products;
 }
 
 // Solves (sum of b b' (x) covariance) vec(B) = vec(side) for B. Column j of `covariances` and of
@@ -43,72 +66,84 @@ Matrix SolveDirections(const Matrix& covariances, const Matrix& slope_squares, c
 
 }  // namespace
 
-LocalFits::LocalFits(const Rows& rows, const Matrix& responses, Rows centres, double bandwidth,
+LocalFits::LocalFits(const Rows& rows, Matrix responses, Rows centres, Reach reach,
                      Context& context)
     : rows_(rows),
+      responses_(std::move(responses)),
       centres_(std::move(centres)),
-      bandwidth_(bandwidth),
+      reach_(reach),
       effective_rows_(rows.effective()),
-      context_(context),
-      columns_(rows.z.cols() + responses.cols() + 1, rows.count()) {
-  columns_ << rows.z.transpose(), responses.transpose(), Matrix::Ones(1, rows.count());
-  const double worth = effective_rows_ / static_cast<double>(rows.count());
-  columns_.array().rowwise() *= (worth * rows.weights).array().sqrt().transpose();
+      context_(context) {
   centres_.weights /= centres_.weights.sum();
 }
 
-LocalFits::Neighbourhood LocalFits::Gather(const Eigen::Ref<const Vector>& roots,
-                                           Matrix& buffer) const {
-  const Index size = columns_.rows();
-  Matrix sums = Matrix::Zero(size, size);
-  Index filled = 0;
-  for (Index i = 0; i < roots.size(); ++i) {
-    const double root = roots(i) - kRootFloor;
-    if (root <= 0) continue;
-    const double* from = &columns_(0, i);
-    double* to = &buffer(0, filled);
-    for (Index j = 0; j < size; ++j) to[j] = root * from[j];
-    if (++filled == kBufferRows) AddLowerGram(sums, buffer.leftCols(std::exchange(filled, 0)));
-  }
-  AddLowerGram(sums, buffer.leftCols(filled));
-  Symmetrise(sums);
-  const double total = std::max(sums(size - 1, size - 1), 1e-100);
-  sums /= total;
+Matrix LocalFits::SumProducts(const Matrix& points, const Matrix& centres,
+                              const Vector& reaches) const {
   const Index inputs = rows_.z.cols();
-  const Vector mean = sums.col(size - 1);
-  AddProduct(sums.topRows(inputs), mean.head(inputs), mean.transpose(), -1);
-  return {sums.topLeftCorner(inputs, inputs), sums.block(0, inputs, inputs, size - 1 - inputs),
-          total};
+  Matrix sums;
+  for (Index first = 0; first < points.rows(); first += kBlockRows) {
+    context_.Check();
+    const Index size = std::min(kBlockRows, points.rows() - first);
+    Matrix kernel = SquaredDistances(points.middleRows(first, size), centres);
+    for (Index c = 0; c < kernel.cols(); ++c) ExpInPlace(kernel.col(c), -1 / reaches(c));
+    Matrix columns(size, inputs + responses_.cols());
+    columns << rows_.z.middleRows(first, size), responses_.middleRows(first, size);
+    const Matrix products = Products(columns, inputs, rows_.weights.segment(first, size));
+    if (first == 0) sums.setZero(products.cols(), centres.rows());
+    AddProduct(sums, products.transpose(), kernel);
+  }
+  return sums;
+}
+
+void LocalFits::Unpack(const double* sums, Neighbourhood& near) const {
+  const Index inputs = rows_.z.cols();
+  const Index size = inputs + responses_.cols();
+  const double total = std::max(sums[size], 1e-100);
+  const double scale = 1 / total;
+  near.rows = total * effective_rows_ / static_cast<double>(rows_.count());
+  near.covariance.resize(inputs, inputs);
+  near.cross.resize(inputs, responses_.cols());
+  const double* product = sums + size + 1;
+  for (Index j = 0; j < inputs; ++j) {
+    for (Index i = j; i < size; ++i) {
+      const double moment = (*product++ - sums[i] * scale * sums[j]) * scale;
+      if (i < inputs) {
+        near.covariance(i, j) = near.covariance(j, i) = moment;
+      } else {
+        near.cross(j, i - inputs) = moment;
+      }
+    }
+  }
 }
 
 void LocalFits::ForEachCentre(const Matrix& metric, double dimension, const Visit& visit) const {
   const Matrix points = Multiply(rows_.z, metric);
-  const Matrix centres = Multiply(centres_.z, metric);
-  const double width =
-      Knob("C", 1.2) * bandwidth_ * std::pow(effective_rows_, -1 / (dimension + 4));
-  const auto least_rows = static_cast<Index>(Knob("NN", 2) * dimension + 0.5);
-  context_.ParallelFor((centres.rows() + kCentresPerTask - 1) / kCentresPerTask, [&](Index task) {
+  const double width = 1.2 * reach_.bandwidth * std::pow(effective_rows_, -1 / (dimension + 4));
+  const Index count = centres_.count();
+  context_.ParallelFor((count + kCentresPerTask - 1) / kCentresPerTask, [&](Index task) {
     const Index first = task * kCentresPerTask;
-    const Index count = std::min(kCentresPerTask, centres.rows() - first);
-    Matrix roots = SquaredDistances(points, centres.middleRows(first, count));
-    Matrix buffer(columns_.rows(), kBufferRows);
-    for (Index c = 0; c < count; ++c) {
-      ExpInPlace(roots.col(c), -0.5 / SquaredReach(roots.col(c), 2 * width * width, least_rows));
-      visit(first + c, Gather(roots.col(c), buffer));
+    const Matrix centres =
+        Multiply(centres_.z.middleRows(first, std::min(kCentresPerTask, count - first)), metric);
+    const Matrix sums =
+        SumProducts(points, centres,
+                    SquaredReaches(points, centres, 2 * width * width,
+                                   std::lround(reach_.neighbours * dimension), context_));
+    Neighbourhood near;
+    for (Index c = 0; c < centres.rows(); ++c) {
+      Unpack(&sums(0, c), near);
+      visit(first + c, near);
     }
   });
 }
 
 Spectrum LocalFits::OpgStep(const Matrix& metric, double dimension) const {
   const Index inputs = rows_.z.cols();
-  const Index outputs = columns_.rows() - 1 - inputs;
+  const Index outputs = responses_.cols();
   Matrix slopes(inputs, outputs * centres_.count());
-  const double ridge = Knob("RIDGE", 1), tp = Knob("TP", 0);
   ForEachCentre(metric, dimension, [&](Index centre, const Neighbourhood& near) {
-    // One row's worth of prior shrinks the slopes where rows are few, in place of trimming them.
     slopes.middleCols(centre * outputs, outputs) =
-        std::sqrt(centres_.weights(centre) * std::pow(near.rows, tp)) *
-        Cholesky(near.covariance, ridge / near.rows).Solve(near.cross);
+        std::sqrt(centres_.weights(centre)) *
+        Cholesky(near.covariance, kOpgPrior / near.rows).Solve(near.cross);
   });
   return Spectrum(Gram(slopes));
 }
@@ -119,12 +154,11 @@ Spectrum LocalFits::MaveStep(const Matrix& directions) const {
   Matrix covariances(inputs * inputs, centres_.count());
   Matrix slope_squares(k * k, centres_.count());
   Matrix sides(inputs * k, centres_.count());
-  const double ridge = Knob("MRIDGE", 0.1), tp = Knob("MTP", 0);
   ForEachCentre(directions, static_cast<double>(k), [&](Index centre, const Neighbourhood& near) {
     const Matrix along = Multiply(directions.transpose(), Multiply(near.covariance, directions));
     const Matrix slopes =
-        Cholesky(along, ridge / near.rows).Solve(Multiply(directions.transpose(), near.cross));
-    const double weight = centres_.weights(centre) * std::pow(near.rows, tp);
+        Cholesky(along, kMavePrior / near.rows).Solve(Multiply(directions.transpose(), near.cross));
+    const double weight = centres_.weights(centre);
     Matrix::Map(&covariances(0, centre), inputs, inputs) = near.covariance;
     MultiplyInto(Matrix::Map(&slope_squares(0, centre), k, k), slopes, slopes.transpose(), weight);
     MultiplyInto(Matrix::Map(&sides(0, centre), inputs, k), near.cross, slopes.transpose(), weight);

@@ -7,11 +7,16 @@
 
 namespace lsgdr::classic {
 
+struct Reach {
+  double bandwidth;  // A multiple of the normal-reference rule.
+  // Where rows are sparse, the kernel widens until it reaches this many for each direction.
+  double neighbours;
+};
+
 class LocalFits {
  public:
-  // `bandwidth` multiplies the normal-reference rule. Keeps references to `rows` and `context`.
-  LocalFits(const Rows& rows, const Matrix& responses, Rows centres, double bandwidth,
-            Context& context);
+  // Keeps references to `rows` and `context`.
+  LocalFits(const Rows& rows, Matrix responses, Rows centres, Reach reach, Context& context);
 
   // The outer product of slopes along all of z, with the kernel on z metric. That counts as
   // `dimension` directions of unit variance.
@@ -25,19 +30,21 @@ class LocalFits {
   struct Neighbourhood {
     Matrix covariance;  // Of z,
     Matrix cross;       // and of z with the responses.
-    double rows;        // The total kernel weight.
+    double rows = 0;    // The total kernel weight.
   };
   using Visit = std::function<void(Index centre, const Neighbourhood&)>;
 
   void ForEachCentre(const Matrix& metric, double dimension, const Visit& visit) const;
-  Neighbourhood Gather(const Eigen::Ref<const Vector>& roots, Matrix& buffer) const;
+  // A column for each centre, which Unpack reads.
+  Matrix SumProducts(const Matrix& points, const Matrix& centres, const Vector& reaches) const;
+  void Unpack(const double* sums, Neighbourhood& near) const;
 
   const Rows& rows_;
+  Matrix responses_;
   Rows centres_;
-  double bandwidth_;
+  Reach reach_;
   double effective_rows_;
   Context& context_;
-  Matrix columns_;  // [z, responses, 1] times the root of the weight: a column for each row.
 };
 
 }  // namespace lsgdr::classic

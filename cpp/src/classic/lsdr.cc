@@ -7,7 +7,6 @@
 
 #include "classic/information.h"
 #include "classic/judge.h"
-#include "classic/knob.h"
 #include "classic/responses.h"
 #include "classic/ridge.h"
 #include "lsgdr/classic/kernel.h"
@@ -34,8 +33,7 @@ Matrix Ascend(const Information& information, Matrix start, int most_steps) {
   Information::Estimate current = information.At(std::move(start));
   Matrix gradient = tangent(current);
   double length = 0.1;
-  for (int step = 0; step < most_steps && length > Knob("LTOL", 1e-3) && gradient.norm() > 1e-10;
-       ++step) {
+  for (int step = 0; step < most_steps && length > 1e-3 && gradient.norm() > 1e-10; ++step) {
     const Matrix move = length * gradient.normalized();
     Information::Estimate next = information.At(Orthonormalise(current.directions + move));
     if (next.value <= current.value) {
@@ -136,8 +134,8 @@ Projection FitLsdr(const Data& source, const LsdrOptions& options, Context& cont
   const Method method{"lsdr", "LSDR", 500};
   Require(options.starts >= 1 && options.starts <= 1000, "n_starts is ", options.starts,
           ", but must be from 1 to 1000.");
-  const WhitenedData data = WhitenedData::Load(method, source, options, context);
-  RequireCentres(options.centres, data.tuning.count(), 100);
+  const WhitenedData data = WhitenedData::Load(method, source, options, options.centres, context);
+  RequireRoomForCentres(options.centres, data.tuning.count(), 100);
   const Search search(data.tuning, options, context);
   const Matrix responses = DensityResponses(data.tuning);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "classic/knob.h"
 #include "runtime/require.h"
 #include "statistics/levels.h"
 
@@ -26,28 +25,29 @@ Spectrum MainComponents(const Matrix& centred, const Vector& weights) {
   const Index kept =
       std::max<Index>(1, (spectrum.values.array() > 1e-3 * spectrum.values(0) + 1e-14).count());
   spectrum.values = spectrum.values.head(kept).cwiseMax(1e-14).eval();
-  spectrum.vectors.conservativeResize(Eigen::NoChange, kept);
+  spectrum.vectors = spectrum.vectors.leftCols(kept).eval();
   return spectrum;
 }
 
-// Ranks with their tails stretched as a normal distribution's are (Tukey's lambda quantiles), so
-// that one bandwidth suits any distribution of y.
-Vector NormalScores(const Vector& ranks) {
-  const double l = Knob("TUKEY", 0.14);
-  return (ranks.array().pow(l) - (1 - ranks.array()).pow(l)) /
-         (std::pow(0.8413, l) - std::pow(0.1587, l));
+// Tukey's lambda quantiles: near normal scores, with somewhat shorter tails. On them one bandwidth
+// suits any distribution of y.
+Vector RankScores(const Vector& ranks) {
+  constexpr double kLambda = 0.25;
+  constexpr double kDeviation =
+      0.3266;  // Brings the scores of the ranks 0.16 and 0.84 to -1 and 1.
+  return (ranks.array().pow(kLambda) - (1 - ranks.array()).pow(kLambda)) / kDeviation;
 }
 
-Matrix GridKernels(const Vector& y, const Vector& weights) {
+Matrix GridKernels(const Vector& y, const Vector& weights, double width) {
   constexpr double kMargin = 0.5 / kGridPoints;
-  const Vector grid = NormalScores(Vector::LinSpaced(kGridPoints, kMargin, 1 - kMargin));
+  const Vector grid = RankScores(Vector::LinSpaced(kGridPoints, kMargin, 1 - kMargin));
   const Levels levels(y, weights);
-  const Matrix scores = TakeRows(NormalScores(levels.ranks.cwiseMin(1)), levels.of_row);
-  const Matrix kernels = Centred(GaussianKernel(scores, grid, Knob("WIDTH", 1)), weights);
+  const Matrix scores = TakeRows(RankScores(levels.ranks.cwiseMin(1)), levels.of_row);
+  const Matrix kernels = Centred(GaussianKernel(scores, grid, width), weights);
   const Spectrum main = MainComponents(kernels, weights);
   // Halving the spread of the log variances gives the finer features of p(y | x) more say.
   const Vector scales =
-      (main.values / main.values(0)).array().pow(Knob("POWER", -0.25)) / std::sqrt(main.values(0));
+      (main.values / main.values(0)).array().pow(-0.25) / std::sqrt(main.values(0));
   return Multiply(kernels, main.vectors * scales.asDiagonal());
 }
 
@@ -72,17 +72,18 @@ Matrix MeanResponses(const Rows& rows) {
   return Centred(NumbersOrIndicators(rows.y, rows.classes), rows.weights);
 }
 
-Matrix DensityResponses(const Rows& rows) {
+Matrix DensityResponses(const Rows& rows, double width) {
   if (rows.classes > 0) return MeanResponses(rows);
   RequireMemory(kGridPoints * static_cast<double>(rows.y.size()), "y's ", rows.y.cols(),
                 " column(s) in ", rows.count(), " rows");
-  Matrix responses(rows.count(), 0);
+  Matrix responses(rows.count(), kGridPoints * rows.y.cols());
+  Index filled = 0;
   for (const auto& target : rows.y.colwise()) {
-    const Matrix kernels = GridKernels(target, rows.weights);
-    responses.conservativeResize(Eigen::NoChange, responses.cols() + kernels.cols());
-    responses.rightCols(kernels.cols()) = kernels;
+    const Matrix kernels = GridKernels(target, rows.weights, width);
+    responses.middleCols(filled, kernels.cols()) = kernels;
+    filled += kernels.cols();
   }
-  return responses;
+  return responses.leftCols(filled);
 }
 
 Matrix KernelResponses(const WhitenedData& data, const Rows& rows, double sigma_y,

@@ -13,7 +13,8 @@ Matrix NumbersOrIndicators(const Matrix& y, Index classes);
 
 Matrix MeanResponses(const Rows& rows);
 // Gaussian kernels at a grid of each target's values, cut down to their principal components.
-Matrix DensityResponses(const Rows& rows);
+// The width is in standard deviations of y's rank scores.
+Matrix DensityResponses(const Rows& rows, double width = 1);
 // Columns whose inner products are a Gaussian kernel on y, or for classes whether labels agree.
 Matrix KernelResponses(const WhitenedData& data, const Rows& rows, double sigma_y,
                        std::uint64_t seed);

@@ -35,7 +35,8 @@ Rows Rows::Thin(Index most, Random& random) const {
 }
 
 WhitenedData WhitenedData::Load(const Method& method, const Data& data,
-                                const ClassicOptions& options, Context& context) {
+                                const ClassicOptions& options, Index centres, Context& context) {
+  Require(centres >= 1, "n_centers is ", centres, ", but must be at least 1.");
   RequireFewTargets(method, data.schema());
   Sample sample = CheckAndSample(method, data, options, std::numeric_limits<Index>::max(), context);
   Whitening whitening(sample, MeanSquare(sample.x, sample.weights));
@@ -68,8 +69,7 @@ Matrix SumBlocks(Index rows, Context& context, const std::function<Matrix(Index,
   return std::move(sums[0]);
 }
 
-void RequireCentres(Index centres, Index rows, double doubles) {
-  Require(centres >= 1, "n_centers is ", centres, ", but must be at least 1.");
+void RequireRoomForCentres(Index centres, Index rows, double doubles) {
   const auto used = static_cast<double>(std::min(centres, rows));
   RequireMemory(doubles * used * used, "n_centers=", centres);
 }

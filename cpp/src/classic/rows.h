@@ -26,7 +26,7 @@ struct Rows {
 // A method searches on `tuning`, and takes its last steps on `all` if there are more.
 struct WhitenedData {
   static WhitenedData Load(const Method& method, const Data& data, const ClassicOptions& options,
-                           Context& context);
+                           Index centres, Context& context);
 
   bool thinned() const { return tuning.count() < all.count(); }
 
@@ -41,7 +41,7 @@ Matrix MeanSquare(const Matrix& values, const Vector& weights);
 // The sum of term(first, size) over blocks of `rows` rows, the same for any number of threads.
 Matrix SumBlocks(Index rows, Context& context, const std::function<Matrix(Index, Index)>& term);
 
-// Throws unless there is at least one centre and `doubles` per pair of them fit in memory.
-void RequireCentres(Index centres, Index rows, double doubles);
+// Throws unless `doubles` for each pair of centres fit in memory.
+void RequireRoomForCentres(Index centres, Index rows, double doubles);
 
 }  // namespace lsgdr::classic

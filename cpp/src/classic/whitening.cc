@@ -29,7 +29,7 @@ Whitening::Whitening(const Sample& sample, const Matrix& covariance)
       map_(Whitener(covariance)),
       truncated_(map_.cols() >= sample.total_rows - 1) {
   // Whitened in full, so few rows would all be equally far apart, and would fit any y exactly.
-  if (truncated_) map_.conservativeResize(Eigen::NoChange, sample.total_rows / 2);
+  if (truncated_) map_ = map_.leftCols(sample.total_rows / 2).eval();
 }
 
 Projection Whitening::Finish(const Method& method, const Spectrum& spectrum, Index components,
