@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -72,3 +73,23 @@ def _run_mave(table, d, method):
             env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
         )
         return np.fromfile(found).tolist()
+
+
+def python_peers():
+    """The installed packages' methods with their defaults, each from X, y and k to directions."""
+    found = {}
+    with suppress(ImportError):
+        from statsmodels.regression import dimred
+
+        for name in ("SIR", "SAVE", "PHD"):
+            found[f"statsmodels-{name}"] = functools.partial(_statsmodels, getattr(dimred, name))
+    with suppress(ImportError):
+        # Its estimator class needs the Ipopt solver, which this method does not use.
+        from direpack.sudire._sudire_utils import DR
+
+        found["direpack-DR"] = lambda X, y, k: DR(X, y, 6, k).T
+    return found
+
+
+def _statsmodels(method, X, y, k):
+    return np.real(method(y, X).fit().params[:, :k].T)

@@ -61,7 +61,9 @@ RatioModel TuneRatio(const std::vector<Rows>& folds, const Rows& centres, const 
                      Context& context) {
   std::vector<Matrix> projections;
   std::vector<Matrix> targets;
+  double rows = 0;
   for (const Rows& fold : folds) {
+    rows += fold.weights.sum();
     projections.push_back(Multiply(fold.z, directions));
     targets.push_back(fold.y);
   }
@@ -76,8 +78,8 @@ RatioModel TuneRatio(const std::vector<Rows>& folds, const Rows& centres, const 
   }
   if (centres.classes > 0) on_y.emplace_back(folds, targets, centres.y, kClassWidth);
 
-  // Smaller penalties can fit the ratio better, but the ascent then fits noise.
-  const Vector lambdas = Eigen::Vector3d(3, 0.3, 0.03);
+  // Smaller penalties can fit the ratio better, but on few rows the ascent then fits noise.
+  const Vector lambdas = Eigen::Vector3d(3, 0.3, 0.03) * std::min(1.0, 500 / rows);
   std::vector<RatioModel> models(on_x.size() * on_y.size());
   context.ParallelFor(static_cast<Index>(models.size()), [&](Index task) {
     const FoldKernels& k = on_x[task / on_y.size()];

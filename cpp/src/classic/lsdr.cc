@@ -20,10 +20,9 @@ namespace {
 
 constexpr Index kFolds = 5;
 constexpr int kSteps = 25;
-constexpr int kLongDataSteps = 8;
 
 // Gradient steps on the Grassmannian, of Barzilai and Borwein's length, halved until they gain.
-Matrix Ascend(const Information& information, Matrix start, int most_steps) {
+Matrix Ascend(const Information& information, Matrix start) {
   if (start.cols() == start.rows()) return start;
   const auto tangent = [&](const Information::Estimate& at) {
     Matrix gradient = information.Gradient(at);
@@ -33,7 +32,7 @@ Matrix Ascend(const Information& information, Matrix start, int most_steps) {
   Information::Estimate current = information.At(std::move(start));
   Matrix gradient = tangent(current);
   double length = 0.1;
-  for (int step = 0; step < most_steps && length > 1e-3 && gradient.norm() > 1e-10; ++step) {
+  for (int step = 0; step < kSteps && length > 1e-3 && gradient.norm() > 1e-10; ++step) {
     const Matrix move = length * gradient.normalized();
     Information::Estimate next = information.At(Orthonormalise(current.directions + move));
     if (next.value <= current.value) {
@@ -83,7 +82,7 @@ class Search {
   }
 
   Matrix Climb(const Solution& from) const {
-    return Ascend(Information(rows_, centres_, from.model, context_), from.directions, kSteps);
+    return Ascend(Information(rows_, centres_, from.model, context_), from.directions);
   }
 
   template <typename Options>
@@ -153,8 +152,10 @@ Projection FitLsdr(const Data& source, const LsdrOptions& options, Context& cont
   Solution& best = found.at(std::min(components, data.whitening.rank()));
   if (data.thinned()) {
     context.Stage(1);
-    best.directions = Ascend(Information(data.all, search.centres(), best.model, context),
-                             best.directions, kLongDataSteps);
+    const double share = data.tuning.effective() / data.all.effective();
+    best.model.lambda = std::max(best.model.lambda * share, 1e-5);
+    best.directions =
+        Ascend(Information(data.all, search.centres(), best.model, context), best.directions);
   }
   details.SetNumber("sigma", best.model.sigma);
   details.SetNumber("sigma_y", data.all.classes > 0 ? 0 : best.model.sigma_y);
