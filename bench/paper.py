@@ -46,7 +46,10 @@ def table_1(runs, methods, problems, draws):
             rows.append([method, *(mean_and_error(fit[:, 0]) for fit in fits)])
         if view == "plain":
             rows += [
-                [f"{method}, as published", *(figures.get(name, "") for name in problems)]
+                [
+                    f"{method}, as published",
+                    *(f"{figures[name]:.3f}" if name in figures else "" for name in problems),
+                ]
                 for method, figures in PAPER.items()
             ]
         print_table(f"Table 1, {view} view: error over {count} draws", ["", *problems], rows)
@@ -139,9 +142,10 @@ def reproduce(arguments, out):
     runs = Runs(out / "results.jsonl")
     methods, quick = arguments.methods, arguments.quick
     draws = 2 if quick else arguments.draws
-    problems = ("c",) if quick else PROBLEMS
+    problems = ("c",) if quick else arguments.problems
     if "table1" in arguments.parts:
         table_1(runs, methods, problems, draws)
+    if "r" in arguments.parts:
         against_r(runs, methods, problems, draws)
     if "sweeps" in arguments.parts:
         sweeps = {}
@@ -155,13 +159,14 @@ def reproduce(arguments, out):
 
 
 def main():
-    parts = ["table1", "sweeps", "table2"]
+    parts = ["table1", "r", "sweeps", "table2"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--out", type=Path, help="build/paper, or with --quick a temporary folder")
     parser.add_argument("--draws", type=int, default=20, help="dearer parts take a share of them")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--methods", nargs="+", choices=list(METHODS), default=list(METHODS))
+    parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=PROBLEMS)
     parser.add_argument("--quick", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)

@@ -49,8 +49,8 @@ TEST(ClassicInformationGradientMatchesFiniteDifferences) {
   Random random(0);
   const classic::Rows centres = rows.Thin(20, random);
   Context context({});
-  const classic::Information information(rows, centres, {0.8, 0.9, 0.01}, context);
   const Matrix at = Orthonormalise(NormalMatrix(4, 2, 6));
+  const classic::Information information(rows, centres, at, {0.8, 0.9, 0.01}, context);
   const Matrix step = 1e-5 * NormalMatrix(4, 2, 7);
   const double change = information.At(at + step).value - information.At(at - step).value;
   const double predicted = 2 * information.Gradient(information.At(at)).cwiseProduct(step).sum();

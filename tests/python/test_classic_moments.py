@@ -76,6 +76,18 @@ def test_statsmodels_agrees():
         assert subspace_error(ours.fit(X, y).components_, theirs.params[:, :2].T, X) < tolerance
 
 
+@pytest.mark.parametrize("kind", [SAVE, DR])
+def test_direpack_agrees(kind):
+    theirs = getattr(pytest.importorskip("direpack.sudire._sudire_utils"), kind.__name__)
+    X, y = mixed()
+    slices = np.argsort(np.argsort(y)) // 50
+    Z, root = reference.whiten(X)
+    # Its slice covariances divide by 49 rows and ours by 50, which this undoes.
+    means = np.array([Z[slices == h].mean(axis=0) for h in range(6)])[slices]
+    found = theirs(means + (Z - means) * 0.98**0.5, slices, 6, 2, "discrete", False, False)
+    assert subspace_error(kind(2, n_slices=6).fit(X, y).components_, found.T @ root, X) < 1e-8
+
+
 @pytest.mark.parametrize(
     ("counts", "edges"),
     [

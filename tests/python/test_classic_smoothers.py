@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.linalg import polar
 
 from lsgdr_native import classic, subspace_error
 from lsgdr_native.classic import GKDR, LSDR, MAVE, OPG, SAVE, SIR
@@ -52,12 +53,12 @@ def test_lsdr_ends_at_a_summit_of_the_reference_objective():
     model = LSDR(2).fit(X, y)
     found = whitened_directions(model, root)
 
-    def value(directions):
-        U = Z @ np.linalg.qr(directions)[0]
-        return reference.information(U, y, model.sigma_, model.sigma_y_, model.lambda_)
+    def value(move):
+        U = Z @ polar(found + move - found @ found.T @ move)[0]
+        return reference.information(U, Z @ found, y, model.sigma_, model.sigma_y_, model.lambda_)
 
-    moves = np.random.default_rng(0).normal(0, 0.01, (20, 4, 2))
-    assert all(value(found + move) < value(found) for move in moves)
+    moves = np.random.default_rng(0).normal(0, 0.03, (20, 4, 2))
+    assert all(value(move) < value(0 * move) for move in moves)
 
 
 @smoothers
@@ -95,6 +96,18 @@ def test_weights_decide_which_rows_count(kind):
     y = np.where(first, X[:, 0], X[:, 1]) + 0.2 * rng.normal(size=300)
     model = kind(1).fit(X, y, sample_weight=np.where(first, 1e-4, 1))
     assert subspace_error(model.components_, [0, 1, 0]) < 0.15
+
+
+@smoothers
+@pytest.mark.parametrize("trouble", ["outlier", "rare class"])
+def test_one_extreme_target_does_not_break_the_kernels(kind, trouble):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100 if trouble == "outlier" else 9000, 3))
+    X[0] = 4, 0, 0
+    y = X[:, 0] + 0.1 * rng.normal(size=len(X))
+    y[0] = 1e12
+    model = kind(1, n_centers=50).fit(X, y if trouble == "outlier" else y > 1e6)
+    assert subspace_error(model.components_, [1, 0, 0]) < (0.2 if trouble == "outlier" else 1)
 
 
 @every

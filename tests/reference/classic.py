@@ -91,9 +91,9 @@ def mave_step(Z, y, directions):
     return np.linalg.lstsq(np.vstack(design), np.hstack(target))[0].reshape(directions.shape)
 
 
-def information(U, y, sigma, sigma_y, penalty):
-    """LSDR's objective for the projections U, with every row as a centre."""
-    on_u = np.exp(-cdist(U, U, "sqeuclidean") / (2 * sigma**2))
+def information(U, centres, y, sigma, sigma_y, penalty):
+    """LSDR's objective for the projections U, with a centre for every row."""
+    on_u = np.exp(-cdist(U, centres, "sqeuclidean") / (2 * sigma**2))
     on_y = np.exp(-(np.subtract.outer(y, y) ** 2) / (2 * (sigma_y * y.std()) ** 2))
     h = (on_u * on_y).mean(axis=0)
     square = (on_u.T @ on_u) * (on_y.T @ on_y) / len(y) ** 2

@@ -15,6 +15,9 @@ namespace lsgdr {
 namespace classic {
 namespace {
 
+// Below this, rounding in the distances can leave a kernel matrix indefinite.
+constexpr double kLeastSigma = 0.01;
+
 struct Candidate {
   double sigma;
   double epsilon;
@@ -28,7 +31,7 @@ void RequireScale(const char* name, double value, double least) {
 
 std::vector<Candidate> FitGrid(const Rows& rows, const Matrix& responses, const Matrix& centres,
                                const GkdrOptions& options, Context& context) {
-  const double distance = MedianDistance(rows.z);
+  const double distance = std::max(MedianDistance(rows.z), 2 * kLeastSigma);
   std::vector<double> sigmas{distance / 2, distance, 2 * distance};
   std::vector<double> epsilons{1e-2, 1e-3, 1e-4};
   if (options.sigma > 0) sigmas = {options.sigma};
@@ -61,7 +64,7 @@ const Candidate& Best(const std::vector<Candidate>& candidates, Index k, const J
 
 Projection FitGkdr(const Data& source, const GkdrOptions& options, Context& context) {
   const Method method{"gkdr", "GKDR", 500};
-  RequireScale("sigma", options.sigma, 1e-3);
+  RequireScale("sigma", options.sigma, kLeastSigma);
   RequireScale("sigma_y", options.sigma_y, 1e-3);
   RequireScale("epsilon", options.epsilon, 1e-9);
   const WhitenedData data = WhitenedData::Load(method, source, options, options.centres, context);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "classic/responses.h"
+
 namespace lsgdr::classic {
 namespace {
 
@@ -17,7 +19,7 @@ struct FoldKernels {
       : sigma(width), total(Matrix::Zero(centres.rows(), centres.rows())) {
     for (std::size_t f = 0; f < folds.size(); ++f) {
       values.emplace_back(folds[f].weights.cwiseSqrt().asDiagonal() *
-                          GaussianKernel(points[f], centres, sigma));
+                          ExactKernel(points[f], centres, sigma));
       squares.push_back(Gram(values.back().transpose()));
       total += squares.back();
     }
@@ -92,36 +94,39 @@ RatioModel TuneRatio(const std::vector<Rows>& folds, const Rows& centres, const 
                            [](const auto& a, const auto& b) { return a.held_out < b.held_out; });
 }
 
-Information::Information(const Rows& rows, const Rows& centres, const RatioModel& model,
-                         Context& context)
+Information::Information(const Rows& rows, const Rows& centres, const Matrix& start,
+                         const RatioModel& model, Context& context)
     : rows_(rows),
-      centres_(centres),
+      centres_(Multiply(centres.z, start)),
+      target_centres_(centres.y),
       model_(model),
       context_(context),
       shares_(rows.weights / rows.weights.sum()) {
   target_square_ = SumBlocks(rows.count(), context, [&](Index first, Index size) {
-    const Matrix l =
-        shares_.segment(first, size).cwiseSqrt().asDiagonal() * TargetKernel(first, size);
+    const Matrix l = shares_.segment(first, size).cwiseSqrt().asDiagonal() * KernelOnY(first, size);
     return Gram(l.transpose());
   });
 }
 
-Matrix Information::TargetKernel(Index first, Index size) const {
-  return GaussianKernel(rows_.y.middleRows(first, size), centres_.y, model_.sigma_y);
+Matrix Information::KernelOnX(Index first, Index size, const Matrix& directions) const {
+  return GaussianKernel(Multiply(rows_.z.middleRows(first, size), directions), centres_,
+                        model_.sigma);
+}
+
+Matrix Information::KernelOnY(Index first, Index size) const {
+  return ExactKernel(rows_.y.middleRows(first, size), target_centres_, model_.sigma_y);
 }
 
 Information::Estimate Information::At(Matrix directions) const {
-  const Matrix centres = Multiply(centres_.z, directions);
-  const Index count = centres.rows();
+  const Index count = centres_.rows();
   // The kernel's mean square, with h in one more column.
   const Matrix sums = SumBlocks(rows_.count(), context_, [&](Index first, Index size) {
     const Vector roots = shares_.segment(first, size).cwiseSqrt();
-    Matrix k = GaussianKernel(Multiply(rows_.z.middleRows(first, size), directions), centres,
-                              model_.sigma);
+    Matrix k = KernelOnX(first, size, directions);
     k.array().colwise() *= roots.array();
     Matrix part = Matrix::Zero(count, count + 1);
     AddLowerGram(part.leftCols(count), k.transpose());
-    k.array() *= TargetKernel(first, size).array();
+    k.array() *= KernelOnY(first, size).array();
     part.col(count) = Multiply(roots.transpose(), k).transpose();
     return part;
   });
@@ -132,24 +137,19 @@ Information::Estimate Information::At(Matrix directions) const {
 }
 
 Matrix Information::Gradient(const Estimate& estimate) const {
-  const Matrix centres = Multiply(centres_.z, estimate.directions);
   const Matrix coupling = Gram(estimate.alpha).cwiseProduct(target_square_);
   const Matrix sum = SumBlocks(rows_.count(), context_, [&](Index first, Index size) {
     const auto z = rows_.z.middleRows(first, size);
-    const Matrix u = Multiply(z, estimate.directions);
-    const Matrix k = GaussianKernel(u, centres, model_.sigma);
+    const Matrix k = KernelOnX(first, size, estimate.directions);
     // The derivative with respect to the logarithm of each kernel value.
-    Matrix pull = TargetKernel(first, size) * estimate.alpha.asDiagonal();
+    Matrix pull = KernelOnY(first, size) * estimate.alpha.asDiagonal();
     AddProduct(pull, k, coupling, -1);
     pull.array() *= k.array().colwise() * shares_.segment(first, size).array();
-    // The sum of pull (z - c) (u - c B)' over rows and centres, with the product multiplied out.
-    const Matrix on_rows =
-        Multiply(pull, Vector::Ones(centres.rows())).asDiagonal() * u - Multiply(pull, centres);
-    const Matrix on_centres =
-        pull.colwise().sum().asDiagonal() * centres - Multiply(u.transpose(), pull).transpose();
-    Matrix part = Multiply(z.transpose(), on_rows);
-    AddProduct(part, centres_.z.transpose(), on_centres);
-    return part;
+    // The sum of pull z (u - c)' over rows and centres.
+    Matrix offsets = Multiply(pull, Vector::Ones(centres_.rows())).asDiagonal() *
+                     Multiply(z, estimate.directions);
+    AddProduct(offsets, pull, centres_, -1);
+    return Multiply(z.transpose(), offsets);
   });
   return sum / (-model_.sigma * model_.sigma);
 }

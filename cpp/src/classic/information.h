@@ -21,8 +21,11 @@ RatioModel TuneRatio(const std::vector<Rows>& folds, const Rows& centres, const 
 
 class Information {
  public:
-  // Keeps references to `rows`, `centres` and `context`.
-  Information(const Rows& rows, const Rows& centres, const RatioModel& model, Context& context);
+  // The centres stay where `start` projects them. If they moved with the directions, the ascent
+  // would tilt these to place the centres well, and that bias does not fall with the rows.
+  // Keeps references to `rows` and `context`.
+  Information(const Rows& rows, const Rows& centres, const Matrix& start, const RatioModel& model,
+              Context& context);
 
   struct Estimate {
     Matrix directions;
@@ -31,14 +34,16 @@ class Information {
   };
 
   Estimate At(Matrix directions) const;
-  // Of the value with respect to the directions, which move the centres too.
+  // Of the value with respect to the directions.
   Matrix Gradient(const Estimate& estimate) const;
 
  private:
-  Matrix TargetKernel(Index first, Index size) const;
+  Matrix KernelOnX(Index first, Index size, const Matrix& directions) const;
+  Matrix KernelOnY(Index first, Index size) const;
 
   const Rows& rows_;
-  const Rows& centres_;
+  Matrix centres_;
+  Matrix target_centres_;
   RatioModel model_;
   Context& context_;
   Vector shares_;

@@ -82,7 +82,8 @@ class Search {
   }
 
   Matrix Climb(const Solution& from) const {
-    return Ascend(Information(rows_, centres_, from.model, context_), from.directions);
+    return Ascend(Information(rows_, centres_, from.directions, from.model, context_),
+                  from.directions);
   }
 
   template <typename Options>
@@ -123,7 +124,7 @@ Spectrum OrderWithinSpan(const Rows& rows, const Rows& centres, const Matrix& re
                          const Matrix& directions, Context& context) {
   const Matrix points = Multiply(rows.z, directions);
   const KernelRidge ridge(points, rows.weights, responses, Multiply(centres.z, directions),
-                          MedianDistance(points), context);
+                          std::sqrt(2 * static_cast<double>(points.cols())), context);
   Spectrum spectrum(ridge.GradientOuterProduct(1e-3, context));
   spectrum.vectors = Multiply(directions, spectrum.vectors);
   return spectrum;
@@ -155,7 +156,8 @@ Projection FitLsdr(const Data& source, const LsdrOptions& options, Context& cont
     const double share = data.tuning.effective() / data.all.effective();
     best.model.lambda = std::max(best.model.lambda * share, 1e-5);
     best.directions =
-        Ascend(Information(data.all, search.centres(), best.model, context), best.directions);
+        Ascend(Information(data.all, search.centres(), best.directions, best.model, context),
+               best.directions);
   }
   details.SetNumber("sigma", best.model.sigma);
   details.SetNumber("sigma_y", data.all.classes > 0 ? 0 : best.model.sigma_y);

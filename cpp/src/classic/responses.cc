@@ -66,6 +66,17 @@ Matrix NumbersOrIndicators(const Matrix& y, Index classes) {
   return indicators;
 }
 
+Matrix ExactKernel(const Eigen::Ref<const Matrix>& y, const Matrix& centres, double sigma) {
+  Matrix kernel(y.rows(), centres.rows());
+  for (Index c = 0; c < centres.rows(); ++c) {
+    kernel.col(c) = (y.col(0).array() - centres(c, 0)).square();
+    for (Index j = 1; j < y.cols(); ++j)
+      kernel.col(c).array() += (y.col(j).array() - centres(c, j)).square();
+  }
+  ExpInPlace(kernel, -0.5 / std::max(sigma * sigma, 1e-300));
+  return kernel;
+}
+
 Matrix MeanResponses(const Rows& rows) {
   RequireMemory(3 * static_cast<double>(rows.count()) * static_cast<double>(rows.classes), "y's ",
                 rows.classes, " classes in ", rows.count(), " rows");
@@ -92,15 +103,15 @@ Matrix KernelResponses(const WhitenedData& data, const Rows& rows, double sigma_
   Random random(seed, 2);
   const Rows& tuning = data.tuning;
   const Matrix centres = tuning.Thin(kKernelRank, random).y;
-  Matrix map = Whitener(GaussianKernel(centres, centres, sigma_y), 1e-8);
-  const Matrix features = Multiply(GaussianKernel(tuning.y, centres, sigma_y), map);
+  Matrix map = Whitener(ExactKernel(centres, centres, sigma_y), 1e-8);
+  const Matrix features = Multiply(ExactKernel(tuning.y, centres, sigma_y), map);
   map = Multiply(map, MainComponents(Centred(features, tuning.weights), tuning.weights).vectors);
   constexpr Index kBlock = 1024;
   Matrix responses(rows.count(), map.cols());
   for (Index first = 0; first < rows.count(); first += kBlock) {
     const Index size = std::min(kBlock, rows.count() - first);
     MultiplyInto(responses.middleRows(first, size),
-                 GaussianKernel(rows.y.middleRows(first, size), centres, sigma_y), map);
+                 ExactKernel(rows.y.middleRows(first, size), centres, sigma_y), map);
   }
   return Centred(std::move(responses), rows.weights);
 }

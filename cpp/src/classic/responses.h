@@ -1,4 +1,4 @@
-// Columns that describe y, for the methods that regress them on x. All but the first are centred.
+// Columns that describe y, for the methods that regress them on x. Responses are centred.
 #pragma once
 
 #include "classic/rows.h"
@@ -10,6 +10,10 @@ void RequireFewTargets(const Method& method, const Schema& schema);
 
 // y itself, or an indicator for each class.
 Matrix NumbersOrIndicators(const Matrix& y, Index classes);
+
+// A Gaussian kernel from the differences themselves: an outlier can make sigma so small beside y
+// that GaussianKernel's expansion of the square would leave only rounding.
+Matrix ExactKernel(const Eigen::Ref<const Matrix>& y, const Matrix& centres, double sigma);
 
 Matrix MeanResponses(const Rows& rows);
 // Gaussian kernels at a grid of each target's values, cut down to their principal components.

@@ -15,7 +15,7 @@ Rows Rows::Take(const Indices& rows) const {
   return {TakeRows(z, rows), TakeRows(y, rows), TakeRows(weights, rows), classes};
 }
 
-Rows Rows::Thin(Index most, Random& random) const {
+Rows Rows::Thin(Index most, Random& random, bool keep_ends) const {
   if (count() <= most) return *this;
   const double stride = weights.sum() / static_cast<double>(most);
   Indices rows;
@@ -23,10 +23,12 @@ Rows Rows::Thin(Index most, Random& random) const {
   double position = random.Uniform();
   for (Index i = 0; i < count(); ++i) {
     position += weights(i) / stride;
-    if (position < 1) continue;
+    const double passed = std::floor(position);
+    position -= passed;
+    const bool end = keep_ends && (i == 0 || i + 1 == count());
+    if (passed == 0 && !end) continue;
     rows.push_back(i);
-    hits.push_back(std::floor(position));
-    position -= hits.back();
+    hits.push_back(end ? weights(i) / stride : passed);
   }
   Rows thinned = Take(rows);
   thinned.weights = Vector::Map(hits.data(), thinned.count());
@@ -43,7 +45,7 @@ WhitenedData WhitenedData::Load(const Method& method, const Data& data,
   Rows all{Multiply(sample.x, whitening.map()), std::move(sample.y), std::move(sample.weights),
            sample.classes};
   Random random(options.seed, 1);
-  Rows tuning = all.Thin(std::max<Index>(2000, 10 * whitening.rank()), random);
+  Rows tuning = all.Thin(std::max<Index>(2000, 10 * whitening.rank()), random, /*keep_ends=*/true);
   return {std::move(whitening), std::move(all), std::move(tuning)};
 }
 

@@ -20,7 +20,8 @@ struct Rows {
   Rows Take(const Indices& rows) const;
   // At most `most` rows, spread evenly over the weight and so over y, and weighted to stand for
   // all.
-  Rows Thin(Index most, Random& random) const;
+  // With `keep_ends`, the first and last rows come too, so that y cannot become constant.
+  Rows Thin(Index most, Random& random, bool keep_ends = false) const;
 };
 
 // A method searches on `tuning`, and takes its last steps on `all` if there are more.
