@@ -84,7 +84,7 @@ def test_long_data_uses_all_rows(kind):
     errors = []
     for rows in (2000, 16_000):
         X, y, truth = make_problem("b", n_samples=rows)
-        errors.append(subspace_error(kind(2, n_centers=50).fit(X, y).components_, truth))
+        errors.append(subspace_error(kind(2).fit(X, y).components_, truth))
     assert errors[1] < 0.7 * errors[0]
 
 
