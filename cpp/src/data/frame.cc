@@ -10,6 +10,7 @@ namespace {
 
 void Rescale(Matrix& values, const Indices& columns, const Vector& mean, const Vector& scale) {
   for (Index j = 0; j < values.cols(); ++j) {
+    if (mean(columns[j]) == 0 && scale(j) == 1) continue;
     values.col(j) = (values.col(j).array() - mean(columns[j])) * (1 / scale(j));
   }
 }

@@ -13,18 +13,28 @@ namespace {
 
 using Values = Eigen::Ref<const Matrix>;
 
-// -1 for columns skewed to the left, so that negating a column does not change the order.
-Vector Orientations(const Values& values, const Vector& weights) {
-  const Vector shares = weights / weights.sum();
-  Vector signs(values.cols());
-  for (Index j = 0; j < values.cols(); ++j) {
-    const Moments moments = WeightedMoments(values.col(j), shares);
-    const auto standardised =
-        (values.col(j).array() - moments.mean) * (1 / std::max(moments.deviation, 1e-300));
-    signs(j) = (standardised.cube() * shares.array()).sum() < -1e-6 ? -1 : 1;
+// -1 for columns skewed to the left, so that negating a column does not change the order. Only ties
+// reach the later columns, so each is measured when it is first asked for.
+class Orientations {
+ public:
+  Orientations(const Values& values, const Vector& weights)
+      : values_(values), shares_(weights / weights.sum()), signs_(Vector::Zero(values.cols())) {}
+
+  double operator()(Index j) {
+    if (signs_(j) == 0) {
+      const Moments moments = WeightedMoments(values_.col(j), shares_);
+      const auto standardised =
+          (values_.col(j).array() - moments.mean) * (1 / std::max(moments.deviation, 1e-300));
+      signs_(j) = (standardised.cube() * shares_.array()).sum() < -1e-6 ? -1 : 1;
+    }
+    return signs_(j);
   }
-  return signs;
-}
+
+ private:
+  const Values& values_;
+  Vector shares_;
+  Vector signs_;
+};
 
 // Classes follow each other in the order of their first rows.
 void GroupClasses(const Values& values, Indices& rows) {
@@ -41,7 +51,7 @@ void GroupClasses(const Values& values, Indices& rows) {
 }
 
 Indices SortRows(const Values& values, const Vector& weights, bool has_classes) {
-  const Vector signs = Orientations(values, weights);
+  Orientations signs(values, weights);
   const Index lead = has_classes && values.cols() > 1 ? 1 : 0;
   // The leading key sits beside the row number, since it settles nearly every comparison.
   std::vector<std::pair<double, Index>> keyed(values.rows());

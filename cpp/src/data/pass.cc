@@ -16,11 +16,11 @@ constexpr Index kTasksPerThread = 4;
 
 const Pass* last_pass = nullptr;
 
-void MergeInto(const Pass& pass, Archive& earlier, const Archive& later) {
+void MergeInto(const Pass& pass, Archive& earlier, Archive later) {
   if (RowsIn(later) == 0) return;
   const Index rows = RowsIn(earlier) + RowsIn(later);
   if (RowsIn(earlier) == 0) {
-    earlier = later;
+    earlier = std::move(later);
   } else {
     pass.merge(earlier, later);
   }
@@ -51,7 +51,7 @@ class Run {
         parts[task] =
             SumTask(reader, rows, task * task_rows, std::min((task + 1) * task_rows, count));
       });
-      for (const Archive& part : parts) MergeInto(pass_, sums_, part);
+      for (Archive& part : parts) MergeInto(pass_, sums_, std::move(part));
       next_row_ += count;
       if (expected_rows > 0) context_.Progress(static_cast<double>(next_row_) / expected_rows);
     }

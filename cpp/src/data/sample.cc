@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "data/order.h"
+#include "linalg/large.h"
 #include "runtime/random.h"
 #include "runtime/require.h"
 
@@ -34,7 +35,12 @@ class ChosenRows {
     Matrix& part = sums.Sum("rows." + std::to_string(block.first_row),
                             static_cast<Index>(rows.size()), block.y.cols() + block.x.cols() + 1);
     part.leftCols(block.y.cols()) = TakeRows(block.y, rows);
-    part.middleCols(block.y.cols(), block.x.cols()) = TakeRows(block.x, rows);
+    auto inputs = part.middleCols(block.y.cols(), block.x.cols());
+    if (part.rows() == block.x.rows()) {
+      inputs = block.x;
+    } else {
+      inputs = TakeRows(block.x, rows);
+    }
     part.rightCols(1) = TakeRows(block.weights, rows);
   }
 
@@ -57,7 +63,7 @@ Matrix CollectRows(const Data& data, const Survey& survey, const Frame& frame, I
   plan.SetIndices("positions",
                   count < survey.rows ? Random(seed, 0x5a).Subset(survey.rows, count) : Indices());
   const Archive parts = SumRows(data, raw, survey.rows, kChosenRows, std::move(plan), context);
-  Matrix rows(count, frame.y_scale.size() + frame.scale.size() + 1);
+  Matrix rows = LargeMatrix(count, frame.y_scale.size() + frame.scale.size() + 1);
   Index filled = 0;
   for (const auto& [name, part] : parts.arrays()) {
     if (name.rfind("rows.", 0) != 0) continue;

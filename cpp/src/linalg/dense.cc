@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/kernels.h"
+#include "linalg/large.h"
 
 namespace lsgdr {
 namespace {
@@ -104,7 +105,7 @@ Matrix GaussianKernel(const Operand& a, const Operand& b, double sigma) {
 }
 
 Matrix TakeRows(const Operand& matrix, const Indices& rows) {
-  Matrix taken(static_cast<Index>(rows.size()), matrix.cols);
+  Matrix taken = LargeMatrix(static_cast<Index>(rows.size()), matrix.cols);
   for (Index j = 0; j < taken.cols(); ++j) {
     for (Index i = 0; i < taken.rows(); ++i) taken(i, j) = matrix(rows[i], j);
   }
