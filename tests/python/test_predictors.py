@@ -106,6 +106,16 @@ def test_a_linear_trend_goes_on_beyond_the_data(deviation):
     assert rms(model.predict(20 * new) - 7 - 20 * new @ slopes) < 0.1 * rms(20 * new @ slopes)
 
 
+@pytest.mark.parametrize("seed", [0, 9])
+def test_one_wild_target_does_not_bend_the_kernel(seed):
+    X, noise, _ = normal(1200, 4, seed)
+    mean = np.sin(X[:, 0]) + X[:, 1]
+    y = mean + 0.1 * noise
+    y[3] = 50
+    # A straight line is about 0.7 off.
+    assert rms(SDRRegressor().fit(X[:200], y[:200]).predict(X[200:]) - mean[200:]) < 1
+
+
 def test_a_noiseless_target_is_fitted_closely():
     X, _, new = normal(200, 2)
     assert rms(SDRRegressor().fit(X, ridge(X)).predict(new / 2) - ridge(new / 2)) < 2e-3

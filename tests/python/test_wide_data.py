@@ -17,10 +17,11 @@ def wide(rows=400, columns=600, seed=0):
     "target",
     [
         lambda x, e: x[0] + x[1] ** 2 + 0.5 * np.exp(0.7 * x[2]) * e,
+        lambda x, e: x[0] + x[1] * x[2] + 0.3 * e,
         lambda x, e: 10 * x[0] + x[1] + 0.2 * x[2] + 0.2 * e,
         lambda x, e: np.where(x[0] + x[1] ** 2 - x[2] ** 2 + 0.3 * e > 0, "yes", "no"),
     ],
-    ids=["square and spread", "weak", "classes"],
+    ids=["square and spread", "product", "weak", "classes"],
 )
 def test_the_relevant_inputs_are_found(target):
     X, noise = wide()

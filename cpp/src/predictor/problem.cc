@@ -10,6 +10,23 @@ namespace lsgdr::predictor {
 namespace {
 
 constexpr Index kMostChecked = 3000;
+constexpr double kAddedNoise = 0.05;
+
+// A wild value is further outside the central 98% of its column than that is wide.
+Matrix Tame(Matrix targets, Random& random) {
+  for (auto column : targets.colwise()) {
+    Vector sorted = column;
+    std::sort(sorted.begin(), sorted.end());
+    const Index trim = 1 + sorted.size() / 100;
+    const double low = sorted(trim);
+    const double high = sorted(sorted.size() - 1 - trim);
+    if (sorted.size() >= 20 && high > low)
+      column = column.cwiseMax(2 * low - high).cwiseMin(2 * high - low);
+    if (targets.cols() == 1) continue;
+    for (double& value : column) value += kAddedNoise * random.Normal();
+  }
+  return targets;
+}
 
 }  // namespace
 
@@ -33,11 +50,12 @@ Problem::Problem(const Sample& sample, Index centres, std::uint64_t seed, Contex
     emphasis = Multiply(indicators, offsets).cwiseMax(1e-6).cwiseSqrt().cwiseInverse();
   }
   targets = EncodeTargets(sample.y, sample.classes, offsets);
+  Random random(seed, 0xc4ec);
+  tame_targets = has_classes() ? targets : Tame(targets, random);
 
   Vector chances = sample.weights.cwiseProduct(emphasis);
   chances = (chances * (kMostChecked / chances.sum())).cwiseMin(1);
   if (sample.rows() <= kMostChecked) chances.setOnes();
-  Random random(seed, 0xc4ec);
   for (Index i = 0; i < sample.rows(); ++i) {
     if (random.Uniform() < chances(i)) checked.push_back(i);
   }

@@ -16,6 +16,8 @@ struct Problem {
   bool has_classes() const { return sample.classes > 0; }
   // The number of targets that vary freely: class indicators sum to one.
   double free_targets() const;
+  // Whether the likelihood of the tame targets can be trusted to set the penalty.
+  bool is_tame() const { return tame_targets == targets; }
   // The mean of `gains` over the checked rows, less this many of its standard errors.
   double LowerBound(const Vector& gains, double errors) const;
 
@@ -26,6 +28,9 @@ struct Problem {
 
   Vector offsets;  // The classes' shares, or zeros.
   Matrix targets;
+  // For tuning the kernel, which must not bend to one wild value or to one target without noise:
+  // wild values are pulled in, and several numeric targets each get a little noise.
+  Matrix tame_targets;
   Vector emphasis;  // Above 1 for rare classes, which random choices of rows should favour.
 
   // The rows whose held-out predictions are worked out: all, unless there are many.

@@ -156,9 +156,8 @@ FittedTerm FitOnCentres(const Problem& problem, Term term, const Tuning& tuning,
   Ridge ridge(problem, term, whitener);
   const Index losses = problem.has_classes() ? 1 : problem.targets.cols();
   for (Index loss = 0; loss < losses; ++loss) {
-    // The likelihood gives all targets one ratio of signal to noise, which can be far off for some.
     if (static_cast<Index>(steps.size()) == loss)
-      steps.push_back(losses > 1 ? ridge.Scan(loss) : 0);
+      steps.push_back(problem.is_tame() ? 0 : ridge.Scan(loss));
     steps[loss] = ridge.Walk(steps[loss], loss);
   }
   const Index targets = problem.targets.cols();

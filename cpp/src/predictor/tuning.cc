@@ -22,7 +22,6 @@ constexpr Index kMostLocalGroups = 8;
 constexpr Index kMostScales = 256;
 // Warps are kept unless they lose this much log-likelihood for each target.
 constexpr double kWarpMargin = 3;
-constexpr double kAddedNoise = 0.05;
 
 // The likelihood is not weighted, so rows of small weight are thinned out instead.
 Indices TuningRows(const Sample& sample, Random& random) {
@@ -33,20 +32,11 @@ Indices TuningRows(const Sample& sample, Random& random) {
   return rows.size() < 5 ? Range(sample.rows()) : rows;
 }
 
-// A target with no noise would bend a shared kernel to its own needs, so several get a little.
-Matrix TuningTargets(const Problem& problem, const Indices& rows) {
-  Matrix targets = TakeRows(problem.targets, rows);
-  if (problem.has_classes() || targets.cols() == 1) return targets;
-  Random random(problem.seed, 0xd1);
-  for (double& value : targets.reshaped()) value += kAddedNoise * random.Normal();
-  return targets;
-}
-
 Group MakeGroup(const Problem& problem, const Matrix& z, const Matrix& warps, const Indices& rows) {
   const Matrix taken = TakeRows(z, rows);
   return {WarpColumns(warps, taken),
           1 + Gram(taken.leftCols(SlopeCount(z.cols()))).array() / static_cast<double>(z.cols()),
-          TuningTargets(problem, rows)};
+          TakeRows(problem.tame_targets, rows)};
 }
 
 Matrix ChooseWarps(const Problem& problem, const Matrix& z, const Indices& rows,
@@ -67,7 +57,7 @@ Vector StartingPoint(const Problem& problem, const Matrix& z, const Indices& row
   if (2 * z.cols() > count) return point;
   Matrix design(count, 1 + z.cols());
   design << Vector::Ones(count), TakeRows(z, rows);
-  const Matrix targets = TuningTargets(problem, rows);
+  const Matrix targets = TakeRows(problem.tame_targets, rows);
   const Matrix fitted = Multiply(
       design,
       Cholesky(Gram(design.transpose()), 1e-6).Solve(Multiply(design.transpose(), targets)));
