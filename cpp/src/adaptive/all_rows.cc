@@ -12,24 +12,26 @@ class LikelihoodSums {
   explicit LikelihoodSums(const Archive& plan)
       : link_(plan.Part("link.")),
         directions_(plan.Array("directions")),
-        mean_(plan.Array("mean", directions_.rows(), 1)) {}
+        bulk_(plan.Part("bulk.")) {}
 
   void Add(const Block& block, Archive& sums) const {
-    const Matrix x = block.x.rowwise() - mean_.transpose();
+    Matrix x = block.x;
+    Vector weights = block.weights;
+    bulk_.Apply(x, weights);
     const Matrix& coefficients = link_.coefficients;
-    const Evaluation at = link_.Evaluate(Multiply(x, directions_), block.y, block.weights,
+    const Evaluation at = link_.Evaluate(Multiply(x, directions_), block.y, weights,
                                          Matrix::Zero(x.rows(), coefficients.cols()));
     sums.Sum("loss", 1)(0) += at.loss;
     sums.Sum("coefficients", coefficients.rows(), coefficients.cols()) +=
-        WeightedProduct(at.features, block.weights, at.scores);
+        WeightedProduct(at.features, weights, at.scores);
     sums.Sum("directions", directions_.rows(), directions_.cols()) +=
-        WeightedProduct(x, block.weights, at.gradients);
+        WeightedProduct(x, weights, at.gradients);
   }
 
  private:
   Link link_;
   const Matrix& directions_;
-  Vector mean_;
+  Bulk bulk_;
 };
 
 const Pass kLikelihood("adaptive.likelihood", Pass::Make<LikelihoodSums>);
@@ -46,7 +48,7 @@ Candidate FitAllRows(const Data& data, const Sample& sample, const Problem& prob
     Archive plan;
     plan.SetPart("link.", link.ToArchive());
     plan.Set("directions", directions);
-    plan.Set("mean", problem.mean);
+    plan.SetPart("bulk.", problem.bulk.ToArchive());
     const Archive sums = SumRows(data, sample, kLikelihood, std::move(plan), problem.context);
     return Totals{scale * sums.Array("loss")(0), scale * sums.Array("coefficients"),
                   scale * sums.Array("directions")};

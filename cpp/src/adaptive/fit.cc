@@ -53,7 +53,9 @@ struct Estimate {
 };
 
 // The eigenvectors of the mean outer product of the gradient of log p(y | x).
-Estimate Describe(const Inference& inference, const Indices& inputs, const Matrix& loadings) {
+Estimate Describe(const Problem& problem, const Inference& inference, const Indices& inputs,
+                  Matrix loadings) {
+  loadings.array().colwise() /= problem.bulk.scale().array();
   const Matrix to_orthonormal = Whitener(Gram(loadings.transpose()), 0);
   const Matrix from_orthonormal =
       Multiply(Multiply(loadings, to_orthonormal).transpose(), loadings);
@@ -61,19 +63,20 @@ Estimate Describe(const Inference& inference, const Indices& inputs, const Matri
       Multiply(Multiply(from_orthonormal, inference.information()), from_orthonormal.transpose()));
   const Matrix mixing = Multiply(to_orthonormal, spectrum.vectors);
   return {Multiply(loadings, mixing), spectrum.values.cwiseMax(0),
-          inference.Assess(inputs, mixing)};
+          inference.Assess(inputs, Multiply(loadings, mixing), mixing)};
 }
 
 Estimate Conclude(const Data& data, const Sample& sample, const Problem& problem,
                   const Findings& findings) {
   if (sample.whole)
-    return Describe(Inference(problem, findings.chosen), findings.chosen.inputs, findings.averaged);
+    return Describe(problem, Inference(problem, findings.chosen), findings.chosen.inputs,
+                    findings.averaged);
   const double ratio = sample.total_effective_rows / sample.effective_rows;
   const Candidate candidate = FitAllRows(data, sample, problem, findings.chosen, ratio);
   const Inference inference(problem, candidate, ratio);
   const Indices inputs =
       problem.options.select_inputs ? inference.SelectInputs() : candidate.inputs;
-  return Describe(inference, inputs, inference.Loadings(inputs));
+  return Describe(problem, inference, inputs, inference.Loadings(inputs));
 }
 
 // Adds directions of the learned metric, for more components than the likelihood fits.
@@ -159,7 +162,7 @@ Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& cont
   const Index components =
       options.components == kAuto ? findings.chosen.dimension() : options.components;
   Estimate estimate = Conclude(data, sample, problem, findings);
-  Extend(estimate, findings.metric, components);
+  Extend(estimate, findings.metric.array().colwise() / problem.bulk.scale().array(), components);
   Store(model, sample.frame, estimate, components, screening);
   return model;
 }

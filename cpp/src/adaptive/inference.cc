@@ -182,7 +182,8 @@ Indices Inference::SelectInputs() const {
   return inputs;
 }
 
-Inference::Uncertainty Inference::Assess(const Indices& inputs, const Matrix& mixing) const {
+Inference::Uncertainty Inference::Assess(const Indices& inputs, const Matrix& directions,
+                                         const Matrix& mixing) const {
   const Index k = directions_.cols();
   const Indices entries = Entries(inputs);
   const Matrix covariance = Cholesky(Take(hessian_, entries, entries)).Inverse();
@@ -197,8 +198,9 @@ Inference::Uncertainty Inference::Assess(const Indices& inputs, const Matrix& mi
         ChiSquaredTail(Wald(loadings.row(inputs[i]), sandwich.block(i * k, i * k, k, k)), k);
   }
   // Only errors that leave the span count.
-  const Matrix outside =
-      Matrix::Identity(count, count) - Gram(Multiply(TakeRows(loadings, inputs), mixing));
+  const Vector units = problem_.bulk.scale().cwiseInverse();
+  const Matrix outside = (Matrix::Identity(count, count) - Gram(TakeRows(directions, inputs))) *
+                         units(inputs).asDiagonal();
   for (Index a = 0; a < k; ++a) {
     Matrix map(count, count * k);
     for (Index e = 0; e < count * k; ++e) map.col(e) = outside.col(e / k) * mixing(e % k, a);
@@ -217,7 +219,8 @@ Inference::Uncertainty Inference::Assess(const Indices& inputs, const Matrix& mi
     const Matrix spread = Multiply(Multiply(addition.covariance, middle), addition.covariance);
     result.p_values(input) = ChiSquaredTail(Wald(addition.loadings, spread), k);
     result.standard_errors.row(input) =
-        Multiply(mixing.transpose(), Multiply(spread, mixing)).diagonal().cwiseMax(0).cwiseSqrt();
+        Multiply(mixing.transpose(), Multiply(spread, mixing)).diagonal().cwiseMax(0).cwiseSqrt() *
+        units(input);
   }
   return result;
 }

@@ -25,9 +25,9 @@ class Inference {
     Vector p_values;
     Matrix standard_errors;
   };
-  // For the directions Loadings(inputs) * mixing, which must be orthonormal. An input that is left
-  // out is treated as if it alone were added.
-  Uncertainty Assess(const Indices& inputs, const Matrix& mixing) const;
+  // For orthonormal `directions` in the sample's units, whose projections are z times `mixing`. An
+  // input that is left out is treated as if it alone were added.
+  Uncertainty Assess(const Indices& inputs, const Matrix& directions, const Matrix& mixing) const;
 
  private:
   struct Addition;

@@ -56,7 +56,9 @@ Law::Pointer ReadBranches(const Archive& archive);
 
 // A multinomial logit for the classes, or for slices of y. `guide` has orthonormal columns, with
 // rows multiplied by the roots of the weights; the contrasts that they predict best come first.
-Law::Pointer MakeSlices(const Vector& y, Index classes, const Vector& weights, const Matrix& guide);
+// `dimension` is that of z.
+Law::Pointer MakeSlices(const Vector& y, Index classes, const Vector& weights, const Matrix& guide,
+                        Index dimension);
 Law::Pointer ReadSlices(const Archive& archive);
 
 }  // namespace lsgdr::adaptive

@@ -59,7 +59,7 @@ Link::Link(const Problem& problem, const Matrix& z, const Family& family)
   for (Index t = 0; t < problem.y.cols(); ++t) {
     if (!laws[t]) {
       if (guide.size() == 0) guide = Guide(basis, z, problem.weights);
-      laws[t] = MakeSlices(problem.y.col(t), problem.classes, problem.weights, guide);
+      laws[t] = MakeSlices(problem.y.col(t), problem.classes, problem.weights, guide, z.cols());
     }
     latents += laws[t]->latents();
   }

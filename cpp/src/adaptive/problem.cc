@@ -11,14 +11,15 @@ namespace lsgdr::adaptive {
 
 Problem::Problem(const Sample& sample, const AdaptiveOptions& options, Index searched,
                  Context& context)
-    : y(sample.y),
+    : bulk(sample.x, sample.weights),
+      x(sample.x),
+      y(sample.y),
       classes(sample.classes),
       weights(sample.weights * (sample.effective_rows / sample.weights.sum())),
       options(options),
       searched(searched),
       context(context) {
-  mean = Multiply(sample.x.transpose(), weights) / rows();
-  x = sample.x.rowwise() - mean.transpose();
+  bulk.Apply(x, weights);
   covariance = WeightedGram(x, weights) / rows();
   responses = DescribeTarget(y, classes, weights);
   Random random(options.seed, 1);

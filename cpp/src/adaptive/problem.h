@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "adaptive/bulk.h"
 #include "data/sample.h"
 #include "lsgdr/adaptive.h"
 
@@ -15,8 +16,8 @@ struct Problem {
   Index inputs() const { return x.cols(); }
   double rows() const { return weights.sum(); }
 
-  Matrix x;  // Centred on the sample.
-  Vector mean;
+  Bulk bulk;
+  Matrix x;  // The sample's, after bulk.Apply.
   const Matrix& y;
   Index classes;
   Vector weights;  // They sum to the effective number of rows.

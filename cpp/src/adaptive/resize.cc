@@ -22,6 +22,28 @@ Indices WithOutstanding(const Problem& problem, const Indices& inputs, const Mat
   return joined;
 }
 
+// The candidate's directions, and the one outside their span that best explains the residuals.
+void AddStart(const Problem& problem, const Candidate& candidate, const Indices& inputs,
+              const Matrix& residuals, std::vector<Start>& starts) {
+  const Whitened space(problem, inputs);
+  if (space.rank() <= candidate.dimension() || residuals.cols() == 0) return;
+  const Matrix own = space.Locate(problem, candidate.directions);
+  const Matrix outside = Matrix::Identity(space.rank(), space.rank()) - Gram(own);
+  const Matrix moments = MomentMatrix(space.x, residuals, problem.weights);
+  Matrix directions(space.rank(), own.cols() + 1);
+  directions << own, Spectrum(Multiply(Multiply(outside, moments), outside)).vectors.col(0);
+  starts.push_back({inputs, Multiply(space.map, directions)});
+}
+
+// What least squares on the features leaves of the smoothest response.
+Matrix PlainResiduals(const Problem& problem, const Matrix& features) {
+  const Matrix gram = WeightedGram(features, problem.weights);
+  const Matrix response = problem.responses.leftCols(1);
+  const Matrix fitted = Cholesky(gram, 1 + 1e-9 * gram.trace())
+                            .Solve(WeightedProduct(features, problem.weights, response));
+  return Decorrelated(response - Multiply(features, fitted), problem.weights, 0);
+}
+
 }  // namespace
 
 Start Shrunk(const Problem& problem, const Candidate& candidate) {
@@ -35,21 +57,14 @@ std::vector<Start> Grown(const Problem& problem, const Candidate& candidate) {
   const Matrix scores = at.scores.array() * (candidate.link.Curvatures(at).array() + 1e-3).rsqrt();
   const Matrix residuals = Decorrelated(scores.cwiseMax(-4).cwiseMin(4), problem.weights, 1e-3);
   if (residuals.cols() == 0) return {};
-  std::vector<Indices> sets{Range(problem.inputs()),
-                            WithOutstanding(problem, candidate.inputs, residuals)};
-  if (sets[1] == sets[0]) sets.pop_back();
-
+  const Indices all = Range(problem.inputs());
+  const Indices few = WithOutstanding(problem, candidate.inputs, residuals);
   std::vector<Start> starts;
-  for (const Indices& inputs : sets) {
-    const Whitened space(problem, inputs);
-    if (space.rank() <= candidate.dimension()) continue;
-    const Matrix own = space.Locate(problem, candidate.directions);
-    const Matrix outside = Matrix::Identity(space.rank(), space.rank()) - Gram(own);
-    const Matrix moments = MomentMatrix(space.x, residuals, problem.weights);
-    Matrix directions(space.rank(), own.cols() + 1);
-    directions << own, Spectrum(Multiply(Multiply(outside, moments), outside)).vectors.col(0);
-    starts.push_back({inputs, Multiply(space.map, directions)});
-  }
+  AddStart(problem, candidate, all, residuals, starts);
+  if (few != all) AddStart(problem, candidate, few, residuals, starts);
+  // Among many inputs, the second moments of several scores are mostly noise.
+  if (problem.inputs() > 20)
+    AddStart(problem, candidate, all, PlainResiduals(problem, at.features), starts);
   return starts;
 }
 

@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "adaptive/problem.h"
+#include "runtime/random.h"
 #include "statistics/levels.h"
 
 namespace lsgdr::adaptive {
 namespace {
 
-constexpr double kPi = 3.141592653589793;
 constexpr Index kMostGroups = 64;
 constexpr Index kMostResponses = 32;
 // The share of the rows that an edge response looks at.
@@ -63,6 +63,10 @@ Indices GroupClasses(const Vector& codes, Index classes, const Vector& weights) 
     totals(code) += weights(i);
   }
   if (static_cast<Index>(present.size()) > kMostGroups) {
+    // The order of the rows follows x, so it must not settle ties.
+    const Indices ordered = present;
+    const Indices shuffle = Random(0).Permutation(static_cast<Index>(present.size()));
+    for (std::size_t g = 0; g < present.size(); ++g) present[g] = ordered[shuffle[g]];
     std::stable_sort(present.begin(), present.end(),
                      [&](Index a, Index b) { return totals(a) > totals(b); });
   }

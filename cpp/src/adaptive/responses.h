@@ -5,6 +5,8 @@
 
 namespace lsgdr::adaptive {
 
+inline constexpr double kPi = 3.141592653589793;
+
 // Columns with mean 0 and unit covariance.
 Matrix DescribeTarget(const Matrix& y, Index classes, const Vector& weights);
 

@@ -12,7 +12,6 @@
 namespace lsgdr::adaptive {
 namespace {
 
-constexpr double kPi = 3.141592653589793;
 constexpr Index kMostContrasts = 12;
 constexpr Index kMostWaves = 6;
 // For fitting the contrasts to the data, and tuning penalties for each.
@@ -46,7 +45,8 @@ Matrix Waves(Index slices) {
 
 class Slices : public Law {
  public:
-  Slices(const Vector& y, Index classes, const Vector& weights, const Matrix& guide) {
+  Slices(const Vector& y, Index classes, const Vector& weights, const Matrix& guide,
+         Index dimension) {
     if (classes > 0) {
       cuts_ = Vector::LinSpaced(classes - 1, 0.5, static_cast<double>(classes) - 1.5);
       groups_ = GroupClasses(y, classes, weights);
@@ -64,6 +64,9 @@ class Slices : public Law {
         Decorrelated(classes > 0 ? Matrix::Identity(count, count) : Waves(count), totals, 1e-9);
     const Matrix products =
         WeightedProduct(TakeRows(contrasts_, SlicesOf(y)), weights.cwiseSqrt(), guide);
+    // With many classes, each direction finds some contrast that it seems to predict.
+    const Index surplus = std::max<Index>(contrasts_.cols() - kMostWaves, 0);
+    baseline_ -= static_cast<double>(3 * dimension * surplus);
     const Index kept = std::min<Index>(contrasts_.cols(), kMostContrasts);
     contrasts_ = Multiply(contrasts_, Spectrum(Gram(products)).vectors.leftCols(kept));
   }
@@ -167,9 +170,9 @@ class Slices : public Law {
 
 }  // namespace
 
-Law::Pointer MakeSlices(const Vector& y, Index classes, const Vector& weights,
-                        const Matrix& guide) {
-  return std::make_shared<Slices>(y, classes, weights, guide);
+Law::Pointer MakeSlices(const Vector& y, Index classes, const Vector& weights, const Matrix& guide,
+                        Index dimension) {
+  return std::make_shared<Slices>(y, classes, weights, guide, dimension);
 }
 
 Law::Pointer ReadSlices(const Archive& archive) { return std::make_shared<Slices>(archive); }
