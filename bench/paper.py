@@ -37,7 +37,7 @@ PLOTTED = ("AdaptiveSDR", "LSGDR", "MAVE", "OPG", "GKDR", "LSDR", "DR")
 
 def table_1(runs, methods, problems, draws):
     for view in ("plain", "rotated", "mixed"):
-        count = draws if view == "plain" else max(1, draws // 2)
+        count = draws if view == "plain" else draws // 2
         rows = []
         for method in methods:
             if METHODS[method].in_r:
@@ -56,7 +56,7 @@ def table_1(runs, methods, problems, draws):
 
 
 def against_r(runs, methods, problems, draws):
-    draws = max(1, draws // 2)
+    draws //= 2
     errors, speeds = [], []
     for ours, theirs in R_COUNTERPARTS.items():
         if ours not in methods or theirs not in methods:
@@ -71,6 +71,15 @@ def against_r(runs, methods, problems, draws):
     if errors:
         print_table(f"Error beside R's MAVE, on the same {draws} draws", ["", *problems], errors)
         print_table("Times faster than its counterpart in R", ["", *problems], speeds)
+
+
+def dimensions(runs, methods, problems, draws):
+    rows = []
+    for method in (method for method in methods if METHODS[method].ours):
+        fits = np.array([runs.dimension(method, draws, name) for name in problems])
+        right = draws - fits[:, :, 0].sum(axis=1).astype(int)
+        rows.append([method, *right, f"{1000 * fits[:, :, 1].mean():.0f}"])
+    print_table(f'Draws of {draws} in which "auto" finds k', ["", *problems, "CPU ms"], rows)
 
 
 def table_2(runs, methods, folder, tables, noise_inputs, splits):
@@ -141,12 +150,14 @@ def plot(sweeps, path):
 def reproduce(arguments, out):
     runs = Runs(out / "results.jsonl")
     methods, quick = arguments.methods, arguments.quick
-    draws = 2 if quick else arguments.draws
+    draws = 2 if quick else max(2, arguments.draws)
     problems = ("c",) if quick else arguments.problems
     if "table1" in arguments.parts:
         table_1(runs, methods, problems, draws)
     if "r" in arguments.parts:
         against_r(runs, methods, problems, draws)
+    if "auto" in arguments.parts:
+        dimensions(runs, methods, problems, max(1, draws // 4))
     if "sweeps" in arguments.parts:
         sweeps = {}
         for varied, (_, values, _) in SWEEPS.items():
@@ -155,11 +166,11 @@ def reproduce(arguments, out):
         plot(sweeps, out / "sweeps.png")
     if "table2" in arguments.parts and arguments.data:
         tables, noise = (["body_fat"], [2]) if quick else (list(PUBLISHED), NOISE_INPUTS)
-        table_2(runs, methods, arguments.data, tables, noise, max(1, draws // 4))
+        table_2(runs, methods, arguments.data, tables, noise, max(1, draws // 6))
 
 
 def main():
-    parts = ["table1", "r", "sweeps", "table2"]
+    parts = ["table1", "r", "auto", "sweeps", "table2"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--out", type=Path, help="build/paper, or with --quick a temporary folder")

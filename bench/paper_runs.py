@@ -64,6 +64,12 @@ def _synthetic(method, seed, n_centers=None, **problem):
     return subspace_error(directions, truth, X if problem["view"] == "mixed" else None), seconds
 
 
+def _dimension(method, seed, choose_k_for):
+    X, y, truth = make_problem(choose_k_for, random_state=seed)
+    model, seconds = timed(partial(ESTIMATORS[method](n_jobs=1).fit, X, y))
+    return model.n_components_ != len(truth), seconds
+
+
 @cache
 def _read_table(path):
     table = np.loadtxt(path, delimiter=",", skiprows=1)
@@ -93,6 +99,9 @@ class Runs:
 
     def synthetic(self, method, draws, view="plain", **problem):
         return self._repeat(_synthetic, draws, method=method, view=view, **problem)
+
+    def dimension(self, method, draws, name):
+        return self._repeat(_dimension, draws, method=method, choose_k_for=name)
 
     def real(self, method, splits, folder, table, noise):
         return self._repeat(partial(_real, folder), splits, method=method, table=table, noise=noise)

@@ -123,6 +123,13 @@ def test_auto_finds_the_planted_directions(kind, name, k):
     assert subspace_error(model.components_, truth, X) < 0.3
 
 
+def test_auto_ignores_slight_but_significant_directions():
+    X, y, _ = make_problem("b", n_samples=400_000)  # Uniform inputs break the assumptions a little.
+    model = SIR().fit(X, y)
+    assert model.dimension_p_values_[2] < 0.01
+    assert model.n_components_ == 2
+
+
 def test_sir_tests_are_those_of_li():
     X, y = mixed()
     model = SIR().fit(X, y)

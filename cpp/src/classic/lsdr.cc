@@ -87,8 +87,7 @@ class Search {
   }
 
   template <typename Options>
-  Matrix DirectionsOf(Index k) const {
-    Options options;
+  Matrix DirectionsOf(Options options, Index k) const {
     options.components = k;
     options.seed = options_.seed;
     Execution execution = context_.Nested();
@@ -99,8 +98,10 @@ class Search {
 
   Matrix Start(Index start, Index k) const {
     Matrix directions = Matrix::Zero(rows_.z.cols(), k);
-    if (start == 0) directions = DirectionsOf<GkdrOptions>(k);
-    if (start == 1) directions = DirectionsOf<DrOptions>(k);
+    GkdrOptions rough;
+    rough.centres = 200;
+    if (start == 0) directions = DirectionsOf(rough, k);
+    if (start == 1) directions = DirectionsOf(DrOptions(), k);
     // Sums of rows turn with the inputs, which plain random vectors would not.
     Random random(options_.seed, 4 + start);
     for (auto direction : directions.colwise()) {

@@ -47,7 +47,8 @@ Vector TrailingSpread(const Matrix& u, const Vector& weights) {
   return spread;
 }
 
-Index ChooseByTests(Index components, const std::vector<MomentTest>& tests, Archive& details) {
+Index ChooseByTests(Index components, const Vector& eigenvalues,
+                    const std::vector<MomentTest>& tests, Archive& details) {
   constexpr double kLevel = 0.01;
   const Index rank = tests.front().statistic.size();
   Vector p_values = Vector::Ones(rank);
@@ -61,7 +62,9 @@ Index ChooseByTests(Index components, const std::vector<MomentTest>& tests, Arch
   details.Set("dimension_p_values", p_values);
   if (components != kAuto) return components;
   Index chosen = 1;
-  while (chosen < rank && p_values(chosen) < kLevel) ++chosen;
+  // On long data the slightest breach of the assumptions is significant, so size counts too.
+  const double least = 0.01 * eigenvalues(0);
+  while (chosen < rank && p_values(chosen) < kLevel && eigenvalues(chosen) >= least) ++chosen;
   return chosen;
 }
 

@@ -29,6 +29,7 @@ Vector TrailingSquares(const Matrix& symmetric);
 Vector TrailingSpread(const Matrix& u, const Vector& weights);
 
 // Takes one test for each target. Stores the p-values, and returns the number of directions.
-Index ChooseByTests(Index components, const std::vector<MomentTest>& tests, Archive& details);
+Index ChooseByTests(Index components, const Vector& eigenvalues,
+                    const std::vector<MomentTest>& tests, Archive& details);
 
 }  // namespace lsgdr::classic

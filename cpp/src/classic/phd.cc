@@ -112,7 +112,7 @@ Projection FitPhd(const Data& data, const PhdOptions& options, Context& context)
                               1);
   }
   Archive details;
-  const Index components = ChooseByTests(options.components, tests, details);
+  const Index components = ChooseByTests(options.components, spectrum.values, tests, details);
   return whitening.Finish(method, spectrum, components, details);
 }
 

@@ -94,7 +94,7 @@ Projection FitSliced(const Method& method, Matrix (*candidate)(const SliceMoment
   }
   Archive details;
   details.Set("slice_edges", ReportedEdges(sample, slicing.edges));
-  const Index components = ChooseByTests(options.components, tests, details);
+  const Index components = ChooseByTests(options.components, spectrum.values, tests, details);
   return whitening.Finish(method, spectrum, components, details);
 }
 

@@ -58,7 +58,7 @@ class GKDR(_KernelReducer):
         self,
         n_components: int | str = "auto",
         *,
-        n_centers: int = 200,
+        n_centers: int = 500,
         sigma: float | None = None,
         epsilon: float | None = None,
         sigma_y: float | None = None,

@@ -54,7 +54,8 @@ class SIR(_SlicedReducer):
     slice_edges_ : ndarray
         The values of y between slices. Empty for classes and for several targets.
     dimension_p_values_ : ndarray of shape (rank_,)
-        Entry k tests that k directions are enough. "auto" takes the first k from 1 with p >= 0.01.
+        Entry k tests that k directions are enough. "auto" takes the first k from 1 with p >= 0.01,
+        or whose next eigenvalue is under a hundredth of the first.
     """
 
     _kind = "sir"

@@ -9,7 +9,7 @@ namespace lsgdr {
 // Gradient-based kernel dimension reduction (Fukumizu and Leng 2014).
 struct GkdrOptions : ClassicOptions {
   // The rank of the kernel matrix. The published method has full rank, at a cubic cost.
-  Index centres = 200;
+  Index centres = 500;
   // The width on whitened x, and the penalty. 0 chooses from the data.
   double sigma = 0;
   double epsilon = 0;
