@@ -15,6 +15,7 @@ inline constexpr Index kMostSlopes = 512;
 inline Index SlopeCount(Index coordinates) { return coordinates <= kMostSlopes ? coordinates : 0; }
 
 // Squared distances become softened distances r, and `decays` receives exp(-r).
+// NOLINTNEXTLINE(performance-unnecessary-value-param): an Output is a view to write through.
 inline void ToDistances(Output squared, Output decays) {
   squared = (squared.array().max(0).min(300.0 * 300.0) + kSoftening).sqrt();
   ExpInto(decays, squared, -1);

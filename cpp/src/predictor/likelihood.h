@@ -28,7 +28,7 @@ class Likelihood {
 
   struct Derivatives {
     Vector gradient;
-    // The average of the observed and expected information (Gilmour, Thompson and Cullis 1995),
+    // The average of the observed and expected information, as in REML,
     // which costs no more than the gradient does.
     Matrix information;
   };
