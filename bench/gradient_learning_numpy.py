@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import pdist
 from scipy.special import expit
 
-BANDWIDTH, TOLERANCE = 0.25, 1e-6
+BANDWIDTH, TOLERANCE = 0.25, 1e-5
 GROUP_ROWS, NEIGHBOURS, RANDOM_PARTNERS = 4096, 15, 4
 
 
@@ -159,7 +159,7 @@ def fit(X, y, logistic, lambda_f, lambda_gradient, components, by_gram=False):
     values, vectors = np.linalg.eigh(kernel(centres, centres))
     kept = np.flatnonzero(values > 1e-10 * values[-1])[::-1]
     features = kernel(z, centres) @ (vectors[:, kept] / np.sqrt(values[kept]))
-    pairs = AllPairs(z) if len(z) <= 1000 else NearPairs(z)
+    pairs = AllPairs(z) if len(z) <= 600 else NearPairs(z)
     slopes = minimise(features, pairs, y, logistic, lambda_f, lambda_gradient)[:, 1:]
     gradients = features @ slopes
     directions = np.linalg.eigh(gradients.T @ gradients)[1][:, ::-1][:, :components].T @ basis

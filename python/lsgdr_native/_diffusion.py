@@ -113,8 +113,10 @@ class GradientDiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Co
             return super()._prepare(X, None, sample_weight)
         X = check_x(self, X, reset=True)
         weights = check_weights(sample_weight, X.shape[0])
+        if weights is None:
+            weights = np.ones(X.shape[0])
         values, classes = _code_partial_target(self.target_type, y, weights)
-        chunk = _core.Chunk(to_table(X), values, np.empty((0, 0)) if weights is None else weights)
+        chunk = _core.Chunk(to_table(X), values, weights)
         coding = TargetCoding(values.shape[1:], classes)
         return _core.Data(chunk, coding.class_count), coding
 
@@ -144,10 +146,6 @@ class GradientDiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Co
         return self.embedding_.copy() if sample_weight is None else self.transform(X)
 
 
-def _is_missing(label: Any) -> bool:
-    return label is None or str(label) in ("nan", "<NA>")
-
-
 def _marks_classes(values: Array) -> bool:
     """Whether y is class numbers with -1 for the unlabelled rows, as scikit-learn has them."""
     if values.dtype.kind not in "if" or values.size != len(values) or values.size == 0:
@@ -158,22 +156,29 @@ def _marks_classes(values: Array) -> bool:
     return values.dtype.kind == "i" or 2 < len(distinct) <= MOST_INTEGER_CLASSES + 1
 
 
-def _code_partial_target(target_type: str, y: Any, weights: Array | None) -> tuple[Array, Any]:
+def _is_label(value: Any, minus_one_too: bool) -> bool:
+    if isinstance(value, str):
+        return not (minus_one_too and value == "-1")
+    # NaN and pandas's NA do not equal themselves, so their text is compared.
+    return str(value) not in ("None", "nan", "<NA>") and not (minus_one_too and value == -1)
+
+
+def _labelled(values: Array, minus_one_too: bool) -> Array:
+    rows = values.reshape(len(values), -1).tolist()
+    return np.array([all(_is_label(value, minus_one_too) for value in row) for row in rows], bool)
+
+
+def _code_partial_target(target_type: str, y: Any, weights: Array) -> tuple[Array, Array | None]:
     """y as the core reads it, with NaN for the unlabelled rows, and its classes if it has any."""
     values = _as_target_array(y)
-    if weights is not None and len(weights) != len(values):
+    if len(values) != len(weights):
         raise ValueError(f"y has {len(values)} rows, but X has {len(weights)}.")
     if target_type == "auto" and _marks_classes(values):
         target_type = "classes"
-    target_type = resolve_target_type(target_type, y)
+    present = values[_labelled(values, minus_one_too=False)] if values.dtype == object else y
+    target_type = resolve_target_type(target_type, present)
     if target_type != "numbers":
-        labels = values.reshape(len(values), -1)
-        markers = (-1, "-1") if target_type == "classes" else ()
-        known = np.array(
-            [not (_is_missing(a) or a in markers) for a in labels[:, 0].tolist()], bool
-        )
-        if weights is not None:
-            known &= weights > 0
+        known = _labelled(values, minus_one_too=target_type == "classes") & (weights > 0)
         classes = distinct_labels(target_type, values[known], None)
         if classes is not None:
             if len(classes) < 2:
@@ -182,7 +187,7 @@ def _code_partial_target(target_type: str, y: Any, weights: Array | None) -> tup
                     " weight is not zero, but must have at least two. -1 marks a row as unlabelled."
                 )
             codes = np.full(len(values), np.nan)
-            codes[known] = np.searchsorted(classes, labels[known, 0])
+            codes[known] = np.searchsorted(classes, values[known].ravel())
             return codes, classes
     numbers = check_array(
         y, ensure_2d=False, dtype=np.float64, ensure_all_finite="allow-nan", input_name="y"

@@ -74,7 +74,7 @@ class _GradientLearner(Reducer):
         n_centers: Count = "auto",
         n_neighbors: Count = "auto",
         n_folds: int = 5,
-        tol: float = 1e-6,
+        tol: float = 1e-5,
         random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,
@@ -200,8 +200,9 @@ class GradientLearningRegressor(MultiOutputMixin, RegressorMixin, _GradientLearn
     n_centers : int or "auto"
         The number of rows that carry kernels. "auto" takes 500, falling to 200 on long data.
     n_neighbors : int or "auto"
-        The rows that each expansion predicts. "auto" takes all of up to 1,000 rows, or else 15.
+        The rows that each expansion predicts. "auto" takes all of up to 600 rows, or else 15.
     n_folds : int
+        Of the cross-validation. On large data, only the first few are used.
     tol : float
         The solver stops when the objective is within about ``tol ** 2`` of its least value.
     random_state : int, Generator, RandomState or None

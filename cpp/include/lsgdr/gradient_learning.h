@@ -31,11 +31,11 @@ struct GradientLearningOptions {
   Importance importance = Importance::kRkhsNorm;
   // The rows that carry kernels. kAuto takes 500, falling to 200 on long data.
   Index centres = kAuto;
-  // The rows that each expansion predicts. kAuto takes all of up to 1,000 rows, or else 15.
+  // The rows that each expansion predicts. kAuto takes all of up to 600 rows, or else 15.
   Index neighbours = kAuto;
   Index folds = 5;
   // The solver stops when the objective is within about tolerance^2 of its least value, relatively.
-  double tolerance = 1e-6;
+  double tolerance = 1e-5;
   std::uint64_t seed = 0;
 };
 

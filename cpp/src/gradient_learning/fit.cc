@@ -13,7 +13,7 @@ namespace lsgdr {
 namespace gradient_learning {
 namespace {
 
-constexpr Index kMostRowsForAllPairs = 1000;
+constexpr Index kMostRowsForAllPairs = 600;
 constexpr Index kUsualNeighbours = 15;
 // Several eigenproblems of these sizes are solved.
 constexpr Index kMostDimensions = 3000;

@@ -8,22 +8,27 @@
 namespace lsgdr::gradient_learning {
 namespace {
 
-// Once this many rows have been held out, further folds add little but time.
+// Further folds add little but time once this many rows have been held out, or the smaller number
+// if the folds so far take this many multiplications in a pass.
 constexpr Index kEnoughHeldRows = 1500;
-constexpr double kTolerance = 1e-3;
+constexpr Index kLeastHeldRows = 150;
+constexpr double kAffordableWork = 4e7;
 // The closeness of a row's partners in all, where its own is 1.
 constexpr double kCrowd = 5;
 
 }  // namespace
 
-Folds::Folds(const Problem& problem, Index count, Random& random, Context& context)
+Folds::Folds(const Problem& problem, Index count, Index centres, Random& random, Context& context)
     : context_(context) {
   const Index groups = (problem.rows() + kGroupRows - 1) / kGroupRows;
   const Problem group = problem.Take(MakeFolds(problem.rows(), groups, random).front());
   points_ = group.points;
+  const double fold_work = static_cast<double>(group.rows() * (points_.rows() + 4) * centres) *
+                           static_cast<double>(group.responses.size());
   Index held = 0;
   for (const Indices& held_rows : MakeFolds(group.rows(), std::min(count, group.rows()), random)) {
-    if (held >= kEnoughHeldRows) break;
+    const bool costly = static_cast<double>(folds_.size()) * fold_work > kAffordableWork;
+    if (held >= (costly ? kLeastHeldRows : kEnoughHeldRows)) break;
     held += static_cast<Index>(held_rows.size());
     const Indices others = OtherRows(group.rows(), held_rows);
     Indices training = random.Permutation(static_cast<Index>(others.size()));
@@ -117,13 +122,15 @@ double Folds::Fold::PairLoss(Index output) const {
 
 double Folds::Loss(double lambda_f, double lambda_gradient) {
   const auto outputs = static_cast<Index>(folds_.front().unknowns.size());
+  // Among close partners the gradient is only a small part of the objective.
+  const double tolerance = score_each_pair_ ? 1e-3 : 1e-2;
   Vector losses(outputs * static_cast<Index>(folds_.size()));
   context_.ParallelFor(losses.size(), [&](Index task) {
     Fold& fold = folds_[task / outputs];
     const Index output = task % outputs;
     const Objective objective(*fold.design, fold.training.responses[output], lambda_f,
                               lambda_gradient, context_);
-    fold.unknowns[output] = Minimise(objective, fold.unknowns[output], kTolerance).unknown;
+    fold.unknowns[output] = Minimise(objective, fold.unknowns[output], tolerance).unknown;
     losses(task) = score_each_pair_ ? fold.PairLoss(output) : fold.MeanPredictionLoss(output);
   });
   double weight = 0;

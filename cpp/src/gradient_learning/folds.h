@@ -13,8 +13,9 @@ namespace lsgdr::gradient_learning {
 // The folds share their coordinates and kernel features, which do not depend on y.
 class Folds {
  public:
-  // The problem's rows are in the sample's order, so that the folds are stratified.
-  Folds(const Problem& problem, Index count, Random& random, Context& context);
+  // The problem's rows are in the sample's order, so that the folds are stratified. Where they are
+  // large or costly, only the first few of the `count` are used.
+  Folds(const Problem& problem, Index count, Index centres, Random& random, Context& context);
 
   // The rows that one fit learns from, as a share of all of the problem's.
   double training_share() const { return training_share_; }

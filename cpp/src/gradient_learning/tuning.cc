@@ -15,7 +15,7 @@ constexpr double kUsualKernelWidth = 1;
 constexpr double kUsualBandwidth = 0.25;
 // The penalties tried are 0.1, 0.01 and so on, at most this many.
 constexpr int kFunctionDecades = 8;
-constexpr int kGradientDecades = 7;
+constexpr int kGradientDecades = 6;
 
 struct Trial {
   double width = 0;
@@ -128,7 +128,7 @@ Settings Tune(const Problem& problem, const Matrix& centres, Index neighbours,
   if (options.lambda_f > 0 && options.lambda_gradient > 0) return settings;
 
   Random random(options.seed, 1);
-  Folds folds(problem, options.folds, random, context);
+  Folds folds(problem, options.folds, centres.cols(), random, context);
   const bool logistic = problem.responses.front().logistic;
   if (options.lambda_f == 0) {
     context.Stage(0.3);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <tuple>
+#include <utility>
 
 #include "data/table.h"
 #include "kernels/kernels.h"
@@ -11,6 +13,8 @@ namespace lsgdr {
 namespace {
 
 using kernels::kLeafPoints;
+
+using Candidate = std::pair<double, Index>;  // A squared distance and a point.
 
 Index LeavesFor(Index points) { return (points + kLeafPoints - 1) / kLeafPoints; }
 
@@ -56,21 +60,26 @@ class NeighbourIndex::Batch {
     std::uint64_t within =
         kernels_.leaf_distances(queries_.rows(), tree_.leaves_.col(leaf).data(),
                                 queries_.col(query).data(), distances[last_], scanned.data());
+    // The leaf's best are sorted first, so that a long list is shifted once for all of them.
+    Index count = 0;
     for (; within != 0; within &= within - 1) {
       const int slot = __builtin_ctzll(within);
-      const double distance = scanned[slot];
-      const Index point = tree_.order_[leaf * kLeafPoints + slot];
-      const auto beats = [&](Index rank) {
-        return distance < distances[rank] || (distance == distances[rank] && point < points[rank]);
-      };
-      if (!beats(last_)) continue;
-      Index rank = last_;
-      for (; rank > 0 && beats(rank - 1); --rank) {
-        distances[rank] = distances[rank - 1];
-        points[rank] = points[rank - 1];
+      const Candidate candidate{scanned[slot], tree_.order_[leaf * kLeafPoints + slot]};
+      Index rank = count;
+      for (; rank > 0 && candidate < fresh_[rank - 1]; --rank) fresh_[rank] = fresh_[rank - 1];
+      fresh_[rank] = candidate;
+      count = std::min(count, last_) + 1;
+    }
+    for (Index old = last_; count > 0;) {
+      const Index rank = old + count;
+      Candidate worst = fresh_[count - 1];
+      if (old >= 0 && worst < Candidate{distances[old], points[old]}) {
+        worst = {distances[old], points[old]};
+        --old;
+      } else {
+        --count;
       }
-      distances[rank] = distance;
-      points[rank] = point;
+      if (rank <= last_) std::tie(distances[rank], points[rank]) = worst;
     }
   }
 
@@ -79,6 +88,7 @@ class NeighbourIndex::Batch {
   const Eigen::Ref<const Matrix>& queries_;
   Neighbours& found_;
   Index last_;
+  std::array<Candidate, kLeafPoints> fresh_;
 };
 
 NeighbourIndex::NeighbourIndex(const Eigen::Ref<const Matrix>& points)
