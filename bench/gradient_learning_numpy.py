@@ -136,20 +136,34 @@ def minimise(features, pairs, y, logistic, lambda_f, lambda_gradient):
         unknown, (value, gradient, curvature) = unknown + step, trial
 
 
+def thin_svd(matrix):
+    """LAPACK is fastest on a tall matrix."""
+    if matrix.shape[0] >= matrix.shape[1]:
+        return linalg.svd(matrix, full_matrices=False, check_finite=False)
+    right, roots, left = thin_svd(matrix.T)
+    return left.T, roots, right.T
+
+
 def principal_axes(X, by_gram):
-    """The thin SVD's right vectors, or the same through the rows' Gram matrix as in the core."""
+    """The rows along their principal axes, and the axes as rows."""
+    if by_gram and X.shape[1] < len(X):
+        vectors = np.linalg.eigh(X.T @ X)[1]
+        return X @ vectors, vectors.T
     if by_gram:
         values, vectors = np.linalg.eigh(X @ X.T)
         kept = values > 1e-13 * values[-1]
         roots = np.sqrt(values[kept])
         return vectors[:, kept] * roots, (vectors[:, kept] / roots).T @ X
-    left, roots, basis = linalg.svd(X.T, full_matrices=False, check_finite=False)
+    left, roots, basis = thin_svd(X)
     kept = roots > 1e-10 * roots[0]
-    return basis[kept].T * roots[kept], left[:, kept].T
+    return left[:, kept] * roots[kept], basis[kept]
 
 
 def fit(X, y, logistic, lambda_f, lambda_gradient, components, by_gram=False):
-    """The leading directions and the features' RKHS norms. For classes, y is -1 or 1."""
+    """The leading directions and the features' RKHS norms. For classes, y is -1 or 1.
+
+    The eigenvectors of X and of the outer product come from thin SVDs, or from small Gram matrices.
+    """
     rng = np.random.default_rng(0)
     order = rng.permutation(len(X))
     points, basis = principal_axes(X - X.mean(axis=0), by_gram)
@@ -162,5 +176,8 @@ def fit(X, y, logistic, lambda_f, lambda_gradient, components, by_gram=False):
     pairs = AllPairs(z) if len(z) <= 600 else NearPairs(z)
     slopes = minimise(features, pairs, y, logistic, lambda_f, lambda_gradient)[:, 1:]
     gradients = features @ slopes
-    directions = np.linalg.eigh(gradients.T @ gradients)[1][:, ::-1][:, :components].T @ basis
+    if by_gram:
+        directions = np.linalg.eigh(gradients.T @ gradients)[1][:, ::-1][:, :components].T @ basis
+    else:
+        directions = thin_svd(gradients @ basis)[2][:components]
     return directions, np.sqrt(np.einsum("ij,ij->j", slopes.T @ slopes @ basis, basis))

@@ -27,7 +27,7 @@ def test_it_agrees_with_a_dense_map(difference, adaptive):
     gradient = np.zeros_like if difference == "none" else gradient
     reference = Reference(X, gradient, 3, difference, adaptive)
     assert_allclose(model.eigenvalues_, reference.eigenvalues, atol=1e-8)
-    assert_allclose(model.embedding_, reference.embedding, atol=1e-6)
+    assert_allclose(model.embedding_, reference.embedding_, atol=1e-6)
     new = swiss_roll(np.random.default_rng(1), 50)[0]
     assert_allclose(model.transform(new), reference.transform(new), atol=1e-6)
     assert_allclose(model.transform(X), model.embedding_, atol=1e-13)
@@ -45,6 +45,7 @@ def test_the_symmetric_difference_is_exact_for_a_quadratic():
     values, slopes = np.sum(X**2, axis=1) + X[:, 0], 2 * X + [1, 0, 0]
     expected = np.subtract.outer(values, values) ** 2
     assert_allclose(squared_changes(X, slopes, X, slopes, "symmetric"), expected, atol=1e-12)
+    assert not squared_changes(X, np.ones_like(X), X, np.ones_like(X), "opposed").any()
 
 
 @pytest.mark.parametrize("rows", [1000, 3000])

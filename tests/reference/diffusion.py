@@ -7,6 +7,8 @@ from scipy.spatial.distance import cdist
 def squared_changes(A, slopes_a, B, slopes_b, difference):
     steps = B[None] - A[:, None]
     here, there = np.einsum("ia,ija->ij", slopes_a, steps), np.einsum("ja,ija->ij", slopes_b, steps)
+    if difference == "opposed":  # The source's sign, as summarised.
+        return (here - there) ** 2 / 4
     return (here + there) ** 2 / 4 if difference == "symmetric" else (here**2 + there**2) / 2
 
 
@@ -31,7 +33,7 @@ class Reference:
         self.eigenvalues = values[::-1][1 : k + 1]
         psi = vectors[:, ::-1][:, 1 : k + 1] * np.sqrt(degrees.sum() / degrees)[:, None]
         self.psi = psi * np.sign(psi[np.abs(psi).argmax(axis=0), np.arange(k)])
-        self.embedding = self.psi * self.eigenvalues
+        self.embedding_ = self.psi * self.eigenvalues
 
     def _exponents(self, X):
         slopes = self.gradient(X), self.gradient(self.X)
@@ -39,7 +41,7 @@ class Reference:
         return cdist(X, self.X, "sqeuclidean") / self.distance_width + changes / self.change_width
 
     def _widenings(self, exponents):
-        return np.maximum(1, self.adaptive * np.sort(exponents, axis=1)[:, 10] / 2)
+        return np.maximum(1, self.adaptive * np.sort(exponents, axis=1)[:, 5] / 4)
 
     def transform(self, X):
         exponents = self._exponents(X)

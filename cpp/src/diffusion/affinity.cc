@@ -12,8 +12,10 @@ namespace {
 constexpr Index kBlockRows = 256;
 // The widths are measured on this many neighbours.
 constexpr Index kNear = 10;
-// Widening gives each row that many links whose exponents are at most this.
-constexpr double kFurthestNearExponent = 2;
+// Widening gives each row this many links whose exponents are at most this. More would blur the
+// barrier between classes, and fewer would leave stray rows cut off.
+constexpr Index kStrongLinks = 5;
+constexpr double kStrongExponent = 4;
 
 void ForBlocks(Index rows, Context& context, const std::function<void(Index, Index)>& task) {
   context.ParallelFor((rows + kBlockRows - 1) / kBlockRows, [&](Index block) {
@@ -99,10 +101,11 @@ Vector Affinity::Widenings(const Links& links) const {
   Vector widenings = Vector::Ones(links.near.points.cols());
   if (!adaptive_) return widenings;
   Matrix exponents = PlainExponents(links);
+  const Index rank = std::min(kStrongLinks, exponents.rows() - 1);
   for (Index i = 0; i < widenings.size(); ++i) {
     double* first = &exponents(0, i);
-    std::nth_element(first, first + NearCount(links), first + exponents.rows());
-    widenings(i) = std::max(1.0, first[NearCount(links)] / kFurthestNearExponent);
+    std::nth_element(first, first + rank, first + exponents.rows());
+    widenings(i) = std::max(1.0, first[rank] / kStrongExponent);
   }
   return widenings;
 }
