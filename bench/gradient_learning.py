@@ -26,7 +26,8 @@ def regression_row(name: str, rows: int, refits: int, draws: int):
         error = subspace_error(model.components_, directions)
         figures.append((error, 1 - model.score(X[rows:], y[rows:]), seconds))
     errors, losses, seconds = np.transpose(figures)
-    return name, rows, refits, mean_and_error(errors), mean_and_error(losses), seconds.mean()
+    summary = mean_and_error if draws > 1 else np.mean
+    return name, rows, refits, summary(errors), summary(losses), seconds.mean()
 
 
 def ranking_row(draw, features: set[int], variant: str, draws: int):

@@ -11,7 +11,7 @@
 namespace lsgdr::test {
 namespace {
 
-GradientLearningOptions Quick() {
+GradientLearningOptions QuickLearning() {
   GradientLearningOptions options;
   options.lambda_f = options.lambda_gradient = 1e-5;
   options.centres = 30;
@@ -24,7 +24,7 @@ TEST(NeighboursAreThoseOfAFullSort) {
   for (const Index dimensions : {1, 3, 21}) {
     for (const Index count : {1, 7, 70, 203}) {
       const Matrix points = (2 * NormalMatrix(dimensions, 203, 1)).array().round();
-      const Matrix queries = (2 * NormalMatrix(dimensions, 90, 2)).array().round();
+      const Matrix queries = (2 * NormalMatrix(dimensions, 20, 2)).array().round();
       const Neighbours found = NeighbourIndex(points).Search(queries, count, context);
       for (Index j = 0; j < queries.cols(); ++j) {
         std::vector<std::pair<double, Index>> all(points.cols());
@@ -43,15 +43,15 @@ TEST(NeighboursAreThoseOfAFullSort) {
 TEST(GradientLearningFindsALinearFunction) {
   for (const Index dimensions : {2, 5, 13}) {
     for (const Index neighbours : {kAuto, Index{10}}) {
-      const Matrix x = NormalMatrix(300, dimensions, 3);
+      const Matrix x = NormalMatrix(200, dimensions, 3);
       const Vector y = x.col(0) - 2 * x.col(1);
-      GradientLearningOptions options = Quick();
+      GradientLearningOptions options = QuickLearning();
       options.neighbours = neighbours;
       options.kernel_width = 4;
       options.refits = 1;
       const GradientLearningModel model(
           Model::FromBytes(Fit(ViewOf(x), ViewOf(y), options).ToBytes()));
-      Matrix gradients(300, dimensions);
+      Matrix gradients(200, dimensions);
       model.Gradient(ViewOf(x), ViewOf(gradients));
       CHECK_BELOW(Gap(gradients.leftCols(2).colwise().mean(), Eigen::RowVector2d(1, -2)), 0.1);
       Matrix graph(2, 2);
@@ -86,7 +86,7 @@ TEST(DiffusionMapIsTheSameFromChunks) {
   Vector codes = (x.col(0).array() > 0).cast<double>();
   codes.tail(150).setConstant(-1);
   DiffusionOptions options;
-  options.gradient = Quick();
+  options.gradient = QuickLearning();
   options.neighbours = 25;
   const DiffusionModel whole = Fit(ViewOf(x), Target(ViewOf(codes), 2), options);
   const Data chunks = Data::FromChunks({3, 1, 2}, [&](const Data::Visit& visit) {

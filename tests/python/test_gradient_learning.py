@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import logit
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_wine, make_friedman1
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import RFE, SelectFromModel
 
@@ -135,6 +135,11 @@ def test_the_ranking_comes_from_the_labels_and_not_from_the_variances(draw, feat
         assert not ranks_first(control, features)
 
 
+def test_noise_does_not_take_over_the_ranking_of_a_narrow_table():
+    X, y = make_friedman1(300, 10, noise=1, random_state=0)
+    assert ranks_first(Regressor().fit(X, y), set(range(5)))
+
+
 def test_standardising_hides_the_ring():
     X, y = ring(np.random.default_rng(0))
     assert not ranks_first(Classifier(standardize=True).fit(X, y), RING_FEATURES)
@@ -218,9 +223,10 @@ def test_rows_beyond_every_kernel_get_the_mean():
 
 def test_an_unreached_tolerance_warns():
     rng = np.random.default_rng(0)
-    X, y = rng.standard_t(2, (150, 3)), rng.standard_normal(150)
+    X, y = rng.standard_normal((200, 2)), rng.standard_normal(200)
+    model = Regressor(lambda_f=1e-12, lambda_gradient=1e-12, kernel_width=0.1, bandwidth=0.02)
     with pytest.warns(ConvergenceWarning, match="tol=1e-14"):
-        Regressor(lambda_f=1e-12, lambda_gradient=1e-12, kernel_width=0.5, tol=1e-14).fit(X, y)
+        model.set_params(tol=1e-14).fit(X, y)
 
 
 @pytest.mark.parametrize(

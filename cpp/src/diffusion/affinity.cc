@@ -9,7 +9,7 @@
 namespace lsgdr::diffusion {
 namespace {
 
-constexpr Index kBlockRows = 256;
+constexpr Index kSitesPerTask = 256;
 // The widths are measured on this many neighbours.
 constexpr Index kNear = 10;
 // Widening gives each row this many links whose exponents are at most this. More would blur the
@@ -18,8 +18,8 @@ constexpr Index kStrongLinks = 5;
 constexpr double kStrongExponent = 4;
 
 void ForBlocks(Index rows, Context& context, const std::function<void(Index, Index)>& task) {
-  context.ParallelFor((rows + kBlockRows - 1) / kBlockRows, [&](Index block) {
-    task(block * kBlockRows, std::min(kBlockRows, rows - block * kBlockRows));
+  context.ParallelFor((rows + kSitesPerTask - 1) / kSitesPerTask, [&](Index block) {
+    task(block * kSitesPerTask, std::min(kSitesPerTask, rows - block * kSitesPerTask));
   });
 }
 

@@ -9,7 +9,7 @@
 namespace lsgdr::diffusion {
 namespace {
 
-constexpr Index kBlockRows = 2048;
+constexpr Index kRowsPerTask = 2048;
 
 // Whether the search from j's neighbour e found j too. Distances are the same bits both ways.
 bool IsMutual(const Neighbours& near, Index e, Index j) {
@@ -65,9 +65,10 @@ Vector Graph::Times(const Vector& values) const {
 void Graph::Step(const Matrix& vectors, double scale, double shift, Matrix& out,
                  Context& context) const {
   const kernels::Table& table = kernels::Active();
-  context.ParallelFor((size() + kBlockRows - 1) / kBlockRows, [&](Index block) {
+  context.ParallelFor((size() + kRowsPerTask - 1) / kRowsPerTask, [&](Index block) {
     Vector sums(vectors.rows());
-    for (Index row = block * kBlockRows; row < std::min(size(), (block + 1) * kBlockRows); ++row) {
+    for (Index row = block * kRowsPerTask; row < std::min(size(), (block + 1) * kRowsPerTask);
+         ++row) {
       const Index first = starts_[row];
       table.partner_sums(
           {vectors.rows(), starts_[row + 1] - first, 1, &columns_[first], vectors.data()},

@@ -10,7 +10,7 @@
 namespace lsgdr::gradient_learning {
 namespace {
 
-constexpr Index kBlockRows = 240;
+constexpr Index kRowsPerTask = 240;
 
 Metric UnitMetric(Matrix map, Matrix z) {
   const double median = MedianDistance(z.transpose());
@@ -64,9 +64,9 @@ KernelFeatures::KernelFeatures(Matrix centre_points, double kernel_width)
 Matrix KernelFeatures::At(const Matrix& z, Context& context) const {
   Matrix features = LargeMatrix(whitener.rows(), z.cols());
   const Matrix centre_rows = centres.transpose();
-  context.ParallelFor((z.cols() + kBlockRows - 1) / kBlockRows, [&](Index block) {
-    const Index first = block * kBlockRows;
-    const Index count = std::min(kBlockRows, z.cols() - first);
+  context.ParallelFor((z.cols() + kRowsPerTask - 1) / kRowsPerTask, [&](Index block) {
+    const Index first = block * kRowsPerTask;
+    const Index count = std::min(kRowsPerTask, z.cols() - first);
     MultiplyInto(features.middleCols(first, count), whitener,
                  GaussianKernel(centre_rows, z.middleCols(first, count).transpose(), width));
   });

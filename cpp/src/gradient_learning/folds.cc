@@ -25,11 +25,10 @@ Folds::Folds(const Problem& problem, Index count, Index centres, Random& random,
   points_ = group.points;
   const double fold_work = static_cast<double>(group.rows() * (points_.rows() + 4) * centres) *
                            static_cast<double>(group.responses.size());
-  Index held = 0;
   for (const Indices& held_rows : MakeFolds(group.rows(), std::min(count, group.rows()), random)) {
     const bool costly = static_cast<double>(folds_.size()) * fold_work > kAffordableWork;
-    if (held >= (costly ? kLeastHeldRows : kEnoughHeldRows)) break;
-    held += static_cast<Index>(held_rows.size());
+    if (held_rows_ >= (costly ? kLeastHeldRows : kEnoughHeldRows)) break;
+    held_rows_ += static_cast<Index>(held_rows.size());
     const Indices others = OtherRows(group.rows(), held_rows);
     Indices training = random.Permutation(static_cast<Index>(others.size()));
     for (Index& row : training) row = others[row];

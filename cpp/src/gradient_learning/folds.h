@@ -19,6 +19,7 @@ class Folds {
 
   // The rows that one fit learns from, as a share of all of the problem's.
   double training_share() const { return training_share_; }
+  Index held_rows() const { return held_rows_; }
 
   void UseKernel(const KernelFeatures& kernel);
   // From now on, fit the function alone, and score its values.
@@ -26,6 +27,8 @@ class Folds {
   // From now on, fit the gradient too, and score the Taylor predictions from the training rows. A
   // gradient shows in these, where the function's values are nearly blind to it.
   void ScoreExpansions(Index neighbours, double bandwidth);
+  // Whether it scores each of these predictions, and not their weighted mean.
+  bool scores_each_pair() const { return score_each_pair_; }
   // Whether, after ScoreExpansions, a typical row has several partners within this bandwidth.
   bool IsCrowded(double bandwidth) const;
 
@@ -55,6 +58,7 @@ class Folds {
   Context& context_;
   Matrix points_;
   double training_share_;
+  Index held_rows_ = 0;
   bool score_each_pair_ = false;
   std::vector<Fold> folds_;
 };

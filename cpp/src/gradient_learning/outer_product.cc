@@ -11,7 +11,7 @@
 namespace lsgdr {
 namespace {
 
-constexpr Index kBlockColumns = 128;
+constexpr Index kWrittenRows = 128;
 
 Indices CheckBlock(const Model& model, const FeatureList& listed, ConstMatrixView out) {
   for (const Index feature : listed) {
@@ -44,8 +44,8 @@ void Write(const Matrix& block, Index first_row, MatrixView out) {
 }
 
 void WriteGram(const Matrix& factor, MatrixView out) {
-  for (Index first = 0; first < factor.cols(); first += kBlockColumns) {
-    const Index count = std::min(kBlockColumns, factor.cols() - first);
+  for (Index first = 0; first < factor.cols(); first += kWrittenRows) {
+    const Index count = std::min(kWrittenRows, factor.cols() - first);
     Write(Multiply(factor.middleCols(first, count).transpose(), factor), first, out);
   }
 }

@@ -9,7 +9,7 @@
 namespace lsgdr::gradient_learning {
 namespace {
 
-constexpr Index kBlockRows = 128;
+constexpr Index kGramRows = 128;
 
 // As many as can be decomposed for the price of a few iterations.
 Index CountLeading(const Design& design) {
@@ -25,8 +25,8 @@ Spectrum WeighFeatures(const Design& design, const Vector& weights) {
   const Index rest = features.rows() - leading;
   Matrix gram = Matrix::Zero(leading, leading);
   Vector diagonal = Vector::Zero(features.rows());
-  for (Index first = 0; first < weights.size(); first += kBlockRows) {
-    const Index count = std::min(kBlockRows, weights.size() - first);
+  for (Index first = 0; first < weights.size(); first += kGramRows) {
+    const Index count = std::min(kGramRows, weights.size() - first);
     AddLowerGram(gram, features.block(0, first, leading, count) *
                            weights.segment(first, count).cwiseSqrt().eval().asDiagonal());
   }

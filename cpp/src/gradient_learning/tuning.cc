@@ -16,6 +16,7 @@ constexpr double kUsualBandwidth = 0.25;
 // The penalties tried are 0.1, 0.01 and so on, at most this many.
 constexpr int kFunctionDecades = 8;
 constexpr int kGradientDecades = 6;
+constexpr double kLeastMargin = 0.001;
 
 struct Trial {
   double width = 0;
@@ -32,15 +33,16 @@ class Search {
 
   const Trial& best() const { return best_; }
 
-  // Walks down the penalties at this width. True if the width is clearly the best so far.
-  bool Try(double width, int decades, const std::function<double(double)>& loss_at) {
+  // Walks down the penalties at this width, where a smaller one must lower the loss by the share
+  // `margin`. True if the width is clearly the best so far.
+  bool Try(double width, int decades, double margin, const std::function<double(double)>& loss_at) {
     Trial least;
     int misses = 0;
     for (int decade = 1; decade <= decades; ++decade) {
       const double lambda = std::pow(10.0, -decade);
       const Trial trial{width, lambda, loss_at(lambda)};
       Record(trial);
-      if (Beats(trial, least, 0.001)) {
+      if (Beats(trial, least, margin)) {
         least = trial;
         misses = 0;
         continue;
@@ -81,7 +83,7 @@ void TuneFunction(Folds& folds, bool logistic, bool choose_width, Settings& sett
   const auto attempt = [&](const KernelFeatures& kernel) {
     folds.UseKernel(kernel);
     folds.ScoreFunction();
-    return search.Try(kernel.width, kFunctionDecades,
+    return search.Try(kernel.width, kFunctionDecades, kLeastMargin,
                       [&](double lambda) { return folds.Loss(lambda, 0); });
   };
   const auto scale_width = [&](double factor, int steps) {
@@ -108,7 +110,12 @@ void TuneGradient(Folds& folds, bool logistic, Index neighbours, bool choose_ban
     if (halvings > 0 && (!choose_bandwidth || !folds.IsCrowded(bandwidth))) break;
     folds.ScoreExpansions(neighbours, bandwidth);
     const auto loss_at = [&](double lambda) { return folds.Loss(settings.lambda_f, lambda); };
-    if (!search.Try(bandwidth, kGradientDecades, loss_at)) break;
+    // Among far partners the loss is flat over decades in which noise takes over the RKHS norms, so
+    // a gain must be about as large as its sampling error.
+    const double margin = folds.scores_each_pair()
+                              ? kLeastMargin
+                              : 0.7 / std::sqrt(static_cast<double>(folds.held_rows()));
+    if (!search.Try(bandwidth, kGradientDecades, margin, loss_at)) break;
   }
   settings.bandwidth = search.best().width;
   settings.lambda_gradient = search.best().lambda;
