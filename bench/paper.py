@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from common import mean_and_error, print_table
-from paper_runs import METHODS, R_COUNTERPARTS, Runs
+from paper_runs import LSGDR_BY_CV, METHODS, R_COUNTERPARTS, Runs
 from real_data import NOISE_INPUTS, PUBLISHED
 
 PROBLEMS = ("a", "b", "c", "d", "d_rate", "e", "quad1", "quad4", "quad7")
@@ -84,6 +84,8 @@ def dimensions(runs, methods, problems, draws):
 
 def table_2(runs, methods, folder, tables, noise_inputs, splits):
     methods = [method for method in methods if METHODS[method].ours]
+    if "LSGDR" in methods:
+        methods.append(LSGDR_BY_CV)
     for noise in noise_inputs:
         rows = [
             [method or "No reduction"]

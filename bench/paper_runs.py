@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import peers
@@ -24,6 +25,7 @@ ESTIMATORS = {
     "OPG-mean": partial(classic.OPG, target="mean"),
     **{name: getattr(classic, name) for name in ("GKDR", "LSDR", "SIR", "SAVE", "DR", "PHD")},
 }
+LSGDR_BY_CV = "LSGDR, k by cross-validation"
 R_COUNTERPARTS = {"MAVE": "csMAVE", "OPG": "csOPG", "MAVE-mean": "meanMAVE", "OPG-mean": "meanOPG"}
 
 
@@ -76,13 +78,27 @@ def _read_table(path):
     return table[:, :-1], table[:, -1] / table[:, -1].std()
 
 
+def _leading_by_cv(X, y):
+    """The paper's rule for k: the leading directions of LSGDR that cross-validate best."""
+    every = LSGDR(min(X.shape[1], 8), n_jobs=1).fit_transform(X, y)
+    scores = [
+        cross_val_score(KernelRegressor(), every[:, :k], y, scoring="neg_mean_squared_error").mean()
+        for k in range(1, every.shape[1] + 1)
+    ]
+    return LSGDR(int(np.argmax(scores)) + 1, n_jobs=1)
+
+
+def _fit_predictor(method, X, y):
+    if method is None:
+        return KernelRegressor(learn_scales=False).fit(X, y)
+    reducer = _leading_by_cv(X, y) if method == LSGDR_BY_CV else ESTIMATORS[method](n_jobs=1)
+    return make_pipeline(reducer, KernelRegressor()).fit(X, y)
+
+
 def _real(folder, method, seed, table, noise):
     X, y = _read_table(folder / f"{table}.csv")
     X_train, X_test, y_train, y_test = split(X, y, PUBLISHED[table][0], noise, seed)
-    model = KernelRegressor(learn_scales=False)
-    if method:
-        model = make_pipeline(ESTIMATORS[method](n_jobs=1), KernelRegressor())
-    seconds = timed(partial(model.fit, X_train, y_train))[1]
+    model, seconds = timed(partial(_fit_predictor, method, X_train, y_train))
     return np.sqrt(np.mean((model.predict(X_test) - y_test) ** 2)), seconds
 
 
