@@ -1,13 +1,13 @@
-"""AdaptiveSDR's accuracy, choice of k, calibration and speed: python bench/adaptive.py [table...]"""
+"""Tables of AdaptiveSDR's accuracy, choice of k, calibration and speed."""
 
 import argparse
 import warnings
 
-import adaptive_problems
 import numpy as np
+
+import adaptive_problems
 import peers
 from common import mean_and_error, print_table, reported_seeds, timed
-
 from lsgdr_native import AdaptiveSDR, IndependenceWarning, subspace_error
 from lsgdr_native.datasets import VIEWS, make_problem
 

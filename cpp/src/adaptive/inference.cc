@@ -73,7 +73,7 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, double 
   hessian_ = ratio * SumKronecker(x, rows, k, problem.context);
 
   // Sampling weights enter a variance squared.
-  const Vector squares = weights.cwiseAbs2() * (problem.rows() / weights.squaredNorm());
+  const Vector squares = weights.cwiseAbs2();
   Matrix pairs(x.rows(), k * k);
   for (Index c = 0; c < k * k; ++c)
     pairs.col(c) =
