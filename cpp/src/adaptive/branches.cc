@@ -127,7 +127,7 @@ class Branches : public Law {
                InverseScales((latents.col(3).array() + log_scales_(1)).matrix()), second}};
   }
 
-  Array ScoreRows(const Observed& rows, Output scores, Matrix& shares) const {
+  Array ScoreRows(const Observed& rows, const Output& scores, Matrix& shares) const {
     const Matrix doubts = rows.doubts.leftCols(2).array() + margin_.grain();
     return Score(PairAt(rows.latents), margin_.Scaled(rows.y), doubts, scores, shares);
   }

@@ -1,6 +1,7 @@
 // The latents are the location of y and the log of its scale.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "adaptive/law.h"
 
@@ -58,7 +59,7 @@ class LocationScale : public Law {
     if (settled && noise_.means.size() == 1) {
       Noise mixture = next->noise_.Split(residuals, rows.weights, 4);
       if (2 * mixture.Refit(residuals, rows.weights, 15) + mixture.Charge() < 2 * loss)
-        next->noise_ = mixture;
+        next->noise_ = std::move(mixture);
     }
     Matrix scores(rows.y.size(), 2);
     next->Score(residuals, scores);
