@@ -157,3 +157,12 @@ def test_refuses_too_many_targets():
     X = planted(50)[0]
     with pytest.raises(ValueError, match="y has 101 columns, but may have at most 100"):
         AdaptiveSDR().fit(X, np.tile(X[:, :1], 101))
+
+
+@pytest.mark.filterwarnings("ignore::lsgdr_native.IndependenceWarning")
+def test_projections_that_mostly_coincide():
+    # A direction that singles out one row leaves the others equal up to rounding.
+    for seed in range(10):
+        X = planted(8, 7, seed)[0]
+        model = AdaptiveSDR(3).fit(X, np.arange(8) == 0)
+        assert np.linalg.matrix_rank(model.components_) == 3

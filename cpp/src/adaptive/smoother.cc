@@ -63,7 +63,9 @@ Smoother::Smoother(const Problem& problem, Matrix points)
   problem.context.Check();
   const Vector& weights = problem.weights;
   const double rows = problem.rows();
-  points_ /= MedianDistance(TakeRows(points_, problem.centres));
+  // The floor matters when most points differ by rounding alone.
+  const double floor = 0.01 * points_.norm() / std::sqrt(points_.rows()) + 1e-100;
+  points_ /= std::max(MedianDistance(TakeRows(points_, problem.centres)), floor);
   centres_ = TakeRows(points_, problem.centres);
   const Matrix between = GaussianKernel(centres_, centres_, 1);
   const Indices distinct = DistinctCentres(between);
