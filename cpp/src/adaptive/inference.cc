@@ -67,7 +67,7 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, double 
   const Evaluation at = candidate.Evaluate(problem);
   const Matrix rows = weights.asDiagonal() * candidate.link.Information(at);
   information_ = TotalInformation(rows) / problem.rows();
-  const Matrix balance = Cholesky(information_, 1e-9 * information_.trace() + 1e-100).Inverse();
+  const Matrix balance = Gram(Whitener(information_, 1e-9));
   const Matrix x =
       Straightened(problem, at.features, k, Multiply(rows, balance.reshaped(k * k, 1)));
   hessian_ = ratio * SumKronecker(x, rows, k, problem.context);
