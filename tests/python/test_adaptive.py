@@ -166,3 +166,9 @@ def test_projections_that_mostly_coincide():
         X = planted(8, 7, seed)[0]
         model = AdaptiveSDR(3).fit(X, np.arange(8) == 0)
         assert np.linalg.matrix_rank(model.components_) == 3
+
+
+def test_refuses_weights_that_leave_one_row():
+    X, _, z, _ = planted(50)
+    with pytest.raises(ValueError, match="sample_weight is so uneven"):
+        AdaptiveSDR().fit(X, z[0], np.r_[1e6, np.ones(49)])

@@ -43,7 +43,7 @@ double PermutationPValue(const Problem& problem) {
 }  // namespace
 
 double LogDependencePValue(const Problem& problem, double score, std::optional<double> screening) {
-  if (problem.rows() < 4) return 0;  // One or two rows hold nearly all the weight.
+  if (problem.rows() < 4) return 0;  // Two or three rows hold nearly all the weight.
   // A Bayes factor exceeds 1 / p with a chance of at most p.
   const double bound = score / 2 - std::log(kEvidenceShare);
   if (bound < -std::log(kPermutations + 1)) return bound;

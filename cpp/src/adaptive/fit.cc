@@ -124,7 +124,11 @@ Sample SampleFor(const Data& data, const Survey& survey, const std::optional<Scr
   const double centres = std::min(static_cast<double>(options.centres), rows);
   RequireMemory(centres * (4 * rows + 8 * centres), "n_centers=", options.centres,
                 " with tuning_rows=", options.tuning_rows);
-  return DrawSample(data, survey, sampling, context);
+  Sample sample = DrawSample(data, survey, sampling, context);
+  Require(sample.effective_rows >= 2, "sample_weight is so uneven that the rows count as ",
+          sample.effective_rows,
+          ", but they must count as at least 2: (sum of weights)^2 / sum of squared weights.");
+  return sample;
 }
 
 // Stores the evidence for each number of directions, and returns whether y depends on x.
