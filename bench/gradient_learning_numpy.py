@@ -69,7 +69,7 @@ class NearPairs:
 
 
 def preconditioner(features, pairs, curvature, shares, penalties):
-    rows = min(max(8192, len(features) // 6), len(features))
+    rows = min(max(8192, len(features) // 10), len(features))
     work = len(features) * (len(shares) + 4) * (features.shape[1] + curvature.shape[1])
     lead, head = min(max(72, int(np.cbrt(work / 4))), features.shape[1]), features[:rows]
     parts = []
@@ -113,8 +113,11 @@ def minimise(features, pairs, y, logistic, lambda_f, lambda_gradient):
 
     unknown = np.zeros((features.shape[1], len(penalties)))
     value, gradient, curvature = at(unknown)
+    preconditioned_value = np.inf
     while True:
-        solve = preconditioner(features, pairs, curvature, spreads / spreads.sum(), penalties)
+        if value < 0.85 * preconditioned_value:
+            solve = preconditioner(features, pairs, curvature, spreads / spreads.sum(), penalties)
+            preconditioned_value = value
         step, residual, direction = np.zeros_like(unknown), -gradient, solve(-gradient)
         size, goal = np.vdot(residual, direction), TOLERANCE**2 * value
         if size <= goal:

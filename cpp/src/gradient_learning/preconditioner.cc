@@ -44,7 +44,7 @@ Spectrum WeighFeatures(const Design& design, const Vector& weights) {
 Preconditioner::Preconditioner(const Objective& objective, const Objective::Point& point) {
   const Design& design = objective.design();
   // The rows are in random order, so the first of long data stand for all.
-  const Index rows = std::min(std::max<Index>(8192, design.rows() / 6), design.rows());
+  const Index rows = std::min(std::max<Index>(8192, design.rows() / 10), design.rows());
   const double scale = static_cast<double>(design.rows()) / static_cast<double>(rows);
   const auto curvature = point.curvature.leftCols(rows);
   Matrix diagonal = design.ZeroUnknown();

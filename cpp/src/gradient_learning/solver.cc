@@ -21,10 +21,10 @@ double Inner(const Matrix& a, const Matrix& b) { return a.cwiseProduct(b).sum();
 // the objective can still fall by.
 class NewtonSystem {
  public:
-  NewtonSystem(const Objective& objective, const Point& point)
+  NewtonSystem(const Objective& objective, const Point& point, const Preconditioner& preconditioner)
       : objective_(objective),
         point_(point),
-        preconditioner_(objective, point),
+        preconditioner_(preconditioner),
         residual_(-point.gradient),
         direction_(preconditioner_.Solve(residual_)),
         size_(Inner(residual_, direction_)) {}
@@ -49,7 +49,7 @@ class NewtonSystem {
  private:
   const Objective& objective_;
   const Point& point_;
-  Preconditioner preconditioner_;
+  const Preconditioner& preconditioner_;
   Matrix residual_;
   Matrix direction_;
   double size_;
@@ -72,8 +72,15 @@ bool Advance(const Objective& objective, Matrix step, Point& point) {
 Solution Minimise(const Objective& objective, Matrix start, double tolerance) {
   Solution solution;
   Point point = objective.At(std::move(start));
+  Preconditioner preconditioner(objective, point);
+  double preconditioned_value = point.value;
   for (Index steps = 0; steps < kMostSteps && solution.iterations < kMostIterations; ++steps) {
-    NewtonSystem system(objective, point);
+    // The curvature changes little once the objective has nearly stopped falling.
+    if (point.value < 0.85 * preconditioned_value) {
+      preconditioner = Preconditioner(objective, point);
+      preconditioned_value = point.value;
+    }
+    NewtonSystem system(objective, point, preconditioner);
     const double goal = tolerance * tolerance * point.value;
     if (objective.quadratic() || system.size() <= goal) {
       point.unknown += system.Solve(goal, solution.iterations);
