@@ -1,5 +1,8 @@
 """The solver against a dense one, planted answers, and the estimators' own rules."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -252,3 +255,14 @@ def test_scales_that_would_lose_all_digits_are_refused():
     X[3, 0] = 1e12
     with pytest.raises(ValueError, match="outliers"):
         Regressor(**FIXED).fit(X, y)
+
+
+def test_the_example_draws_both_figures(tmp_path):
+    pytest.importorskip("matplotlib").use("agg")
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/gradient_figures.py"))["main"](
+        tmp_path
+    )
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "gradient-blocks.png",
+        "gradient-ring.png",
+    }

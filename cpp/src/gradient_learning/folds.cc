@@ -49,20 +49,21 @@ void Folds::UseKernel(const KernelFeatures& kernel) {
 void Folds::ScoreFunction() {
   score_each_pair_ = false;
   for (Fold& fold : folds_) {
-    fold.design.emplace(fold.features, fold.training.weights);
+    fold.design = std::make_unique<Design>(fold.features, fold.training.weights);
     fold.held_pairs.reset();
     fold.unknowns.assign(fold.training.responses.size(), fold.design->ZeroUnknown());
   }
 }
 
 void Folds::ScoreExpansions(Index neighbours, double bandwidth) {
-  const bool paired = folds_.front().held_pairs.has_value();
+  const bool paired = folds_.front().held_pairs != nullptr;
   context_.ParallelFor(static_cast<Index>(folds_.size()), [&](Index index) {
     Fold& fold = folds_[index];
     const Matrix& z = fold.training.points;
     Pairs pairs = paired ? std::move(fold.design->pairs) : Pairs::Among(z, neighbours, context_);
-    fold.design.emplace(z, fold.features, fold.training.weights, std::move(pairs), bandwidth);
-    if (!paired) fold.held_pairs = Pairs::Between(fold.held.points, z);
+    fold.design = std::make_unique<Design>(z, fold.features, fold.training.weights,
+                                           std::move(pairs), bandwidth);
+    if (!paired) fold.held_pairs = std::make_unique<Pairs>(Pairs::Between(fold.held.points, z));
     fold.WeighHeldPairs(bandwidth);
     fold.unknowns.assign(fold.training.responses.size(), fold.design->ZeroUnknown());
   });

@@ -1,7 +1,7 @@
 // Held-out losses along a path of penalties.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "gradient_learning/coordinates.h"
@@ -43,8 +43,8 @@ class Folds {
     Problem held;
     Matrix features = {};
     Matrix held_features = {};
-    std::optional<Design> design = {};
-    std::optional<Pairs> held_pairs = {};
+    std::unique_ptr<Design> design = {};
+    std::unique_ptr<Pairs> held_pairs = {};
     Matrix held_pair_weights = {};
     std::vector<Matrix> unknowns = {};
 
