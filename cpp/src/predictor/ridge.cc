@@ -25,7 +25,8 @@ constexpr double kClear = 1;
 // Penalties are the likelihood's choice times powers of this.
 constexpr double kPenaltyStep = 3;
 constexpr int kMostPenaltySteps = 21;
-// The centres double until two doublings fail to lower the held-out error by this share.
+constexpr Index kCheapValues = Index{1} << 21;
+// The centres double while that lowers the held-out error by this share.
 constexpr double kLeastCentreGain = 0.002;
 
 // Calls work(first, count) on consecutive ranges.
@@ -207,9 +208,13 @@ FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const
         .squaredNorm()
         .dot(problem.checked_shares);
   };
+  // One more doubling is tried past a failure, where that is cheap.
+  const auto reach = [&](Index enough) {
+    return (enough * sample.rows() <= kCheapValues ? 4 : 2) * enough;
+  };
   FittedTerm best = fit(kFirstCentres);
-  for (Index count = 2 * kFirstCentres, enough = kFirstCentres; count <= std::min(most, 4 * enough);
-       count *= 2) {
+  for (Index count = 2 * kFirstCentres, enough = kFirstCentres;
+       count <= std::min(most, reach(enough)); count *= 2) {
     FittedTerm larger = fit(count);
     if (error(larger) < (1 - kLeastCentreGain) * error(best)) {
       best = std::move(larger);
