@@ -140,7 +140,8 @@ def plot(sweeps, path):
                 fits = results[method][:, :, column]
                 errors = fits.std(axis=1) / np.sqrt(max(1, fits.shape[1] - 1))
                 ax.errorbar(values, fits.mean(axis=1), errors, color=f"C{colour}", label=method)
-        ax.set(xlabel=SWEEPS[varied][0], ylabel=("error", "CPU seconds")[column], yscale="log")
+        ax.set(xlabel=SWEEPS[varied][0], ylabel=("error", "CPU seconds")[column])
+        ax.set_yscale(("linear", "log")[column])
         ax.set_xscale("linear" if varied == "k" else "log")
         ax.set_xticks(values, map(str, values))
         ax.set_xticks([], minor=True)
