@@ -13,7 +13,7 @@ class LocationScale : public Law {
   LocationScale(const Margin& margin, const Vector& y, const Vector& weights) : margin_(margin) {
     // Broad at first, so that the tails of y are fitted rather than taken for outliers.
     noise_.variances(0) =
-        4 * (margin.Scaled(y).square().min(100) * weights.array()).sum() / weights.sum();
+        4 * (margin.Scaled(y).square().min(100.0) * weights.array()).sum() / weights.sum();
     information_ << 1 / noise_.variances(0), 2;
   }
 

@@ -17,7 +17,7 @@ inline Index SlopeCount(Index coordinates) { return coordinates <= kMostSlopes ?
 // Squared distances become softened distances r, and `decays` receives exp(-r).
 // NOLINTNEXTLINE(performance-unnecessary-value-param): an Output is a view to write through.
 inline void ToDistances(Output squared, Output decays) {
-  squared = (squared.array().max(0).min(300.0 * 300.0) + kSoftening).sqrt();
+  squared = (squared.array().max(0.0).min(300.0 * 300.0) + kSoftening).sqrt();
   ExpInto(decays, squared, -1);
 }
 

@@ -7,7 +7,7 @@
 namespace lsgdr {
 
 // What the directions must explain: all of p(y | x), as in dOPG and dMAVE, or only its mean.
-enum class LocalTarget { kDensity, kMean };
+enum class LocalTarget : char { kDensity, kMean };
 
 struct LocalLinearOptions : ClassicOptions {
   LocalTarget target = LocalTarget::kDensity;
