@@ -101,7 +101,7 @@ def table_2(runs, methods, folder, tables, noise_inputs, splits):
 def sweep(runs, methods, varied, values, draws):
     """Prints one sweep, and returns each method's results by value, draw and [error, seconds]."""
     label, _, with_error = SWEEPS[varied]
-    draws = max(1, draws // (4 if with_error else 10))
+    draws = max(2, draws // (4 if with_error else 10))
     settings = [
         {"name": f"quad{v}"} if varied == "k" else {"name": "quad4", varied: v} for v in values
     ]
@@ -153,14 +153,14 @@ def plot(sweeps, path):
 def reproduce(arguments, out):
     runs = Runs(out / "results.jsonl")
     methods, quick = arguments.methods, arguments.quick
-    draws = 2 if quick else max(2, arguments.draws)
+    draws = 4 if quick else max(4, arguments.draws)
     problems = ("c",) if quick else arguments.problems
     if "table1" in arguments.parts:
         table_1(runs, methods, problems, draws)
     if "r" in arguments.parts:
         against_r(runs, methods, problems, draws)
     if "auto" in arguments.parts:
-        dimensions(runs, methods, problems, max(1, draws // 4))
+        dimensions(runs, methods, problems, max(2, draws // 4))
     if "sweeps" in arguments.parts:
         sweeps = {}
         for varied, (_, values, _) in SWEEPS.items():
@@ -169,7 +169,7 @@ def reproduce(arguments, out):
         plot(sweeps, out / "sweeps.png")
     if "table2" in arguments.parts and arguments.data:
         tables, noise = (["body_fat"], [2]) if quick else (list(PUBLISHED), NOISE_INPUTS)
-        table_2(runs, methods, arguments.data, tables, noise, max(1, draws // 6))
+        table_2(runs, methods, arguments.data, tables, noise, max(2, draws // 6))
 
 
 def main():

@@ -44,7 +44,7 @@ Index Judge::ChooseDimension(const std::function<Matrix(Index)>& directions,
   Index k = 1;
   for (; k <= std::min(most, best + 2); ++k) {
     scores(k) = rows * Score(directions(k)) +
-                kLoadingCost * static_cast<double>(k * (2 * rank - k - 1) / 2) * std::log(rows);
+                kLoadingCost * static_cast<double>(k * (2 * rank - k - 1)) / 2 * std::log(rows);
     if (scores(k) < scores(best)) best = k;
     context_.Progress(static_cast<double>(k) / static_cast<double>(best + 3));
   }
