@@ -11,7 +11,8 @@ namespace lsgdr {
 namespace {
 
 constexpr Index kBlockRows = 256;
-constexpr Index kMostTasksPerFold = 4;
+constexpr Index kMostTasksPerFold = 2;
+constexpr Index kColumnsAtOnce = 24;
 constexpr Index kInputsAtOnce = 64;
 
 // The sums over each fold's own rows.
@@ -51,19 +52,28 @@ Matrix HeldOutLosses(const Archive& total, const Archive& fold, const KernelBasi
   const Matrix sides = held_moments - MomentSums(total, basis, search.sigmas, width);
   const Vector ridges = search.lambdas * std::max(total.Number("weight") - fold.Number("weight"),
                                                   1e-12 * total.Number("weight"));
-  Symmetrise(held_gram);
+  // With this half of G, the loss is 2 theta' (half theta + h), at half the cost.
+  held_gram.diagonal() /= 2;
+  held_gram.triangularView<Eigen::StrictlyUpper>().setZero();
+  const Index centres = held_gram.rows();
   Matrix losses(sides.rows(), ridges.size());
   for (Index first = 0; first < sides.rows(); first += kInputsAtOnce) {
     const Index count = std::min(kInputsAtOnce, sides.rows() - first);
     const Matrix theta = training.RidgePath(sides.middleRows(first, count), ridges);
-    Matrix slopes(theta.rows(), theta.cols());
-    for (Index l = 0; l < ridges.size(); ++l) {
-      slopes.middleRows(l * count, count) = 2 * held_moments.middleRows(first, count);
+    Matrix slopes(theta.rows(), centres);
+    for (Index c = 0; c < centres; c += kColumnsAtOnce) {
+      const Index columns = std::min(kColumnsAtOnce, centres - c);
+      MultiplyInto(slopes.middleCols(c, columns), theta.rightCols(centres - c),
+                   held_gram.block(c, c, centres - c, columns));
     }
-    AddProduct(slopes, theta, held_gram);
+    Vector repeated(theta.rows());
     Vector sums = Vector::Zero(theta.rows());
-    for (Index c = 0; c < theta.cols(); ++c) sums += theta.col(c).cwiseProduct(slopes.col(c));
-    losses.middleRows(first, count) = Matrix::Map(sums.data(), count, ridges.size());
+    for (Index c = 0; c < centres; ++c) {
+      for (Index l = 0; l < ridges.size(); ++l)
+        repeated.segment(l * count, count) = held_moments.col(c).segment(first, count);
+      sums += theta.col(c).cwiseProduct(slopes.col(c) + repeated);
+    }
+    losses.middleRows(first, count) = 2 * Matrix::Map(sums.data(), count, ridges.size());
   }
   return losses / fold.Number("weight");
 }
@@ -137,8 +147,8 @@ TunedField FitField(const Data& data, const Sample& sample, const KernelBasis& b
   context.Stage(sample.whole ? done : done - 0.3);
   const std::vector<Archive> folds =
       SumFolds(sample, search, PlanBasisSums(basis, search.sigmas, density), context);
-  Archive total;
-  for (const Archive& fold : folds) Pass::AddArrays(total, fold);
+  Archive total = folds[0];
+  for (std::size_t fold = 1; fold < folds.size(); ++fold) Pass::AddArrays(total, folds[fold]);
   const Choice choice = CrossValidate(total, folds, basis, search, context);
 
   Vector sigmas = search.sigmas;
