@@ -35,6 +35,14 @@ def test_finds_the_papers_directions_and_their_number(name, view, bound):
     assert subspace_error(model.components_, truth, X) < bound
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_rounding_errors_do_not_steer_the_search(seed):
+    X, _, z, noise = planted(rows=120, inputs=4, seed=seed)
+    y = z[0] * (1 + np.exp(0.7 * z[1])) + 0.2 * noise[0]
+    exact, rounded = (AdaptiveSDR().fit(rows, y) for rows in (X, X + 1e3))
+    np.testing.assert_allclose(rounded.components_, exact.components_, atol=1e-8)
+
+
 TARGETS = {
     "no noise": (2, 0.005, lambda z, e: z[0] * z[1]),
     "outliers": (1, 0.08, lambda z, e: z[0] + 0.2 * e[0] + 1e6 * (e[1] > 1.7)),

@@ -14,23 +14,25 @@ namespace {
 // Plain cross-validation is too eager to fit noise.
 constexpr double kFreedomCost = 1.2;
 
-// The centres whose kernels are not nearly combinations of earlier ones. In few dimensions they
-// are few, which saves most of the work.
+// The centres whose kernels are not nearly combinations of others. In few dimensions they are few,
+// which saves most of the work. The most distinct go first, as in a pivoted Cholesky factor, but by
+// thresholds, so that rounding settles no ties.
 Indices DistinctCentres(const Matrix& kernel) {
   const Index count = kernel.rows();
   Indices kept;
   Matrix factor(count, count);
   Vector left = Vector::Ones(count);
-  for (Index j = 0; j < count; ++j) {
-    if (left(j) < 1e-4) continue;
-    const auto rank = static_cast<Index>(kept.size());
-    auto column = factor.col(rank).tail(count - j);
-    column = kernel.col(j).tail(count - j);
-    AddProduct(column, factor.block(j, 0, count - j, rank), factor.row(j).head(rank).transpose(),
-               -1);
-    column /= std::sqrt(left(j));
-    left.tail(count - j) -= column.cwiseAbs2();
-    kept.push_back(j);
+  for (const double least : {1e-1, 1e-2, 1e-3, 1e-4}) {
+    for (Index j = 0; j < count; ++j) {
+      if (left(j) < least) continue;
+      const auto rank = static_cast<Index>(kept.size());
+      auto column = factor.col(rank);
+      column = kernel.col(j);
+      AddProduct(column, factor.leftCols(rank), factor.row(j).head(rank).transpose(), -1);
+      column /= std::sqrt(left(j));
+      left -= column.cwiseAbs2();
+      kept.push_back(j);
+    }
   }
   return kept;
 }
@@ -73,10 +75,10 @@ Smoother::Smoother(const Problem& problem, Matrix points)
   kernel_ = GaussianKernel(points_, centres_, 1);
 
   // The Nystrom features are the kernels times the inverse root of their matrix at the centres.
+  // Whitening their Gram matrix instead would square the condition number.
   const Cholesky root(TakeColumns(TakeRows(between, distinct), distinct), 1e-7);
   const Matrix to_features = root.Whiten(Matrix::Identity(centres_.rows(), centres_.rows()));
-  const Matrix gram = WeightedGram(Centred(kernel_, weights), weights);
-  const Spectrum spectrum(Multiply(Multiply(gram, to_features).transpose(), to_features));
+  const Spectrum spectrum(WeightedGram(root.Whiten(Centred(kernel_, weights)), weights));
   const Vector variances = spectrum.values.cwiseMax(0);
   const Matrix to_components = Multiply(to_features, spectrum.vectors);
   Matrix products =
