@@ -1,7 +1,5 @@
 #include "lsgdr/classic/classic.h"
 
-#include <pybind11/native_enum.h>
-
 #include "support.h"
 
 namespace lsgdr::python {
@@ -25,10 +23,9 @@ void BindClassic(py::module_& module) {
   DefMethod<DrOptions>(module, "DrOptions").def_readwrite("slices", &DrOptions::slices);
   DefMethod<PhdOptions>(module, "PhdOptions").def_readwrite("residuals", &PhdOptions::residuals);
 
-  py::native_enum<LocalTarget>(module, "LocalTarget", "enum.Enum")
+  py::enum_<LocalTarget>(module, "LocalTarget")
       .value("density", LocalTarget::kDensity)
-      .value("mean", LocalTarget::kMean)
-      .finalize();
+      .value("mean", LocalTarget::kMean);
   py::class_<LocalLinearOptions, ClassicOptions>(module, "LocalLinearOptions")
       .def_readwrite("target", &LocalLinearOptions::target)
       .def_readwrite("bandwidth", &LocalLinearOptions::bandwidth)

@@ -6,9 +6,9 @@ namespace lsgdr::python {
 
 void BindPredictor(py::module_& module) {
   py::enum_<Metric>(module, "Metric")
-      .value("AUTO", Metric::kAuto)
-      .value("REDUCED", Metric::kReduced)
-      .value("INPUTS", Metric::kInputs);
+      .value("auto", Metric::kAuto)
+      .value("reduced", Metric::kReduced)
+      .value("inputs", Metric::kInputs);
   py::class_<SdrPredictorOptions>(module, "SdrPredictorOptions")
       .def(py::init<>())
       .def_readwrite("components", &SdrPredictorOptions::components)

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <exception>
 #include <thread>
+#include <utility>
 
 #include "lsgdr/error.h"
 #include "support.h"
@@ -21,9 +22,9 @@ py::str MessageOf(const Error& error) {
       error.what(), static_cast<Py_ssize_t>(std::strlen(error.what())), "replace"));
 }
 
-void Translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+void Translate(std::exception_ptr thrown) {
   try {
-    std::rethrow_exception(thrown);
+    std::rethrow_exception(std::move(thrown));
   } catch (const InvalidArgument& error) {
     py::set_error(PyExc_ValueError, MessageOf(error));
   } catch (const FormatError& error) {

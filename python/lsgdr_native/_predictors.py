@@ -82,7 +82,7 @@ class _SDRPredictor(ScalableEstimator, AdaptiveReducer):
     def _options(self) -> _core.SdrPredictorOptions:
         options = _core.SdrPredictorOptions()
         options.components = core_components(self.n_components)
-        options.metric = getattr(_core.Metric, self.metric.upper())
+        options.metric = getattr(_core.Metric, self.metric)
         options.centres = core_components(self.n_centers)
         options.seed = seed_from(self.random_state)
         return options

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 #include <vector>
 
 #include "data/pass.h"
@@ -52,7 +53,7 @@ struct SurveySums {
     if (sums.Has("weight")) {
       MergeSurveys(sums, part);
     } else {
-      sums = part;
+      sums = std::move(part);
     }
   }
 };

@@ -37,7 +37,7 @@ static inline Pack Totals(Pack (&packs)[kLanes]) {
 #pragma GCC unroll 4
   for (int count = kLanes / 2; count > 0; count /= 2) {
 #pragma GCC unroll 4
-    for (int i = 0; i < count; ++i) {
+    for (Size i = 0; i < count; ++i) {
       const Pack a = packs[2 * i];
       const Pack b = packs[2 * i + 1];
 #if defined(__AVX512F__)

@@ -80,6 +80,7 @@ void Symmetrise(Output lower) {
   }
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the view is written through.
 void ExpInPlace(Output values, double scale) { ExpInto(values, values, scale); }
 
 void ExpInto(Output out, const Eigen::Ref<const Matrix>& in, double scale) {

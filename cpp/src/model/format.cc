@@ -40,7 +40,8 @@ class Cursor {
   template <typename T = std::uint64_t>
   T Get() {
     T value;
-    std::memcpy(&value, Take(sizeof value).data(), sizeof value);
+    const std::string_view bytes = Take(sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 

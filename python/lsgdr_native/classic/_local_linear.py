@@ -32,7 +32,7 @@ class _LocalLinearReducer(SmoothingReducer):
 
     def _options(self) -> Any:
         options = super()._options()
-        options.target = _core.LocalTarget[self.target]
+        options.target = getattr(_core.LocalTarget, self.target)
         options.bandwidth = self.bandwidth
         return options
 
