@@ -37,7 +37,9 @@ def test_the_core_agrees_with_numpy(kernels):
     platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-x86_64"
 )
 def test_an_old_processor_gets_the_baseline_kernels():
-    result = agreement("qemu-x86_64", "-cpu", "Nehalem", LSGDR_ISA="avx512")
+    # The environment may pin NumPy's OpenBLAS to kernels that the emulated processor lacks.
+    emulator = ["qemu-x86_64", "-cpu", "Nehalem"]
+    result = agreement(*emulator, LSGDR_ISA="avx512", OPENBLAS_CORETYPE="Nehalem")
     assert result["kernels"] == "baseline"
     assert max(result["gaps"].values()) < 1e-9, result
 
