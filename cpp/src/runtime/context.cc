@@ -32,6 +32,7 @@ class SharedLoop {
 
   __attribute__((noinline)) void Work() noexcept {
     inside_loop = true;
+    next_.load();  // ThreadSanitizer checks an increment before it acquires, but a load after.
     for (Index index = next_++; index < count_; index = next_++) {
       try {
         context_.Check();
