@@ -12,7 +12,7 @@ constexpr Size kPanelColumns = 480;
 
 struct Tile {
   Size depth;
-  const double* strip;
+  double* strip;
   Strided b;
   double* c;
   Size c_stride;
@@ -21,19 +21,27 @@ struct Tile {
   bool accumulate;
 };
 
-template <int Vectors, int Columns>
-static void MultiplyTile(const Tile& tile) {
+// With `Packs`, the tile fills the strip from `source`, which hides the wait for its memory.
+template <int Vectors, int Columns, bool Packs = false>
+static void MultiplyTile(const Tile& tile, Strided source = {}) {
   Pack sums[Columns][Vectors] = {};
-  const double* a = tile.strip;
+  double* a = tile.strip;
   const double* b = tile.b.data;
   const Size across = tile.b.col_stride;
   const Size down = tile.b.row_stride;
   for (Size left = tile.depth; left > 0; --left, a += kStripRows, b += down) {
+    Pack column[Vectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) {
+      column[v] = Load((Packs ? source.data : a) + v * kLanes);
+      if constexpr (Packs) Store(a + v * kLanes, column[v]);
+    }
+    if constexpr (Packs) source.data += source.col_stride;
 #pragma GCC unroll 8
     for (int j = 0; j < Columns; ++j) {
       const Pack factor = Splat(b[j * across]);
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) sums[j][v] += Load(a + v * kLanes) * factor;
+      for (int v = 0; v < Vectors; ++v) sums[j][v] += column[v] * factor;
     }
   }
   const Tile end = tile;  // A copy, since the stores below could alias the original.
@@ -99,25 +107,45 @@ static inline Strided Offset(Strided matrix, Size row, Size col) {
           matrix.col_stride};
 }
 
-static void Multiply(const Product& product) {
+// Adds the terms from `p` on to `rows` rows from `i` on, in the columns from `j` to before `end`.
+static inline void MultiplyStrip(const Product& product, Size p, Size i, Size rows, Size j,
+                                 Size end) {
   alignas(64) double strip[kStripRows * kStripDepth];
+  const Size depth = Least(kStripDepth, product.k - p);
+  const Size vectors = (rows + kLanes - 1) / kLanes;
+  const auto tile = [&](Size skipped) {
+    return Tile{depth,
+                strip + skipped * kLanes,
+                Offset(product.b, p, j),
+                product.c + j * product.c_stride + i + skipped * kLanes,
+                product.c_stride,
+                rows - (vectors - 1) * kLanes,
+                product.scale,
+                product.accumulate || p > 0};
+  };
+  const Strided a = Offset(product.a, i, p);
+  if (a.row_stride == 1 && rows == kStripRows && end - j >= kTileColumns) {
+    MultiplyTile<kTileVectors, kTileColumns, true>(tile(0), a);
+    j += kTileColumns;
+  } else {
+    PackStrip(a, rows, depth, strip);
+  }
+  for (; j < end; j += kTileColumns) {
+    const Size skipped = product.lower_only && j > i ? (j - i) / kLanes : 0;
+    MultiplyTileOfSize(vectors - skipped, end - j, tile(skipped));
+  }
+}
+
+static void Multiply(const Product& product) {
   for (Size p = 0; p < product.k; p += kStripDepth) {
-    const Size depth = Least(kStripDepth, product.k - p);
     for (Size panel = 0; panel < product.n; panel += kPanelColumns) {
       const Size panel_end = Least(panel + kPanelColumns, product.n);
-      for (Size i = product.lower_only ? panel : 0; i < product.m; i += kStripRows) {
-        const Size rows = Least(kStripRows, product.m - i);
-        const Size vectors = (rows + kLanes - 1) / kLanes;
-        PackStrip(Offset(product.a, i, p), rows, depth, strip);
-        const Size end = product.lower_only ? Least(panel_end, i + rows) : panel_end;
-        for (Size j = panel; j < end; j += kTileColumns) {
-          const Size skipped = product.lower_only && j > i ? (j - i) / kLanes : 0;
-          MultiplyTileOfSize(
-              vectors - skipped, end - j,
-              {depth, strip + skipped * kLanes, Offset(product.b, p, j),
-               product.c + j * product.c_stride + i + skipped * kLanes, product.c_stride,
-               rows - (vectors - 1) * kLanes, product.scale, product.accumulate || p > 0});
-        }
+      for (Size i = product.lower_only ? panel : 0, rows = 0; i < product.m; i += rows) {
+        // In a triangle, the rows that do not fill a vector go first, where they are shortest.
+        const Size ragged = product.lower_only ? (product.m - i) % kLanes : 0;
+        rows = ragged > 0 ? ragged : Least(kStripRows, product.m - i);
+        MultiplyStrip(product, p, i, rows, panel,
+                      product.lower_only ? Least(panel_end, i + rows) : panel_end);
       }
     }
   }
