@@ -43,7 +43,7 @@ def compare(wide: bool, size: int, classes: bool):
     with threadpool_limits(1):
         model.fit(X, y)
         peak = memory_mb("VmHWM")
-        runs = [[timed(work) for work in versions[: 2 + wide]] for _ in range(5 if wide else 1)]
+        runs = [[timed(work) for work in versions[: 2 + wide]] for _ in range(5 if wide else 3)]
     ours, *others = np.min([[seconds for _, seconds in run] for run in runs], axis=0)
     gram, svd = [*(f"{other:.3g} ({other / ours:.1f}x)" for other in others), ""][:2]
     gap = subspace_error(model.components_, runs[0][1][0][0])

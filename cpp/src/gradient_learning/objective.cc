@@ -16,6 +16,12 @@ constexpr Index kTileRows = 64;
 constexpr Index kMostTasks = 32;
 constexpr Index kLeastTaskWork = Index{1} << 21;  // Multiplications.
 
+// Memory arrives faster in order than in the several short streams that a product reads.
+void Prefetch(const double* values, Index count) {
+  constexpr Index kLineValues = 8;
+  for (Index i = 0; i < count; i += kLineValues) __builtin_prefetch(values + i, 0, 2);
+}
+
 // The weighted sum of the pairs' squared differences along each axis.
 Vector AxisSpreads(const Design& design) {
   Matrix powers;
@@ -113,6 +119,7 @@ Matrix Objective::Sweep(const Matrix& unknown, const Change& change) const {
     for (Index tile = task * tiles / tasks; tile < (task + 1) * tiles / tasks; ++tile) {
       const Index first = tile * kTileRows;
       const Index count = std::min(kTileRows, rows - first);
+      Prefetch(&design_.features(0, first), design_.features.rows() * count);
       Expand(design_, unknown, first, count, local);
       design_.pairs.Dots(first, local, design_.points, predictions);
       change(first, predictions);
