@@ -65,6 +65,18 @@ def test_finds_planted_directions(name):
     assert subspace_error(model.components_, directions[:k]) < bound
 
 
+@pytest.mark.parametrize("target_type", ["numbers", "classes"])
+@pytest.mark.parametrize("seed", range(3))
+def test_ratings_with_rare_extremes(target_type, seed):
+    X, directions, z, noise = planted(rows=3000, inputs=10, seed=seed)
+    liking = z[0] + 1.5 * np.tanh(z[0]) * np.tanh(z[1]) + 0.7 * noise[0]
+    y = np.searchsorted(np.quantile(liking, [0.004, 0.04, 0.33, 0.78, 0.96, 0.998]), liking)
+    model = AdaptiveSDR(target_type=target_type).fit(X, y)
+    assert model.n_components_ == 2
+    assert model.dimension_scores_[1] < -1000
+    assert subspace_error(model.components_, directions[:2]) < 0.2
+
+
 def test_a_linear_model_gets_the_answers_of_least_squares():
     X, _, _, noise = planted(3000)
     X[:, 1] += X[:, 0]

@@ -28,26 +28,27 @@ Matrix Outside(const Vector& values, const Matrix& b) {
 
 }  // namespace
 
-LatentCurvature::LatentCurvature(const Matrix& features, const Vector& weights,
-                                 const Vector& coefficients, const Vector& pull, Vector penalties)
+LatentCurvature::LatentCurvature(const Matrix& features, const Vector& weights, Vector coefficients,
+                                 Vector penalties)
     : gram_(WeightedGram(features, weights)),
-      side_(pull + Multiply(gram_, coefficients)),
+      coefficients_(std::move(coefficients)),
       penalties_(std::move(penalties)) {
   const Cholesky posterior = Factor(gram_, penalties_);
   root_ = InvertLower(posterior.factor()).transpose();
   // The constant is left out: the model of y alone has one too.
   cost_ = posterior.LogDeterminant() - std::log(1 + gram_(0, 0) / penalties_(0)) -
-          penalties_.array().log().sum() + coefficients.cwiseAbs2().dot(penalties_);
+          penalties_.array().log().sum() + coefficients_.cwiseAbs2().dot(penalties_);
 }
 
+// By the coefficients as they are. Newton's guess at the best ones overshoots where a class is
+// rare, and the penalties would then fall without end.
 const Vector& LatentCurvature::Tune(const Basis& basis, double shared) {
-  const Vector best = Multiply(root_, Multiply(side_.transpose(), root_).transpose());
   const Vector freedoms = 1 - penalties_.array() * root_.rowwise().squaredNorm().array();
   // The shared freedom goes to the groups by the variances of their parts of the latent.
   Vector parts = Vector::Zero(Basis::kGroups);
   for (Index group = 1; group < Basis::kGroups; ++group) {
     const auto columns = Eigen::seq(basis.Start(group), basis.Start(group + 1) - 1);
-    const Vector own = best(columns);
+    const Vector own = coefficients_(columns);
     const Vector products = Multiply(gram_(columns, columns), own);
     parts(group) =
         std::max(0.0, own.dot(products) - std::pow(gram_(columns, 0).dot(own), 2) / gram_(0, 0));
@@ -56,7 +57,7 @@ const Vector& LatentCurvature::Tune(const Basis& basis, double shared) {
   for (Index group = 1; group < Basis::kGroups; ++group) {
     const auto columns = Eigen::seq(basis.Start(group), basis.Start(group + 1) - 1);
     const double penalty = (std::max(freedoms(columns).sum(), 1e-6) + parts(group)) /
-                           (best(columns).squaredNorm() + 1e-200);
+                           (coefficients_(columns).squaredNorm() + 1e-200);
     // A group that is switched off must stay near enough to come back.
     const double most = 30 * gram_(columns, columns).trace() + 1e-6;
     penalties_(columns).setConstant(std::clamp(penalty, 1e-6, most));

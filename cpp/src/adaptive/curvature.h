@@ -12,10 +12,10 @@ namespace lsgdr::adaptive {
 
 class LatentCurvature {
  public:
-  // `weights` includes the rows' curvatures, and `pull` is the gradient of the log-likelihood at
-  // `coefficients`, which have Gaussian priors with precisions `penalties`.
-  LatentCurvature(const Matrix& features, const Vector& weights, const Vector& coefficients,
-                  const Vector& pull, Vector penalties);
+  // `weights` includes the rows' curvatures. `coefficients` have Gaussian priors with precisions
+  // `penalties`.
+  LatentCurvature(const Matrix& features, const Vector& weights, Vector coefficients,
+                  Vector penalties);
 
   // Minus twice the log evidence, less twice the loss, under the first penalties.
   double cost() const { return cost_; }
@@ -27,7 +27,7 @@ class LatentCurvature {
 
  private:
   Matrix gram_;
-  Vector side_;
+  Vector coefficients_;
   Vector penalties_;
   Matrix root_;
   double cost_;

@@ -33,7 +33,10 @@ Vector Direction(const Descent& descent, const std::vector<Secant>& secants, Vec
 Vector Minimise(const Descent& descent, Vector point, Slope slope) {
   std::vector<Secant> secants;
   Vector step = Direction(descent, secants, slope.gradient);
-  for (int evaluation = 0; evaluation < descent.most_evaluations; ++evaluation) {
+  int overshoots = 0;
+  for (int evaluation = 0;
+       evaluation < descent.most_evaluations + std::min(overshoots, descent.spare_evaluations);
+       ++evaluation) {
     const double promise = -step.dot(slope.gradient);
     if (!(promise > 2 * descent.tolerance)) break;
     Slope next = descent.evaluate(point + step);
@@ -42,6 +45,7 @@ Vector Minimise(const Descent& descent, Vector point, Slope slope) {
       // To the lowest point of the parabola through what is known.
       const double share = promise / (2 * (promise - gain));
       step *= share > 0.1 ? std::min(share, 0.5) : 0.1;
+      ++overshoots;
       continue;
     }
     descent.accept();

@@ -21,6 +21,8 @@ struct Descent {
   int most_evaluations = 0;
   // Stops when the next step promises to gain less than this.
   double tolerance = 0;
+  // This many steps that overshoot do not count towards `most_evaluations`.
+  int spare_evaluations = 0;
 };
 
 // Returns a point that is no worse than `point`, where the objective is `slope`.

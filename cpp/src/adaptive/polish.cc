@@ -14,6 +14,7 @@ namespace {
 
 constexpr int kMostRounds = 12;
 constexpr int kMostPasses = 8;
+constexpr int kSpareEvaluations = 8;
 constexpr std::array<double, Basis::kGroups> kFirstPenalties = {1e-3, 1, 4, 2, 8};
 
 class Polisher {
@@ -54,7 +55,6 @@ class Polisher {
     moves_ = DirectionCurvature(outside, directions_, weights.asDiagonal() * link.Information(at_),
                                 prior_);
     const Matrix curvatures = weights.asDiagonal() * link.Curvatures(at_);
-    const Matrix pulls = WeightedProduct(at_.features, weights, at_.scores);
     // The loss is averaged over the doubts, which Laplace's approximation would count again.
     fit_.score = 2 * at_.loss - curvatures.cwiseProduct(fit_.doubts).sum() + link.Offset() +
                  moves_.cost() + prior_.cost +
@@ -62,13 +62,14 @@ class Polisher {
                  kDirectionCost * static_cast<double>(k);
     fit_.least_information = moves_.least_information();
 
-    Vector costs(pulls.cols());
-    roots_.resize(pulls.cols());
-    problem_.context.ParallelFor(pulls.cols(), [&](Index m) {
+    const Index latents = curvatures.cols();
+    Vector costs(latents);
+    roots_.resize(latents);
+    problem_.context.ParallelFor(latents, [&](Index m) {
       LatentCurvature latent(at_.features, curvatures.col(m), link.coefficients.col(m),
-                             pulls.col(m), fit_.penalties.col(m));
+                             fit_.penalties.col(m));
       costs(m) = latent.cost();
-      const Vector wobble = moves_.Doubts(at_.slopes(Eigen::all, Eigen::seqN(m, k, pulls.cols())));
+      const Vector wobble = moves_.Doubts(at_.slopes(Eigen::all, Eigen::seqN(m, k, latents)));
       if (tune)
         fit_.penalties.col(m) = latent.Tune(link.basis, moving ? wobble.dot(curvatures.col(m)) : 0);
       roots_[m] = latent.root();
@@ -89,7 +90,7 @@ class Polisher {
       return Totals{at.loss, WeightedProduct(at.features, problem_.weights, at.scores),
                     moving ? WeightedProduct(space_.x, problem_.weights, at.gradients) : Matrix()};
     };
-    Descend(sum, {{}, {}, [&] { at_ = std::move(trial); }, evaluations, 0.2}, 1);
+    Descend(sum, {{}, {}, [&] { at_ = std::move(trial); }, evaluations, 0.2, kSpareEvaluations}, 1);
     if (moving) Look();
   }
 
