@@ -2,12 +2,13 @@
 
 import functools
 import hashlib
+import io
 import json
 import os
 import shutil
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +89,21 @@ def python_peers():
         from direpack.sudire._sudire_utils import DR
 
         found["direpack-DR"] = lambda X, y, k: DR(X, y, 6, k).T
+    with suppress(ImportError):
+        from xrfm import xRFM
+
+        found["xrfm"] = functools.partial(_xrfm, xRFM)
     return found
+
+
+def _xrfm(estimator, X, y, k):
+    """The leading eigenvectors of its average gradient outer product, on standardised data."""
+    x, y = (((values - values.mean(0)) / values.std(0)).astype("f4") for values in (X, y[:, None]))
+    held = len(x) // 5  # It needs rows to validate on.
+    model = estimator(n_threads=1, random_state=0, verbose=False)
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        model.fit(x[held:], y[held:], x[:held], y[:held])
+    return np.linalg.eigh(model.collect_best_agops()[0].numpy())[1].T[::-1][:k] / X.std(0)
 
 
 def _statsmodels(method, X, y, k):
