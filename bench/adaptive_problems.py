@@ -64,6 +64,16 @@ def sectors(z: Array, rng: Generator) -> Array:
     return np.argmax(logits + rng.gumbel(size=logits.shape), axis=1)
 
 
+def ratings(z: Array, rng: Generator) -> Array:
+    liking = z[0] + 1.5 * np.tanh(z[0]) * np.tanh(z[1]) + 0.7 * noise(z, rng)
+    return np.searchsorted(np.quantile(liking, [0.004, 0.04, 0.33, 0.78, 0.96, 0.998]), liking)
+
+
+def unbalanced(z: Array, rng: Generator) -> Array:
+    logits = 2 * np.c_[0 * z[0], z[0], z[1], -z[0], -z[1]] - [0, 2, 4, 6, 7]
+    return np.argmax(logits + rng.gumbel(size=logits.shape), axis=1)
+
+
 def two_targets(z: Array, rng: Generator) -> Array:
     return np.c_[z[0] + np.exp(z[1] / 2) * noise(z, rng), z[2] ** 2 + noise(z, rng)]
 
@@ -103,6 +113,8 @@ PROBLEMS = {
     "few rows": Problem(wave, shape=(60, 6)),
     "ring classes": Problem(lambda z, r: np.hypot(*z) + 0.2 * noise(z, r) > 1.2),
     "four classes": Problem(sectors),
+    "ratings": Problem(ratings, shape=(1000, 10)),
+    "unbalanced classes": Problem(unbalanced, shape=(1000, 10)),
     "two targets": Problem(two_targets, k=3),
     "5 of 50": Problem(five_inputs, shape=(300, 50), relevant=5),
     "5 of 50, ratio": Problem(ratio, shape=(300, 50), relevant=5),
