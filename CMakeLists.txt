@@ -1,13 +1,16 @@
 cmake_minimum_required(VERSION 3.20)
 project(lsgdr VERSION 0.1.0 LANGUAGES CXX)
 
-option(BUILD_SHARED_LIBS "Build the C++ library as a shared one" ON)
 option(LSGDR_PYTHON "Build the Python extension" OFF)
 option(LSGDR_TESTS "Build the C++ tests, examples and benchmarks" OFF)
 set(LSGDR_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+# These settings are global, so under add_subdirectory they are the parent's to make.
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  option(BUILD_SHARED_LIBS "Build the C++ library as a shared one" ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
 endif()
 # The hot loops have their own flags. For the rest, -O3 only slows the build.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
@@ -24,7 +27,9 @@ if(LSGDR_SANITIZE)
   add_link_options(-fsanitize=${LSGDR_SANITIZE})
 endif()
 
-find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+if(NOT TARGET Eigen3::Eigen)
+  find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+endif()
 find_package(Threads REQUIRED)
 find_package(OpenMP COMPONENTS CXX)
 if(NOT OpenMP_CXX_FOUND)

@@ -11,7 +11,8 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cc)
 list(FILTER sources EXCLUDE REGEX "/src/kernels/table.cc$")
 add_library(lsgdr_core OBJECT ${sources})
 target_link_libraries(lsgdr_core PRIVATE lsgdr_internal $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
-target_compile_options(lsgdr_core PRIVATE -fno-math-errno)
+# Objects for link-time optimisation could not be joined for the static library.
+target_compile_options(lsgdr_core PRIVATE -fno-math-errno $<$<NOT:$<BOOL:${BUILD_SHARED_LIBS}>>:-fno-lto>)
 # With CMAKE_UNITY_BUILD, each folder is compiled as one file. Its sources then share their Eigen
 # templates, which more than halves the build.
 set_target_properties(lsgdr_core PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -20,7 +21,7 @@ foreach(source IN LISTS sources)
   get_filename_component(folder ${folder} NAME)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
-set(objects $<TARGET_OBJECTS:lsgdr_core>)
+set(object_targets lsgdr_core)
 
 macro(add_kernels name table)
   add_library(lsgdr_${name} OBJECT src/kernels/table.cc)
@@ -28,7 +29,7 @@ macro(add_kernels name table)
   target_include_directories(lsgdr_${name} PRIVATE src)
   target_compile_definitions(lsgdr_${name} PRIVATE LSGDR_TABLE=${table} LSGDR_TABLE_NAME="${name}")
   target_compile_options(lsgdr_${name} PRIVATE -O3 -fno-lto -fno-math-errno -ffp-contract=fast ${ARGN})
-  list(APPEND objects $<TARGET_OBJECTS:lsgdr_${name}>)
+  list(APPEND object_targets lsgdr_${name})
 endmacro()
 
 add_kernels(baseline kBaseline)
@@ -37,6 +38,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND NOT CMAKE_OSX_ARCHITECT
   add_kernels(avx512 kAvx512 -mavx512f -mavx2 -mfma)
   target_compile_definitions(lsgdr_core PRIVATE LSGDR_X86_KERNELS)
 endif()
+list(TRANSFORM object_targets REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 set(runtime Threads::Threads $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 
 # The extension and the tests hold the objects themselves.
@@ -45,14 +47,33 @@ target_sources(lsgdr_objects INTERFACE ${objects})
 target_include_directories(lsgdr_objects INTERFACE include)
 target_link_libraries(lsgdr_objects INTERFACE ${runtime})
 
-add_library(lsgdr ${objects})
+function(add_public_library name type)
+  if(type STREQUAL STATIC)
+    # A linker takes only the members of an archive that the program names, and a worker that calls
+    # SumChunk alone names no method's passes. So the objects are joined into one member.
+    set(joined ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+    add_custom_command(OUTPUT ${joined} COMMAND ${CMAKE_LINKER} -r ${objects} -o ${joined}
+      DEPENDS ${object_targets} ${objects} COMMAND_EXPAND_LISTS VERBATIM)
+    set(objects ${joined})
+  endif()
+  add_library(${name} ${type} ${objects})
+  target_include_directories(${name} PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  target_compile_features(${name} PUBLIC cxx_std_17)
+  target_link_libraries(${name} PRIVATE ${runtime})
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endfunction()
+
+if(BUILD_SHARED_LIBS)
+  add_public_library(lsgdr SHARED)
+else()
+  add_public_library(lsgdr STATIC)
+endif()
 add_library(lsgdr::lsgdr ALIAS lsgdr)
-target_include_directories(lsgdr PUBLIC
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-target_compile_features(lsgdr PUBLIC cxx_std_17)
-target_link_libraries(lsgdr PRIVATE ${runtime})
-set_target_properties(lsgdr PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(LSGDR_TESTS)
+  add_public_library(lsgdr_static STATIC)
+endif()
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)

@@ -5,11 +5,13 @@ target_compile_definitions(lsgdr_tests PRIVATE LSGDR_GOLDEN="${PROJECT_SOURCE_DI
 target_compile_options(lsgdr_tests PRIVATE -O0)
 target_link_options(lsgdr_tests PRIVATE "LINKER:--wrap=malloc,--wrap=calloc,--wrap=_Znwm")
 
-add_test(NAME all COMMAND lsgdr_tests)
-foreach(isa baseline avx2)
-  add_test(NAME linalg_${isa} COMMAND lsgdr_tests Linalg)
-  set_tests_properties(linalg_${isa} PROPERTIES ENVIRONMENT LSGDR_ISA=${isa})
-endforeach()
+add_test(NAME unit COMMAND lsgdr_tests)
+if(TARGET lsgdr_avx2)
+  foreach(isa baseline avx2)
+    add_test(NAME unit_linalg_${isa} COMMAND lsgdr_tests Linalg)
+    set_tests_properties(unit_linalg_${isa} PROPERTIES ENVIRONMENT LSGDR_ISA=${isa})
+  endforeach()
+endif()
 
 # Programs that use the public interface alone.
 foreach(source examples/server.cc bench/latency.cc tests/consumer/exchange.cc)
@@ -17,3 +19,15 @@ foreach(source examples/server.cc bench/latency.cc tests/consumer/exchange.cc)
   add_executable(${name} ${PROJECT_SOURCE_DIR}/${source})
   target_link_libraries(${name} PRIVATE lsgdr::lsgdr Eigen3::Eigen Threads::Threads)
 endforeach()
+
+# A fit whose passes run in another program, which links the static library.
+add_executable(worker ../cluster/worker.cc)
+target_link_libraries(worker PRIVATE lsgdr_static)
+add_executable(coordinator ../cluster/coordinator.cc)
+target_link_libraries(coordinator PRIVATE lsgdr::lsgdr)
+target_compile_options(worker PRIVATE -O0)
+target_compile_options(coordinator PRIVATE -O0)
+add_test(NAME static_worker COMMAND coordinator $<TARGET_FILE:worker>)
+
+add_test(NAME subdirectory COMMAND ${CMAKE_COMMAND} -G ${CMAKE_GENERATOR}
+  -S ${PROJECT_SOURCE_DIR}/tests/parent -B parent -UBUILD_SHARED_LIBS -DEigen3_DIR=${Eigen3_DIR})

@@ -69,6 +69,25 @@ TEST(LinalgSpectrumRebuildsTheMatrix) {
   }
 }
 
+// Planted spectra, at sizes past the blocks of the products and the sweeps.
+TEST(LinalgSpectrumOfLargeMatrices) {
+  for (const Index size : {131, 260}) {
+    const Matrix rotation = Orthonormalise(NormalMatrix(size, size, size));
+    const Vector even = Vector::LinSpaced(size, 1, -1);
+    const Vector graded = (15 * (even.array() - 1)).exp();
+    const Vector clustered = (3 * even).array().round() + 1e-13 * even.array();
+    for (const Vector& values : {even, graded, clustered}) {
+      const Matrix a = Multiply(rotation * values.asDiagonal(), rotation.transpose());
+      const Spectrum spectrum(a);
+      CHECK_BELOW(Gap(spectrum.values, values), 1e-12);
+      CHECK_BELOW(Gap(Multiply(a, spectrum.vectors), spectrum.vectors * values.asDiagonal()),
+                  1e-12);
+      CHECK_BELOW(Gap(Gram(spectrum.vectors), Matrix::Identity(size, size)), 1e-12);
+      if (size > 200) break;
+    }
+  }
+}
+
 TEST(LinalgSolvesAgreeWithTheirEquations) {
   for (const Index size : {1, 2, 7, 20, 45}) {
     const Matrix a = Gram(NormalMatrix(size, size / 2 + 1, size));

@@ -20,7 +20,7 @@ static inline Pack Exp(Pack x) {
   even = ((even * r2 + 1.0 / 40320) * r2 + 1.0 / 720) * r2 + 1.0 / 24;
   odd = ((odd * r2 + 1.0 / 5040) * r2 + 1.0 / 120) * r2 + 1.0 / 6;
   const Pack series = ((even * r2 + 0.5) + odd * r) * r2 + r + 1.0;
-  return series * __builtin_bit_cast(Pack, (__builtin_bit_cast(Bits, rounded) + 1023) << 52);
+  return series * reinterpret_cast<Pack>((reinterpret_cast<Bits>(rounded) + 1023) << 52);
 }
 
 static inline Pack PositivePart(Pack x) { return AtLeast(x, Pack{}); }

@@ -45,6 +45,8 @@ static inline Pack Totals(Pack (&packs)[kLanes]) {
                  Pack{a[1], a[3], a[5], a[7], b[1], b[3], b[5], b[7]};
 #elif defined(__AVX2__)
       packs[i] = Pack{a[0], a[2], b[0], b[2]} + Pack{a[1], a[3], b[1], b[3]};
+#elif defined(__aarch64__)
+      packs[i] = vpaddq_f64(a, b);
 #else
       packs[i] = Pack{a[0], b[0]} + Pack{a[1], b[1]};
 #endif

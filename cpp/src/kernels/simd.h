@@ -9,8 +9,10 @@
 
 #include "kernels/kernels.h"
 
-#ifdef __AVX2__
+#if defined(__AVX2__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 namespace lsgdr::kernels {
@@ -22,6 +24,10 @@ constexpr int kTileColumns = 8;
 #elif defined(__AVX2__)
 constexpr Size kLanes = 4;
 constexpr int kTileColumns = 4;
+#elif defined(__aarch64__)
+// Every such processor has NEON, with fused multiply-adds and 32 registers, so it is the baseline.
+constexpr Size kLanes = 2;
+constexpr int kTileColumns = 8;
 #else
 constexpr Size kLanes = 2;
 constexpr int kTileColumns = 3;
@@ -32,10 +38,17 @@ using Pack = double __attribute__((vector_size(kLanes * sizeof(double))));
 using Bits = std::uint64_t __attribute__((vector_size(kLanes * sizeof(double))));
 
 static inline Size Least(Size a, Size b) { return a < b ? a : b; }
+
+// AtLeast and AtMost keep a NaN in `a`.
+#if defined(__aarch64__)
+static inline Pack Splat(double value) { return vdupq_n_f64(value); }
+static inline Pack AtLeast(Pack a, Pack floor) { return vmaxq_f64(a, floor); }
+static inline Pack AtMost(Pack a, Pack ceiling) { return vminq_f64(a, ceiling); }
+#else
 static inline Pack Splat(double value) { return value - Pack{}; }
-// These keep a NaN in `a`.
 static inline Pack AtLeast(Pack a, Pack floor) { return floor > a ? floor : a; }
 static inline Pack AtMost(Pack a, Pack ceiling) { return ceiling < a ? ceiling : a; }
+#endif
 
 static inline Pack Load(const double* from) {
   Pack pack;
