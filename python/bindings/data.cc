@@ -38,6 +38,27 @@ Table SparseTable(const Contiguous<double>& values, const Contiguous<std::int32_
   return SparseView{values.data(), columns.data(), row_starts.data(), rows, cols};
 }
 
+// The dictionary keeps the arrays alive, so they must not need converting.
+Chunk MakeChunk(const Table& x, const Doubles& y, const Doubles& weights, const py::dict& extras) {
+  const auto view = [&](const char* name) -> ConstMatrixView {
+    if (!extras.contains(name)) return {};
+    if (!py::isinstance<Doubles>(extras[name]))
+      throw py::type_error("Extras must be float64 arrays.");
+    return ViewOfArray(extras[name].cast<Doubles>());
+  };
+  return {
+      x, ViewOfArray(y), ViewOfArray(weights), {view("group"), view("event"), view("gradient")}};
+}
+
+Schema MakeSchema(Index features, Index targets, Index classes, const py::dict& extras) {
+  return {features,
+          targets,
+          classes,
+          extras.contains("group"),
+          extras.contains("event"),
+          extras.contains("gradient")};
+}
+
 Data FromChunks(const Schema& schema, const py::function& read) {
   return Data::FromChunks(schema, [read = py::handle(read)](const Data::Visit& visit) {
     const py::gil_scoped_acquire gil;
@@ -96,16 +117,15 @@ void BindData(py::module_& module) {
            arg("row_starts").noconvert(), arg("cols"), py::keep_alive<1, 2>(),
            py::keep_alive<1, 3>(), py::keep_alive<1, 4>());
   py::class_<Chunk>(module, "Chunk")
-      .def(py::init([](const Table& x, const Doubles& y, const Doubles& weights) {
-             return Chunk{x, ViewOfArray(y), ViewOfArray(weights)};
-           }),
-           arg("x"), arg("y").noconvert(), arg("weights").noconvert(), py::keep_alive<1, 2>(),
-           py::keep_alive<1, 3>(), py::keep_alive<1, 4>());
+      .def(py::init(&MakeChunk), arg("x"), arg("y").noconvert(), arg("weights").noconvert(),
+           arg("extras") = py::dict(), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
+           py::keep_alive<1, 4>(), py::keep_alive<1, 5>());
   py::class_<Schema>(module, "Schema")
-      .def(py::init<Index, Index, Index>(), arg("features"), arg("targets"), arg("classes"));
+      .def(py::init(&MakeSchema), arg("features"), arg("targets"), arg("classes"),
+           arg("extras") = py::dict());
   py::class_<Data>(module, "Data")
       .def(py::init([](const Chunk& rows, Index classes) {
-             return Data(rows.x, {rows.y, classes}, rows.weights);
+             return Data(rows.x, {rows.y, classes}, rows.weights, rows.extras);
            }),
            arg("rows"), arg("classes"), py::keep_alive<1, 2>())
       .def_static("from_chunks", &FromChunks, arg("schema"), arg("read"), py::keep_alive<0, 2>())

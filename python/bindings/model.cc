@@ -15,6 +15,11 @@ void BindModel(py::module_& module) {
           "save", [](const Model& model, const py::bytes& path) { model.Save(path); }, arg("path"))
       .def("to_bytes", [](const Model& model) { return py::bytes(model.ToBytes()); })
       .def_property_readonly("kind", &Model::kind)
+      .def_property_readonly("converged",
+                             [](const Model& model) { return model.ending().converged; })
+      .def_property_readonly("law", [](const Model& model) { return model.ending().law; })
+      .def_property_readonly("fallbacks",
+                             [](const Model& model) { return model.ending().fallbacks; })
       .def_property_readonly("features", &Model::features)
       .def(
           "array",

@@ -3,6 +3,8 @@
 import warnings
 from typing import Any
 
+from sklearn.exceptions import ConvergenceWarning
+
 from . import _core
 from ._base import (
     COMPONENT_CONSTRAINTS,
@@ -33,9 +35,19 @@ class AdaptiveReducer(Reducer):
         self.support_ = self._vector("support") != 0
         self.p_values_ = self._vector("p_values")
         self.standard_errors_ = self._array("standard_errors")
+        self.converged_ = self._model.converged
+        self.law_ = self._model.law or None
+        self.fallbacks_ = self._model.fallbacks.splitlines()
 
     def _warn_about_fit(self) -> None:
         if self.is_dependent_:
+            if not self.converged_:
+                warnings.warn(
+                    "The fit met its cap on rounds while the directions were still moving. Compare"
+                    " it with a fit from another random_state.",
+                    ConvergenceWarning,
+                    stacklevel=4,
+                )
             return
         outcome = (
             "The directions may be noise."
@@ -102,6 +114,13 @@ class AdaptiveSDR(ScalableEstimator, AdaptiveReducer):
         Whether ``dependence_p_value_`` is below 0.02. If not, the fit warns.
     dependence_p_value_ : float
         Of the hypothesis that y is independent of X.
+    converged_ : bool
+        False if the fit met its cap on rounds while the directions were still moving. It then
+        warns, unless they are noise anyway.
+    law_ : str or None
+        The law of y given the directions that won, such as "location-scale".
+    fallbacks_ : list of str
+        A sentence for each thing that the fit did in place of its usual way.
     """
 
     _kind = "adaptive"

@@ -44,10 +44,9 @@ TEST(ClassicSmoothersFindAPlantedDirection) {
 
 TEST(ClassicInformationGradientMatchesFiniteDifferences) {
   const Matrix z = NormalMatrix(300, 4, 3);
-  const classic::Rows rows{z, z.col(0) + NormalMatrix(300, 1, 4),
-                           NormalMatrix(300, 1, 5).cwiseAbs()};
+  const Rows rows{z, z.col(0) + NormalMatrix(300, 1, 4), NormalMatrix(300, 1, 5).cwiseAbs()};
   Random random(0);
-  const classic::Rows centres = rows.Thin(20, random);
+  const Rows centres = classic::Thin(rows, 20, random);
   Context context({});
   const Matrix at = Orthonormalise(NormalMatrix(4, 2, 6));
   const classic::Information information(rows, centres, at, {0.8, 0.9, 0.01}, context);

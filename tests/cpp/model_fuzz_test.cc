@@ -7,9 +7,9 @@
 #include <optional>
 #include <set>
 
+#include "archive/format.h"
 #include "check.h"
 #include "lsgdr/lsgdr.h"
-#include "model/format.h"
 
 namespace lsgdr::test {
 namespace {

@@ -55,7 +55,7 @@ TEST(PredictorHeldOutValuesAreThoseOfFitsWithoutTheRow) {
   const predictor::Problem problem(sample, 10, 0, context);
   const predictor::FittedTerm fitted = FitTerm(problem, {Range(3), {}}, Tune(problem, sample.x, 1));
   const Matrix features = Multiply(fitted.whitener, fitted.term.Features(sample.x.transpose()));
-  for (Index i = 0; i < sample.rows(); ++i) {
+  for (Index i = 0; i < sample.count(); ++i) {
     Matrix others = features;
     others.col(i).setZero();
     const Vector weights =

@@ -31,6 +31,7 @@ struct AdaptiveSummary {
   ConstMatrixView support;          // features x 1: 1 for an input in use, or else 0.
   ConstMatrixView p_values;         // features x 1.
   ConstMatrixView standard_errors;  // Of components(), and of its shape.
+  Ending ending = {};
 };
 
 class LSGDR_EXPORT AdaptiveModel : public Projection {

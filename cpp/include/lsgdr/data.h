@@ -26,11 +26,23 @@ struct Target {
   Index classes = 0;
 };
 
+// What else may be known about each row. An empty view is absent, and a method refuses an extra
+// that it cannot use.
+struct Extras {
+  // One column of whole numbers. Rows with the same number may depend on each other.
+  ConstMatrixView group = {};
+  // One column: 1 where the time in y was observed, and 0 where the event came later.
+  ConstMatrixView event = {};
+  // The gradient of y, with a column for each of x's.
+  ConstMatrixView gradient = {};
+};
+
 // Consecutive rows. An empty `weights` means equal weights, and a zero weight an absent row.
 struct Chunk {
   Table x;
   ConstMatrixView y;
   ConstMatrixView weights;
+  Extras extras = {};
 };
 
 // What all chunks have in common.
@@ -38,6 +50,10 @@ struct Schema {
   Index features = 0;
   Index targets = 1;  // Columns of y.
   Index classes = 0;  // 0 when y holds numbers.
+  // The extras that every chunk has.
+  bool group = false;
+  bool event = false;
+  bool gradient = false;
 };
 
 class LSGDR_EXPORT Data {
@@ -50,7 +66,7 @@ class LSGDR_EXPORT Data {
   // combined by MergeSums in row order.
   using Cluster = std::function<std::string(const std::string& pass)>;
 
-  Data(Table x, Target y = {}, ConstMatrixView weights = {});
+  Data(Table x, Target y = {}, ConstMatrixView weights = {}, const Extras& extras = {});
   static Data FromChunks(Schema schema, Reader reader);
   static Data FromCluster(Schema schema, Cluster cluster);
 

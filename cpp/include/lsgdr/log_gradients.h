@@ -23,6 +23,7 @@ struct LsldgOptions {
   std::uint64_t seed = 0;
 };
 
+// The type of the options picks the method, so a copy into a base type fits the base's method.
 struct LslcgOptions : LsldgOptions {
   // In standard deviations of y. 0 takes the median distance between targets that differ.
   double sigma_y = 0;

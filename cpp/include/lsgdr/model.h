@@ -12,6 +12,16 @@ namespace lsgdr {
 
 class Archive;
 
+// How a fit ended. The texts are valid while a copy of the model lives.
+struct Ending {
+  // False if the fit met a cap on its rounds while the answer was still moving.
+  bool converged = true;
+  // The law of y given the directions that won, such as "location-scale". Empty if there is none.
+  std::string_view law;
+  // A sentence on each line for what the fit did in place of its usual way.
+  std::string_view fallbacks;
+};
+
 // A model of any kind. Convert it to use it: Projection(Model::Load(path)).
 class LSGDR_EXPORT Model {
  public:
@@ -27,6 +37,7 @@ class LSGDR_EXPORT Model {
   const std::string& kind() const;
   // The number of columns of x.
   Index features() const { return features_; }
+  Ending ending() const;
   // A stored array, valid while a copy of the model lives. Each method's page lists them.
   ConstMatrixView Array(std::string_view name) const;
   bool Has(std::string_view name) const;

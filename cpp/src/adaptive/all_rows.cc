@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "data/table.h"
+#include "target/stored_link.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -10,17 +10,18 @@ namespace {
 class LikelihoodSums {
  public:
   explicit LikelihoodSums(const Archive& plan)
-      : link_(plan.Part("link.")),
+      : link_(ReadLink(plan.Part("link."))),
         directions_(plan.Array("directions")),
-        bulk_(plan.Part("bulk.")) {}
+        fences_(plan.Part("fences.")) {}
 
   void Add(const Block& block, Archive& sums) const {
-    Matrix x = block.x;
-    Vector weights = block.weights;
-    bulk_.Apply(x, weights);
+    Rows rows = block;
+    Matrix& x = rows.x;
+    Vector& weights = rows.weights;
+    fences_.Apply(x, weights);
     const Matrix& coefficients = link_.coefficients;
-    const Evaluation at = link_.Evaluate(Multiply(x, directions_), block.y, weights,
-                                         Matrix::Zero(x.rows(), coefficients.cols()));
+    const Evaluation at =
+        link_.Evaluate(Multiply(x, directions_), rows, Matrix::Zero(x.rows(), coefficients.cols()));
     sums.Sum("loss", 1)(0) += at.loss;
     sums.Sum("coefficients", coefficients.rows(), coefficients.cols()) +=
         WeightedProduct(at.features, weights, at.scores);
@@ -31,7 +32,7 @@ class LikelihoodSums {
  private:
   Link link_;
   const Matrix& directions_;
-  Bulk bulk_;
+  Fences fences_;
 };
 
 const Pass kLikelihood("adaptive.likelihood", Pass::Make<LikelihoodSums>);
@@ -48,7 +49,7 @@ Candidate FitAllRows(const Data& data, const Sample& sample, const Problem& prob
     Archive plan;
     plan.SetPart("link.", link.ToArchive());
     plan.Set("directions", directions);
-    plan.SetPart("bulk.", problem.bulk.ToArchive());
+    plan.SetPart("fences.", problem.fences.ToArchive());
     const Archive sums = SumRows(data, sample, kLikelihood, std::move(plan), problem.context);
     return Totals{scale * sums.Array("loss")(0), scale * sums.Array("coefficients"),
                   scale * sums.Array("directions")};

@@ -104,7 +104,7 @@ Matrix DirectionCurvature::Solve(const Matrix& gradient) const {
   return Multiply(along, axes_.transpose());
 }
 
-Vector DirectionCurvature::Doubts(const Matrix& slopes) const {
+Vector DirectionCurvature::PropagatedVariances(const Matrix& slopes) const {
   return Multiply(Multiply(slopes, axes_).cwiseAbs2(), variances_);
 }
 

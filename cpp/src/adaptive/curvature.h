@@ -5,7 +5,8 @@
 
 #include <vector>
 
-#include "adaptive/link.h"
+#include "adaptive/problem.h"
+#include "learning/link.h"
 #include "linalg/symmetric.h"
 
 namespace lsgdr::adaptive {
@@ -56,8 +57,8 @@ class DirectionCurvature {
                      const DirectionPrior& prior);
 
   Matrix Solve(const Matrix& gradient) const;
-  // The variance that doubt about the directions gives to a function of z with these slopes.
-  Vector Doubts(const Matrix& slopes) const;
+  // The variance that the directions' posterior gives to a function of z with these slopes.
+  Vector PropagatedVariances(const Matrix& slopes) const;
   // Minus twice the log of the share of all subspaces that the posterior covers.
   double cost() const { return cost_; }
   double least_information() const { return least_information_; }

@@ -2,16 +2,13 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
-#include <utility>
 
-#include "adaptive/all_rows.h"
 #include "adaptive/dependence.h"
-#include "adaptive/inference.h"
-#include "adaptive/search.h"
-#include "linalg/symmetric.h"
+#include "adaptive/store.h"
 #include "model/projection.h"
 #include "runtime/require.h"
 #include "screening/screening.h"
+#include "target/stored_link.h"
 
 namespace lsgdr {
 namespace adaptive {
@@ -31,12 +28,16 @@ void CheckOptions(const Data& data, const AdaptiveOptions& options) {
           ", but must be at least ", kLeastRows, ".");
 }
 
-// Screens the inputs if there are too many to fit a loading to each.
+// Screens the inputs if there are too many to fit a loading to each: each needs three rows, or
+// eight if there are over a hundred.
 std::optional<Screening> ScreenIfWide(const Data& data, const Survey& survey,
                                       const AdaptiveOptions& options, Context& context) {
   const double rows = std::min(survey.effective_rows, static_cast<double>(options.tuning_rows));
-  const auto most = static_cast<Index>(
-      std::max({10.0, std::min(rows / 2.999, 100.0), std::min(rows / 7.999, 500.0)}));
+  // The slack keeps rounding in the weights from moving a shape across a limit.
+  const auto allowed = [&](double rows_each, double cap) {
+    return std::min(rows / (rows_each - 1e-3), cap);
+  };
+  const auto most = static_cast<Index>(std::max({10.0, allowed(3, 100), allowed(8, 500)}));
   if (static_cast<Index>(survey.frame.columns.size()) <= std::max(most, options.components))
     return std::nullopt;
   ScreeningOptions screening;
@@ -44,74 +45,6 @@ std::optional<Screening> ScreenIfWide(const Data& data, const Survey& survey,
   screening.most_kept = std::max(most, screening.least_kept);
   screening.seed = options.seed;
   return ScreenInputs(data, survey, screening, context);
-}
-
-struct Estimate {
-  Matrix directions;  // Orthonormal, in the standardised inputs.
-  Vector eigenvalues;
-  Inference::Uncertainty uncertainty;
-};
-
-// The eigenvectors of the mean outer product of the gradient of log p(y | x).
-Estimate Describe(const Problem& problem, const Inference& inference, const Indices& inputs,
-                  Matrix loadings) {
-  loadings.array().colwise() /= problem.bulk.scale().array();
-  const Matrix to_orthonormal = Whitener(Gram(loadings.transpose()), 0);
-  const Matrix from_orthonormal =
-      Multiply(Multiply(loadings, to_orthonormal).transpose(), loadings);
-  const Spectrum spectrum(
-      Multiply(Multiply(from_orthonormal, inference.information()), from_orthonormal.transpose()));
-  const Matrix mixing = Multiply(to_orthonormal, spectrum.vectors);
-  return {Multiply(loadings, mixing), spectrum.values.cwiseMax(0),
-          inference.Assess(inputs, Multiply(loadings, mixing), mixing)};
-}
-
-Estimate Conclude(const Data& data, const Sample& sample, const Problem& problem,
-                  const Findings& findings) {
-  if (sample.whole)
-    return Describe(problem, Inference(problem, findings.chosen), findings.chosen.inputs,
-                    findings.averaged);
-  const double ratio = sample.total_effective_rows / sample.effective_rows;
-  const Candidate candidate = FitAllRows(data, sample, problem, findings.chosen, ratio);
-  const Inference inference(problem, candidate, ratio);
-  const Indices inputs =
-      problem.options.select_inputs ? inference.SelectInputs() : candidate.inputs;
-  return Describe(problem, inference, inputs, inference.Loadings(inputs));
-}
-
-// Adds directions of the learned metric, for more components than the likelihood fits.
-void Extend(Estimate& estimate, const Matrix& metric, Index components) {
-  const Index fitted = estimate.directions.cols();
-  if (components <= fitted) return;
-  Matrix all(metric.rows(), fitted + metric.cols());
-  all << estimate.directions, metric;
-  all = Orthonormalise(std::move(all));
-  Indices kept;
-  for (Index c = 0;
-       c < all.cols() && static_cast<Index>(kept.size()) < std::min(components, metric.cols());
-       ++c) {
-    if (!all.col(c).isZero()) kept.push_back(c);
-  }
-  estimate.directions = TakeColumns(all, kept);
-}
-
-void Store(Archive& model, const Frame& frame, const Estimate& estimate, Index components,
-           const std::optional<Screening>& screening) {
-  const Index fitted = estimate.eigenvalues.size();
-  const Index columns = std::max<Index>(components, 1);
-  SetProjection(model, frame, estimate.directions, columns, estimate.eigenvalues,
-                Multiply(estimate.directions.leftCols(fitted).cwiseAbs2(), estimate.eigenvalues));
-  model.SetCount("dimension", components);
-  model.Set("support",
-            frame.Expand((estimate.directions.rowwise().squaredNorm().array() > 0).cast<double>()));
-  Matrix errors = Matrix::Zero(frame.scale.size(), columns);
-  errors.leftCols(fitted) = estimate.uncertainty.standard_errors;
-  model.Set("standard_errors",
-            frame.Expand(errors.array().colwise() / frame.scale.array()).transpose());
-  Vector p_values = screening ? screening->p_values : Vector::Ones(frame.mean.size());
-  for (Index j = 0; j < frame.scale.size(); ++j)
-    p_values(frame.columns[j]) = estimate.uncertainty.p_values(j);
-  model.Set("p_values", p_values);
 }
 
 Sample SampleFor(const Data& data, const Survey& survey, const std::optional<Screening>& screening,
@@ -131,20 +64,6 @@ Sample SampleFor(const Data& data, const Survey& survey, const std::optional<Scr
   return sample;
 }
 
-// Stores the evidence for each number of directions, and returns whether y depends on x.
-bool StoreEvidence(Archive& model, const Problem& problem, const Vector& scores,
-                   const std::optional<Screening>& screening) {
-  const double log_p = LogDependencePValue(
-      problem, scores.minCoeff(), screening ? std::optional(screening->p_any) : std::nullopt);
-  // The test sets the gap between no directions and the best number of them.
-  const double gap = 2 * (log_p - std::log(kDependenceLevel));
-  model.Sum("dimension_scores", scores.size() + 1).bottomRows(scores.size()) =
-      scores.array() - scores.minCoeff() + gap;
-  model.SetNumber("dependence_p_value", std::exp(log_p));
-  model.SetCount("dependent", gap < 0 ? 1 : 0);
-  return gap < 0;
-}
-
 Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& context) {
   context.Stage(0.1);
   const Survey survey = SurveyData(data, kLeastRows, context);
@@ -156,18 +75,23 @@ Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& cont
 
   Archive model = NewModel("adaptive", data.schema().features);
   model.SetCount("classes", data.schema().classes);
-  const bool dependent = StoreEvidence(model, problem, findings.scores, screening);
-  if (options.components == kAuto && !dependent) {
+  const double log_p =
+      LogDependencePValue(problem, findings.scores.minCoeff(),
+                          screening ? std::optional(screening->p_any) : std::nullopt);
+  if (!StoreEvidence(model, findings.scores, log_p) && options.components == kAuto) {
     const Matrix none(problem.inputs(), 0);
-    Store(model, sample.frame, {none, Vector(), {Vector::Ones(problem.inputs()), none}}, 0,
-          screening);
+    StoreEstimate(model, sample.frame, {none, Vector(), {Vector::Ones(problem.inputs()), none}}, 0,
+                  screening);
+    StoreEnding(model, problem, {}, 0);
     return model;
   }
   const Index components =
       options.components == kAuto ? findings.chosen.dimension() : options.components;
-  Estimate estimate = Conclude(data, sample, problem, findings);
-  Extend(estimate, findings.metric.array().colwise() / problem.bulk.scale().array(), components);
-  Store(model, sample.frame, estimate, components, screening);
+  const auto [estimate, fit] = Conclude(data, sample, problem, findings, components);
+  StoreEstimate(model, sample.frame, estimate, components, screening);
+  StoreLink(model, sample.frame, fit.link, sample.x, Multiply(problem.x, fit.directions),
+            problem.weights);
+  StoreEnding(model, problem, fit, components);
   return model;
 }
 

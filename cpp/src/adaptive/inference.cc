@@ -6,7 +6,6 @@
 
 #include "adaptive/curvature.h"
 #include "adaptive/starts.h"
-#include "data/table.h"
 #include "selection/folds.h"
 #include "statistics/chi_squared.h"
 
@@ -22,7 +21,7 @@ double Wald(const Vector& estimate, const Matrix& covariance) {
 }
 
 // x without what a change in the link could mimic: its mean, and its curvature in z.
-Matrix Straightened(const Problem& problem, const Matrix& features, Index k, Vector weights) {
+Matrix Residualised(const Problem& problem, const Matrix& features, Index k, Vector weights) {
   weights = weights.cwiseMax(0) + 1e-9 * problem.weights;
   weights *= problem.rows() / weights.sum();
   Matrix gram = WeightedGram(features, weights);
@@ -69,7 +68,7 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, double 
   information_ = TotalInformation(rows) / problem.rows();
   const Matrix balance = Gram(Whitener(information_, 1e-9));
   const Matrix x =
-      Straightened(problem, at.features, k, Multiply(rows, balance.reshaped(k * k, 1)));
+      Residualised(problem, at.features, k, Multiply(rows, balance.reshaped(k * k, 1)));
   hessian_ = ratio * SumKronecker(x, rows, k, problem.context);
 
   // Sampling weights enter a variance squared.
@@ -198,7 +197,7 @@ Inference::Uncertainty Inference::Assess(const Indices& inputs, const Matrix& di
         ChiSquaredTail(Wald(loadings.row(inputs[i]), sandwich.block(i * k, i * k, k, k)), k);
   }
   // Only errors that leave the span count.
-  const Vector units = problem_.bulk.scale().cwiseInverse();
+  const Vector units = problem_.fences.scale().cwiseInverse();
   const Matrix outside = (Matrix::Identity(count, count) - Gram(TakeRows(directions, inputs))) *
                          units(inputs).asDiagonal();
   for (Index a = 0; a < k; ++a) {

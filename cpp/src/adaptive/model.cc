@@ -1,5 +1,5 @@
+#include "archive/archive.h"
 #include "lsgdr/adaptive.h"
-#include "model/archive.h"
 
 namespace lsgdr {
 
@@ -11,7 +11,8 @@ AdaptiveModel::AdaptiveModel(const Model& model) : Projection(model) {
               ViewOf(stored.Array("dimension_scores", Archive::kAny, 1)),
               ViewOf(stored.Array("support", features(), 1)),
               ViewOf(stored.Array("p_values", features(), 1)),
-              ViewOf(stored.Array("standard_errors", dimension(), features()))};
+              ViewOf(stored.Array("standard_errors", dimension(), features())),
+              ending()};
 }
 
 }  // namespace lsgdr

@@ -6,13 +6,17 @@
 #include <utility>
 
 #include "adaptive/curvature.h"
-#include "adaptive/descent.h"
 #include "adaptive/starts.h"
+#include "learning/lbfgs.h"
 
 namespace lsgdr::adaptive {
 namespace {
 
 constexpr int kMostRounds = 12;
+// The rounds end when the score changes by less than this.
+constexpr double kLeastGain = 2;
+// A span that moves less than this in the last round is settled, though its link may still gain.
+constexpr double kSettledMove = 0.03;
 constexpr int kMostPasses = 8;
 constexpr int kSpareEvaluations = 8;
 constexpr std::array<double, Basis::kGroups> kFirstPenalties = {1e-3, 1, 4, 2, 8};
@@ -26,10 +30,13 @@ class Polisher {
         directions_(space_.Locate(problem, fit_.directions)) {}
 
   void StartLink(const Family& family) {
-    fit_.link = Link(problem_, Multiply(space_.x, directions_), family);
+    const Matrix z = Multiply(space_.x, directions_);
+    const AdaptiveOptions& options = problem_.options;
+    fit_.link =
+        Link(Basis(z, problem_.weights, options.centres, options.seed), z, problem_, family);
     const Basis& basis = fit_.link.basis;
     const Index latents = fit_.link.coefficients.cols();
-    fit_.doubts.setZero(problem_.x.rows(), latents);
+    fit_.latent_variances.setZero(problem_.x.rows(), latents);
     fit_.penalties.resize(basis.size(), latents);
     for (Index group = 0; group < Basis::kGroups; ++group) {
       fit_.penalties.bottomRows(basis.size() - basis.Start(group))
@@ -39,12 +46,13 @@ class Polisher {
 
   void Look() { at_ = Evaluate(directions_); }
 
-  void Adapt(bool settled) {
-    fit_.link.Adapt(at_, problem_.y, problem_.weights, fit_.doubts, settled);
-    fit_.link.Rescore(at_, problem_.y, problem_.weights, fit_.doubts);
+  void RefitLaws(bool settled) {
+    fit_.link.RefitLaws(at_, problem_, fit_.latent_variances, settled);
+    fit_.link.Rescore(at_, problem_, fit_.latent_variances);
   }
 
-  // Takes the curvatures, and from them the score and new doubts. With `tune`, new penalties too.
+  // Takes the curvatures, and from them the score and the latents' variances. With `tune`, new
+  // penalties too.
   double Measure(bool tune, bool moving) {
     const Link& link = fit_.link;
     const Vector& weights = problem_.weights;
@@ -55,11 +63,12 @@ class Polisher {
     moves_ = DirectionCurvature(outside, directions_, weights.asDiagonal() * link.Information(at_),
                                 prior_);
     const Matrix curvatures = weights.asDiagonal() * link.Curvatures(at_);
-    // The loss is averaged over the doubts, which Laplace's approximation would count again.
-    fit_.score = 2 * at_.loss - curvatures.cwiseProduct(fit_.doubts).sum() + link.Offset() +
-                 moves_.cost() + prior_.cost +
+    // The loss is averaged over the latents' variances, which Laplace's approximation would count
+    // again.
+    fit_.score = 2 * at_.loss - curvatures.cwiseProduct(fit_.latent_variances).sum() +
+                 link.ScoreOffset() + moves_.cost() + prior_.cost +
                  SupportCost(problem_, static_cast<Index>(fit_.inputs.size())) +
-                 kDirectionCost * static_cast<double>(k);
+                 kPrior.direction * static_cast<double>(k);
     fit_.least_information = moves_.least_information();
 
     const Index latents = curvatures.cols();
@@ -69,14 +78,17 @@ class Polisher {
       LatentCurvature latent(at_.features, curvatures.col(m), link.coefficients.col(m),
                              fit_.penalties.col(m));
       costs(m) = latent.cost();
-      const Vector wobble = moves_.Doubts(at_.slopes(Eigen::all, Eigen::seqN(m, k, latents)));
+      const Vector propagated = moves_.PropagatedVariances(
+          at_.slopes(Eigen::seqN(0, at_.slopes.rows()), Eigen::seqN(m, k, latents)));
       if (tune)
-        fit_.penalties.col(m) = latent.Tune(link.basis, moving ? wobble.dot(curvatures.col(m)) : 0);
+        fit_.penalties.col(m) =
+            latent.Tune(link.basis, moving ? propagated.dot(curvatures.col(m)) : 0);
       roots_[m] = latent.root();
-      if (link.Heeds(m))
-        fit_.doubts.col(m) = Multiply(at_.features, roots_[m]).rowwise().squaredNorm() + wobble;
+      if (link.AveragesOver(m))
+        fit_.latent_variances.col(m) =
+            Multiply(at_.features, roots_[m]).rowwise().squaredNorm() + propagated;
     });
-    link.Rescore(at_, problem_.y, weights, fit_.doubts);
+    link.Rescore(at_, problem_, fit_.latent_variances);
     return fit_.score += costs.sum();
   }
 
@@ -100,8 +112,15 @@ class Polisher {
       totals.directions = Multiply(space_.map.transpose(), totals.directions);
       return totals;
     };
-    Descend(whitened, {{}, {}, [] {}, kMostPasses - 1, 0.5}, ratio);
+    const double promise = Descend(whitened, {{}, {}, [] {}, kMostPasses - 1, 0.5}, ratio);
+    // A move of one standard error in each parameter would gain half their number, so allow twice
+    // that.
+    fit_.converged =
+        promise < static_cast<double>(directions_.size() + fit_.link.coefficients.size());
   }
+
+  // Orthonormal, in the whitened inputs.
+  const Matrix& directions() const { return directions_; }
 
   Candidate Finish() {
     fit_.directions = Multiply(space_.map, directions_);
@@ -111,12 +130,12 @@ class Polisher {
  private:
   Evaluation Evaluate(const Matrix& directions) const {
     problem_.context.Check();
-    return fit_.link.Evaluate(Multiply(space_.x, directions), problem_.y, problem_.weights,
-                              fit_.doubts);
+    return fit_.link.Evaluate(Multiply(space_.x, directions), problem_, fit_.latent_variances);
   }
 
   // A point holds the coefficients and then the directions, which move only out of their span.
-  void Descend(const std::function<Totals(const Matrix&)>& sum, Descent descent, double ratio) {
+  // Returns what one more step would gain.
+  double Descend(const std::function<Totals(const Matrix&)>& sum, Lbfgs lbfgs, double ratio) {
     Matrix& coefficients = fit_.link.coefficients;
     const auto head = [&](auto& point) {
       return Matrix::Map(point.data(), coefficients.rows(), coefficients.cols());
@@ -125,12 +144,12 @@ class Polisher {
       return Matrix::Map(point.data() + coefficients.size(), directions_.rows(),
                          directions_.cols());
     };
-    descent.evaluate = [&](const Vector& point) {
+    lbfgs.evaluate = [&](const Vector& point) {
       coefficients = head(point);
       const Totals totals = sum(tail(point));
       const Matrix shrink = fit_.penalties.cwiseProduct(coefficients);
       Matrix pull = prior_.inputs.asDiagonal() * Multiply(tail(point), prior_.directions);
-      Slope slope{
+      ValueAndGradient slope{
           totals.loss +
               (shrink.cwiseProduct(coefficients).sum() + pull.cwiseProduct(tail(point)).sum()) / 2,
           Vector::Zero(point.size())};
@@ -142,7 +161,7 @@ class Polisher {
       }
       return slope;
     };
-    descent.precondition = [&](const Vector& gradient) {
+    lbfgs.precondition = [&](const Vector& gradient) {
       Vector solved(gradient.size());
       for (Index m = 0; m < coefficients.cols(); ++m) {
         head(solved).col(m) =
@@ -154,9 +173,10 @@ class Polisher {
     Vector point(coefficients.size() + directions_.size());
     head(point) = coefficients;
     tail(point) = directions_;
-    point = Minimise(descent, point, descent.evaluate(point));
-    coefficients = head(point);
-    directions_ = Orthonormalise(tail(point));
+    const Minimum minimum = Minimise(lbfgs, point, lbfgs.evaluate(point));
+    coefficients = head(minimum.point);
+    directions_ = Orthonormalise(tail(minimum.point));
+    return minimum.promise;
   }
 
   const Problem& problem_;
@@ -181,7 +201,7 @@ Candidate Begin(const Problem& problem, const Indices& inputs, const Matrix& dir
   polisher.Look();
   polisher.Measure(false, false);
   polisher.Step(3, false);
-  polisher.Adapt(false);
+  polisher.RefitLaws(false);
   polisher.Measure(true, false);
   polisher.Step(3, false);
   return polisher.Finish();
@@ -191,14 +211,21 @@ Candidate Polish(const Problem& problem, Candidate candidate, double rival) {
   Polisher polisher(problem, std::move(candidate));
   polisher.Look();
   double before = kNoRival;
-  for (int round = 0;; ++round) {
-    polisher.Adapt(true);
+  Matrix earlier;
+  int round = 0;
+  for (;; ++round) {
+    polisher.RefitLaws(true);
     const double score = polisher.Measure(true, true);
     const double gain = std::abs(std::exchange(before, score) - score);
-    if (round == kMostRounds || gain < 2 || score - 5 * gain > rival) break;
+    if (gain < kLeastGain || score - 5 * gain > rival || round == kMostRounds) break;
+    earlier = polisher.directions();
     polisher.Step(5, true);
   }
-  return polisher.Finish();
+  const bool converged =
+      round < kMostRounds || (Gram(earlier) - Gram(polisher.directions())).norm() < kSettledMove;
+  candidate = polisher.Finish();
+  candidate.converged = converged;
+  return candidate;
 }
 
 Candidate PolishOnSums(const Problem& problem, Candidate candidate, const SumLikelihood& sum,

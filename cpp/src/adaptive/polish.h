@@ -4,28 +4,30 @@
 #include <functional>
 #include <limits>
 
-#include "adaptive/link.h"
+#include "adaptive/problem.h"
+#include "learning/link.h"
+#include "learning/prior.h"
 
 namespace lsgdr::adaptive {
 
 inline constexpr double kNoRival = std::numeric_limits<double>::infinity();
-// What each direction adds to the score: its prior odds, and the tuning of its penalties.
-inline constexpr double kDirectionCost = 8;
 
 struct Candidate {
   Index dimension() const { return directions.cols(); }
   Evaluation Evaluate(const Problem& problem) const {
-    return link.Evaluate(Multiply(problem.x, directions), problem.y, problem.weights, doubts);
+    return link.Evaluate(Multiply(problem.x, directions), problem, latent_variances);
   }
 
   Indices inputs;
   Matrix directions;  // z = x directions is whitened. Other inputs' rows are zero.
   Link link;
-  Matrix penalties;  // Of the link's coefficients.
-  Matrix doubts;     // The variances of the sample's latents.
+  Matrix penalties;         // Of the link's coefficients.
+  Matrix latent_variances;  // The posterior's, at the sample's rows.
   // Minus twice the log evidence, relative to y on its own.
   double score = kNoRival;
   double least_information = 0;  // About z along any axis, summed over the rows.
+  // False if the last polish met its cap while the directions were still moving.
+  bool converged = true;
 };
 
 // Fits a link to fixed directions, roughly.

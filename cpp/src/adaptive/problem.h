@@ -3,24 +3,25 @@
 
 #include <cstdint>
 
-#include "adaptive/bulk.h"
+#include "adaptive/fences.h"
 #include "data/sample.h"
 #include "lsgdr/adaptive.h"
+#include "statistics/weighted.h"
+#include "target/target_type.h"
 
 namespace lsgdr::adaptive {
 
-struct Problem {
+// x is the sample's after fences.Apply, and the weights sum to the effective number of rows.
+struct Problem : Rows {
   // `searched` counts the inputs that the sample's were screened from.
   Problem(const Sample& sample, const AdaptiveOptions& options, Index searched, Context& context);
 
   Index inputs() const { return x.cols(); }
   double rows() const { return weights.sum(); }
 
-  Bulk bulk;
-  Matrix x;  // The sample's, after bulk.Apply.
-  const Matrix& y;
-  Index classes;
-  Vector weights;  // They sum to the effective number of rows.
+  Fences fences;
+  Index set_aside = 0;  // The number of rows outside the fences.
+  const TargetType& target;
   Matrix covariance;
   Matrix responses;  // Functions of y, with mean 0 and unit covariance.
   Indices centres;   // The rows that carry the kernels of the first look.
@@ -40,15 +41,5 @@ struct Whitened {
   Matrix map;  // x = problem.x map. The other inputs' rows are zero.
   Matrix x;
 };
-
-// a' diag(weights) a, for weights that are not negative.
-Matrix WeightedGram(const Eigen::Ref<const Matrix>& a, const Vector& weights);
-// a' diag(weights) b.
-Matrix WeightedProduct(const Operand& a, const Vector& weights, const Eigen::Ref<const Matrix>& b);
-// Subtracts each column's weighted mean.
-Matrix Centred(Matrix columns, const Vector& weights);
-// Combinations of the columns with mean 0 and unit covariance, the largest first. Those whose
-// variance is below `tolerance` times the largest are left out.
-Matrix Decorrelated(Matrix columns, const Vector& weights, double tolerance);
 
 }  // namespace lsgdr::adaptive

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "adaptive/moments.h"
-#include "data/table.h"
 #include "linalg/symmetric.h"
 
 namespace lsgdr::adaptive {

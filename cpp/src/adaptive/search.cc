@@ -62,7 +62,8 @@ Candidate FitFrom(const Problem& problem, const Start& start, const Family& fami
   Candidate best = Begin(problem, start.inputs, start.directions, family);
   if (!problem.options.select_inputs) return Polish(problem, std::move(best), rival);
   // About what dropping inputs could save.
-  const auto savings = static_cast<double>(4 * k * (static_cast<Index>(start.inputs.size()) - k));
+  const double savings =
+      kPrior.loading * static_cast<double>(k * (static_cast<Index>(start.inputs.size()) - k));
   best = Polish(problem, std::move(best), rival + savings);
   for (int round = 0; round < 3 && best.score < rival + savings + kJitter; ++round) {
     const Inference inference(problem, best);
@@ -87,7 +88,7 @@ class Searcher {
         starts_(FindStarts(problem)),
         most_(std::min({starts_[0].directions.cols(), kMostDirections,
                         asked_ ? problem.options.components : kMostDirections})),
-        families_(ListFamilies(problem)) {}
+        families_(problem.target.Families(problem)) {}
 
   Findings Run() {
     problem_.context.Progress(0.2);
@@ -113,7 +114,7 @@ class Searcher {
     for (Index i = 0; i < scores.size(); ++i) {
       const Candidate& candidate = found_[i];
       const auto loadings = static_cast<double>(candidate.inputs.size()) - static_cast<double>(i);
-      const double most_gain = 1.5 * candidate.least_information - 2 * loadings - kDirectionCost;
+      const double most_gain = 1.5 * candidate.least_information - 2 * loadings - kPrior.direction;
       const bool follows = i > 0 && found_[i - 1].dimension() > 0;
       scores(i) =
           follows ? std::max(candidate.score, found_[i - 1].score - most_gain) : candidate.score;
@@ -135,7 +136,7 @@ class Searcher {
     if (problem_.y.cols() > 1) {
       const Candidate first = FitFrom(problem_, guesses[0].start, families_[0], kNoRival);
       problem_.weights /= std::max(1.0, Inference(problem_, first).dispersion());
-      families_ = ListFamilies(problem_);
+      families_ = problem_.target.Families(problem_);
     }
     found_.resize(k);
     found_.back() = BestFrom(guesses, kNoRival);

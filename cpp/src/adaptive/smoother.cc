@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
+#include "learning/gcv.h"
 #include "linalg/symmetric.h"
 #include "selection/folds.h"
 
@@ -37,27 +37,6 @@ Indices DistinctCentres(const Matrix& kernel) {
   return kept;
 }
 
-struct Penalty {
-  double value = 0;
-  double error = std::numeric_limits<double>::infinity();
-};
-
-// For a response of unit variance with these `products` with the features' principal components.
-Penalty CrossValidate(const Vector& variances, const Vector& products, double rows) {
-  Penalty best;
-  const double largest = variances(0) + 1e-12;
-  for (const double penalty : LogGrid(largest, 1e-8 * largest, 20)) {
-    const Eigen::ArrayXd inverse = (variances.array() + penalty).inverse();
-    const double freedom = 1 + kFreedomCost * (variances.array() * inverse).sum();
-    if (best.value > 0 && freedom > 0.8 * rows) break;
-    const double explained = (products.array().square() * inverse * (1 + penalty * inverse)).sum();
-    const double error =
-        std::max(1 - explained / rows, 1e-6) / std::pow(std::max(1 - freedom / rows, 0.01), 2);
-    if (error < best.error) best = {penalty, error};
-  }
-  return best;
-}
-
 }  // namespace
 
 Smoother::Smoother(const Problem& problem, Matrix points)
@@ -88,12 +67,14 @@ Smoother::Smoother(const Problem& problem, Matrix points)
   const Vector damping = (variances.array() + variances(reach) + 1e-8 * rows).inverse();
   products = Multiply(products, Spectrum(WeightedGram(products, damping)).vectors);
 
+  const double largest = variances(0) + 1e-12;
+  const Gcv gcv{LogGrid(largest, 1e-8 * largest, 20), rows, kFreedomCost, 1, 0.2};
   Indices useful;
   for (Index c = 0; c < products.cols(); ++c) {
-    const Penalty penalty = CrossValidate(variances, products.col(c), rows);
-    products.col(c).array() /= (variances.array() + penalty.value) * std::sqrt(penalty.error);
-    score_ += rows * std::log(std::min(penalty.error, 1.0));
-    if (c == 0 || penalty.error < 1) useful.push_back(c);
+    const Gcv::Choice choice = gcv.Choose(variances, products.col(c), rows);
+    products.col(c).array() /= (variances.array() + choice.penalty) * std::sqrt(choice.error);
+    score_ += rows * std::log(std::min(choice.error, 1.0));
+    if (c == 0 || choice.error < 1) useful.push_back(c);
   }
   coefficients_ = Multiply(to_components, TakeColumns(products, useful));
 }

@@ -5,7 +5,7 @@
 
 #include "adaptive/moments.h"
 #include "adaptive/smoother.h"
-#include "data/table.h"
+#include "learning/prior.h"
 #include "linalg/symmetric.h"
 #include "lsgdr/classic/local_linear.h"
 #include "runtime/random.h"
@@ -111,15 +111,13 @@ double QuickScore(const Problem& problem, const Start& start) {
   const auto inputs = static_cast<Index>(start.inputs.size());
   const Index k = start.directions.cols();
   return Smoother(problem, Multiply(problem.x, start.directions)).score() +
-         static_cast<double>(4 * k * (inputs - k + 1)) + SupportCost(problem, inputs);
+         kPrior.loading * static_cast<double>(k * (inputs - k + 1)) + SupportCost(problem, inputs);
 }
 
-// Keeping every input has a fixed chance. The rest is spread evenly over the smaller counts, and
-// over the sets of each count.
 double SupportCost(const Problem& problem, Index count) {
-  constexpr double kDense = 0.25;
-  if (count == problem.searched) return -2 * std::log(kDense);
-  double log_sets = std::log(static_cast<double>(problem.searched - 1) / (1 - kDense));
+  if (count == problem.searched) return -2 * std::log(kPrior.all_inputs_chance);
+  double log_sets =
+      std::log(static_cast<double>(problem.searched - 1) / (1 - kPrior.all_inputs_chance));
   for (Index i = 0; i < count; ++i) {
     log_sets += std::log(static_cast<double>(problem.searched - i) / static_cast<double>(i + 1));
   }

@@ -5,9 +5,9 @@
 #include <map>
 #include <vector>
 
-#include "classic/judge.h"
 #include "classic/responses.h"
 #include "classic/ridge.h"
+#include "classic/scorer.h"
 #include "lsgdr/classic/kernel.h"
 #include "runtime/require.h"
 
@@ -31,14 +31,14 @@ void RequireScale(const char* name, double value, double least) {
 
 std::vector<Candidate> FitGrid(const Rows& rows, const Matrix& responses, const Matrix& centres,
                                const GkdrOptions& options, Context& context) {
-  const double distance = std::max(MedianDistance(rows.z), 2 * kLeastSigma);
+  const double distance = std::max(MedianDistance(rows.x), 2 * kLeastSigma);
   std::vector<double> sigmas{distance / 2, distance, 2 * distance};
   std::vector<double> epsilons{1e-2, 1e-3, 1e-4};
   if (options.sigma > 0) sigmas = {options.sigma};
   if (options.epsilon > 0) epsilons = {options.epsilon};
   std::vector<Candidate> candidates;
   for (const double sigma : sigmas) {
-    const KernelRidge ridge(rows.z, rows.weights, responses, centres, sigma, context);
+    const KernelRidge ridge(rows.x, rows.weights, responses, centres, sigma, context);
     for (const double epsilon : epsilons) {
       candidates.push_back(
           {sigma, epsilon, Spectrum(ridge.GradientOuterProduct(epsilon, context))});
@@ -50,11 +50,12 @@ std::vector<Candidate> FitGrid(const Rows& rows, const Matrix& responses, const 
 }
 
 // Scores that differ by rounding alone, as all do for k = d, leave the earlier candidate.
-const Candidate& Best(const std::vector<Candidate>& candidates, Index k, const Judge& judge) {
+const Candidate& Best(const std::vector<Candidate>& candidates, Index k,
+                      const SubspaceScorer& scorer) {
   const Candidate* best = &candidates.front();
   double least = INFINITY;
   for (const Candidate& candidate : candidates) {
-    const double score = judge.Score(candidate.spectrum.vectors.leftCols(k));
+    const double score = scorer.Score(candidate.spectrum.vectors.leftCols(k));
     if (score > least - 1e-6) continue;
     least = score;
     best = &candidate;
@@ -75,23 +76,23 @@ Projection FitGkdr(const Data& source, const GkdrOptions& options, Context& cont
   context.Stage(data.thinned() ? 0.3 : 0.7);
   const std::vector<Candidate> candidates =
       FitGrid(tuning, KernelResponses(data, tuning, sigma_y, options.seed),
-              tuning.Thin(options.centres, random).z, options, context);
+              Thin(tuning, options.centres, random).x, options, context);
 
   context.Stage(data.thinned() ? 0.4 : 1);
-  const Judge judge(tuning, DensityResponses(tuning), options.seed, context);
+  const SubspaceScorer scorer(tuning, DensityResponses(tuning), options.seed, context);
   Archive details;
   Index components = options.components;
   if (components == kAuto) {
-    components = judge.ChooseDimension(
-        [&](Index k) -> Matrix { return Best(candidates, k, judge).spectrum.vectors.leftCols(k); },
+    components = scorer.ChooseDimension(
+        [&](Index k) -> Matrix { return Best(candidates, k, scorer).spectrum.vectors.leftCols(k); },
         details);
   }
-  Candidate best = Best(candidates, std::min(components, data.whitening.rank()), judge);
+  Candidate best = Best(candidates, std::min(components, data.whitening.rank()), scorer);
   if (data.thinned()) {
     context.Stage(1);
-    const KernelRidge ridge(data.all.z, data.all.weights,
+    const KernelRidge ridge(data.all.x, data.all.weights,
                             KernelResponses(data, data.all, sigma_y, options.seed),
-                            data.all.Thin(options.centres, random).z, best.sigma, context);
+                            Thin(data.all, options.centres, random).x, best.sigma, context);
     context.Progress(0.6);
     best.spectrum = Spectrum(ridge.GradientOuterProduct(best.epsilon, context));
   }

@@ -66,7 +66,7 @@ RatioModel TuneRatio(const std::vector<Rows>& folds, const Rows& centres, const 
   double rows = 0;
   for (const Rows& fold : folds) {
     rows += fold.weights.sum();
-    projections.push_back(Multiply(fold.z, directions));
+    projections.push_back(Multiply(fold.x, directions));
     targets.push_back(fold.y);
   }
   std::vector<FoldKernels> on_x;
@@ -75,7 +75,7 @@ RatioModel TuneRatio(const std::vector<Rows>& folds, const Rows& centres, const 
   const double y_distance = MedianDistance(centres.y);
   for (const double width : {0.4, 0.8, 1.6}) {
     context.Check();
-    on_x.emplace_back(folds, projections, Multiply(centres.z, directions), width * distance);
+    on_x.emplace_back(folds, projections, Multiply(centres.x, directions), width * distance);
     if (centres.classes == 0) on_y.emplace_back(folds, targets, centres.y, width * y_distance);
   }
   if (centres.classes > 0) on_y.emplace_back(folds, targets, centres.y, kClassWidth);
@@ -97,7 +97,7 @@ RatioModel TuneRatio(const std::vector<Rows>& folds, const Rows& centres, const 
 Information::Information(const Rows& rows, const Rows& centres, const Matrix& start,
                          const RatioModel& model, Context& context)
     : rows_(rows),
-      centres_(Multiply(centres.z, start)),
+      centres_(Multiply(centres.x, start)),
       target_centres_(centres.y),
       model_(model),
       context_(context),
@@ -109,7 +109,7 @@ Information::Information(const Rows& rows, const Rows& centres, const Matrix& st
 }
 
 Matrix Information::KernelOnX(Index first, Index size, const Matrix& directions) const {
-  return GaussianKernel(Multiply(rows_.z.middleRows(first, size), directions), centres_,
+  return GaussianKernel(Multiply(rows_.x.middleRows(first, size), directions), centres_,
                         model_.sigma);
 }
 
@@ -139,7 +139,7 @@ Information::Estimate Information::At(Matrix directions) const {
 Matrix Information::Gradient(const Estimate& estimate) const {
   const Matrix coupling = Gram(estimate.alpha).cwiseProduct(target_square_);
   const Matrix sum = SumBlocks(rows_.count(), context_, [&](Index first, Index size) {
-    const auto z = rows_.z.middleRows(first, size);
+    const auto z = rows_.x.middleRows(first, size);
     const Matrix k = KernelOnX(first, size, estimate.directions);
     // The derivative with respect to the logarithm of each kernel value.
     Matrix pull = KernelOnY(first, size) * estimate.alpha.asDiagonal();

@@ -79,7 +79,7 @@ LocalFits::LocalFits(const Rows& rows, Matrix responses, Rows centres, Reach rea
 
 Matrix LocalFits::SumProducts(const Matrix& points, const Matrix& centres,
                               const Vector& reaches) const {
-  const Index inputs = rows_.z.cols();
+  const Index inputs = rows_.x.cols();
   Matrix sums;
   for (Index first = 0; first < points.rows(); first += kBlockRows) {
     context_.Check();
@@ -87,7 +87,7 @@ Matrix LocalFits::SumProducts(const Matrix& points, const Matrix& centres,
     Matrix kernel = SquaredDistances(points.middleRows(first, size), centres);
     for (Index c = 0; c < kernel.cols(); ++c) ExpInPlace(kernel.col(c), -1 / reaches(c));
     Matrix columns(size, inputs + responses_.cols());
-    columns << rows_.z.middleRows(first, size), responses_.middleRows(first, size);
+    columns << rows_.x.middleRows(first, size), responses_.middleRows(first, size);
     const Matrix products = Products(columns, inputs, rows_.weights.segment(first, size));
     if (first == 0) sums.setZero(products.cols(), centres.rows());
     AddProduct(sums, products.transpose(), kernel);
@@ -96,7 +96,7 @@ Matrix LocalFits::SumProducts(const Matrix& points, const Matrix& centres,
 }
 
 void LocalFits::Unpack(const double* sums, Neighbourhood& near) const {
-  const Index inputs = rows_.z.cols();
+  const Index inputs = rows_.x.cols();
   const Index size = inputs + responses_.cols();
   const double total = std::max(sums[size], 1e-100);
   const double scale = 1 / total;
@@ -117,13 +117,13 @@ void LocalFits::Unpack(const double* sums, Neighbourhood& near) const {
 }
 
 void LocalFits::ForEachCentre(const Matrix& metric, double dimension, const Visit& visit) const {
-  const Matrix points = Multiply(rows_.z, metric);
+  const Matrix points = Multiply(rows_.x, metric);
   const double width = 1.2 * reach_.bandwidth * std::pow(effective_rows_, -1 / (dimension + 4));
   const Index count = centres_.count();
   context_.ParallelFor((count + kCentresPerTask - 1) / kCentresPerTask, [&](Index task) {
     const Index first = task * kCentresPerTask;
     const Matrix centres =
-        Multiply(centres_.z.middleRows(first, std::min(kCentresPerTask, count - first)), metric);
+        Multiply(centres_.x.middleRows(first, std::min(kCentresPerTask, count - first)), metric);
     const Matrix sums =
         SumProducts(points, centres,
                     SquaredReaches(points, centres, 2 * width * width,
@@ -137,7 +137,7 @@ void LocalFits::ForEachCentre(const Matrix& metric, double dimension, const Visi
 }
 
 Spectrum LocalFits::OpgStep(const Matrix& metric, double dimension) const {
-  const Index inputs = rows_.z.cols();
+  const Index inputs = rows_.x.cols();
   const Index outputs = responses_.cols();
   Matrix slopes(inputs, outputs * centres_.count());
   ForEachCentre(metric, dimension, [&](Index centre, const Neighbourhood& near) {

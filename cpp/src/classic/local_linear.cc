@@ -6,9 +6,9 @@
 #include <map>
 #include <utility>
 
-#include "classic/judge.h"
 #include "classic/local_fits.h"
 #include "classic/responses.h"
+#include "classic/scorer.h"
 #include "runtime/require.h"
 
 namespace lsgdr {
@@ -84,7 +84,7 @@ Projection FitLocal(const Method& method, bool mave, const Data& source,
                       static_cast<double>(rank * ((mave ? 3 * rank : 0) + responses.cols())),
                   "n_centers=", options.centres, " with ", rank, " inputs");
     Random random(options.seed);
-    return LocalFits(rows, std::move(responses), rows.Thin(options.centres, random),
+    return LocalFits(rows, std::move(responses), Thin(rows, options.centres, random),
                      {options.bandwidth, neighbours}, context);
   };
 
@@ -104,7 +104,7 @@ Projection FitLocal(const Method& method, bool mave, const Data& source,
   context.Stage(data.thinned() ? 0.3 : 1);
   Archive details;
   if (automatic) {
-    k = Judge(data.tuning, coarse, options.seed, context).ChooseDimension(refine, details);
+    k = SubspaceScorer(data.tuning, coarse, options.seed, context).ChooseDimension(refine, details);
   } else {
     refine(k);
   }

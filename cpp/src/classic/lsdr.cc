@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "classic/information.h"
-#include "classic/judge.h"
 #include "classic/responses.h"
 #include "classic/ridge.h"
+#include "classic/scorer.h"
 #include "lsgdr/classic/kernel.h"
 #include "lsgdr/classic/moments.h"
 #include "runtime/require.h"
@@ -58,7 +58,7 @@ class Search {
   Search(const Rows& rows, const LsdrOptions& options, Context& context)
       : rows_(rows), options_(options), context_(context) {
     Random random(options.seed);
-    centres_ = rows.Thin(options.centres, random);
+    centres_ = Thin(rows, options.centres, random);
     for (const Indices& fold : MakeFolds(rows.count(), std::min(kFolds, rows.count()), random)) {
       folds_.push_back(rows.Take(fold));
     }
@@ -92,12 +92,12 @@ class Search {
     options.seed = options_.seed;
     Execution execution = context_.Nested();
     execution.progress = [&](double /*share*/) { context_.Check(); };
-    const Data data(ViewOf(rows_.z), Target(ViewOf(rows_.y), rows_.classes), ViewOf(rows_.weights));
+    const Data data = rows_.AsData();
     return ToEigen(Fit(data, options, execution).components()).transpose();
   }
 
   Matrix Start(Index start, Index k) const {
-    Matrix directions = Matrix::Zero(rows_.z.cols(), k);
+    Matrix directions = Matrix::Zero(rows_.x.cols(), k);
     GkdrOptions rough;
     rough.centres = 200;
     if (start == 0) directions = DirectionsOf(rough, k);
@@ -108,7 +108,7 @@ class Search {
       if (!direction.isZero(0)) continue;
       Vector draws(rows_.count());
       for (double& draw : draws) draw = random.Normal();
-      direction = Multiply(rows_.z.transpose(), draws);
+      direction = Multiply(rows_.x.transpose(), draws);
     }
     return Orthonormalise(std::move(directions));
   }
@@ -123,8 +123,8 @@ class Search {
 // The information ranks no direction within the span. How much p(y | x) changes along them does.
 Spectrum OrderWithinSpan(const Rows& rows, const Rows& centres, const Matrix& responses,
                          const Matrix& directions, Context& context) {
-  const Matrix points = Multiply(rows.z, directions);
-  const KernelRidge ridge(points, rows.weights, responses, Multiply(centres.z, directions),
+  const Matrix points = Multiply(rows.x, directions);
+  const KernelRidge ridge(points, rows.weights, responses, Multiply(centres.x, directions),
                           std::sqrt(2 * static_cast<double>(points.cols())), context);
   Spectrum spectrum(ridge.GradientOuterProduct(1e-3, context));
   spectrum.vectors = Multiply(directions, spectrum.vectors);
@@ -146,8 +146,8 @@ Projection FitLsdr(const Data& source, const LsdrOptions& options, Context& cont
   Archive details;
   Index components = options.components;
   if (components == kAuto) {
-    components =
-        Judge(data.tuning, responses, options.seed, context).ChooseDimension(solve, details);
+    components = SubspaceScorer(data.tuning, responses, options.seed, context)
+                     .ChooseDimension(solve, details);
   } else {
     solve(std::min(components, data.whitening.rank()));
   }

@@ -6,14 +6,16 @@
 #include "classic/responses.h"
 #include "lsgdr/classic/moments.h"
 #include "runtime/require.h"
+#include "target/target_type.h"
 
 namespace lsgdr {
 namespace classic {
 namespace {
 
 // [1, x, y], with a class as its indicators.
-Matrix Joined(const Matrix& x, const Matrix& y, Index classes) {
-  const Matrix targets = NumbersOrIndicators(y, classes);
+Matrix Joined(const Rows& rows) {
+  const Matrix& x = rows.x;
+  const Matrix targets = TargetTypeOf(rows.schema()).Outcomes(rows);
   Matrix joined(x.rows(), 1 + x.cols() + targets.cols());
   joined << Vector::Ones(x.rows()), x, targets;
   return joined;
@@ -21,27 +23,22 @@ Matrix Joined(const Matrix& x, const Matrix& y, Index classes) {
 
 class LinearSums {
  public:
-  explicit LinearSums(const Archive& plan) : classes_(plan.Count("classes")) {}
+  explicit LinearSums(const Archive& /*plan*/) {}
 
   void Add(const Block& block, Archive& sums) const {
-    const Matrix rows = block.weights.cwiseSqrt().asDiagonal() * Joined(block.x, block.y, classes_);
+    const Matrix rows = block.weights.cwiseSqrt().asDiagonal() * Joined(block);
     AddLowerGram(sums.Sum("gram", rows.cols(), rows.cols()), rows.transpose());
   }
-
- private:
-  Index classes_;
 };
 
-// The sum of e x x' for each column of e = Joined(x, y) errors.
+// The sum of e x x' for each column of e = Joined(rows) errors.
 class HessianSums {
  public:
-  explicit HessianSums(const Archive& plan)
-      : classes_(plan.Count("classes")), errors_(plan.Array("errors")) {}
+  explicit HessianSums(const Archive& plan) : errors_(plan.Array("errors")) {}
 
   void Add(const Block& block, Archive& sums) const {
     const Index inputs = block.x.cols();
-    const Matrix e =
-        block.weights.asDiagonal() * Multiply(Joined(block.x, block.y, classes_), errors_);
+    const Matrix e = block.weights.asDiagonal() * Multiply(Joined(block), errors_);
     Matrix& hessians = sums.Sum("hessians", inputs, inputs * e.cols());
     for (Index c = 0; c < e.cols(); ++c) {
       AddProduct(hessians.middleCols(c * inputs, inputs), block.x.transpose(),
@@ -50,7 +47,6 @@ class HessianSums {
   }
 
  private:
-  Index classes_;
   const Matrix& errors_;
 };
 
@@ -80,7 +76,6 @@ Projection FitPhd(const Data& data, const PhdOptions& options, Context& context)
   RequireMemory(12 * static_cast<double>(targets * inputs * inputs), "y's ", targets,
                 " columns or classes with ", inputs, " inputs");
   Archive plan;
-  plan.SetCount("classes", sample.classes);
   context.Stage(0.4);
   Matrix gram = SumRows(data, sample, kLinearSums, plan, context).Array("gram");
   const double total = gram(0, 0);
@@ -104,7 +99,7 @@ Projection FitPhd(const Data& data, const PhdOptions& options, Context& context)
 
   const Matrix directions = Multiply(whitening.map(), spectrum.vectors);
   const Matrix u = Multiply(sample.x, directions);
-  const Matrix e = Multiply(Joined(sample.x, sample.y, sample.classes), errors);
+  const Matrix e = Multiply(Joined(sample), errors);
   std::vector<MomentTest> tests(targets, MomentTest(whitening.rank()));
   for (Index c = 0; c < targets; ++c) {
     tests[c].AddSecondMoments(sample.total_effective_rows * TrailingSquares(hessian(c, directions)),

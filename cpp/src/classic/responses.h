@@ -8,9 +8,6 @@ namespace lsgdr::classic {
 // Throws if y has too many columns or classes to give each a response.
 void RequireFewTargets(const Method& method, const Schema& schema);
 
-// y itself, or an indicator for each class.
-Matrix NumbersOrIndicators(const Matrix& y, Index classes);
-
 // A Gaussian kernel from the differences themselves: an outlier can make sigma so small beside y
 // that GaussianKernel's expansion of the square would leave only rounding.
 Matrix ExactKernel(const Eigen::Ref<const Matrix>& y, const Matrix& centres, double sigma);

@@ -3,6 +3,9 @@
 #include <cmath>
 #include <utility>
 
+#include "learning/gcv.h"
+#include "selection/folds.h"
+
 namespace lsgdr::classic {
 namespace {
 
@@ -65,18 +68,12 @@ double KernelRidge::LogUnexplained(double effective_rows) const {
   Matrix cross = Multiply(spectrum.vectors.transpose(), cross_);
   // Turn the responses so that what can be predicted gathers in few of them.
   const Matrix fitted = cross.array().colwise() / (variances + 1e-3).sqrt();
-  cross = Multiply(cross, Spectrum(Gram(fitted.transpose())).vectors).cwiseAbs2();
-  Vector unexplained = Vector::Ones(cross.cols());
-  for (int step = 0; step < 13; ++step) {
-    const double lambda = std::pow(10.0, -0.5 * step);
-    const double freedom = (variances / (variances + lambda)).sum();
-    const double spare = 1 - kFreedomFactor * freedom / effective_rows;
-    if (spare < 0.2) break;
-    const Vector explained =
-        Multiply(cross.transpose(), (variances + 2 * lambda) / (variances + lambda).square());
-    unexplained = unexplained.cwiseMin(((1 - explained.array()) / (spare * spare)).matrix());
-  }
-  return unexplained.cwiseMax(1e-12).array().log().sum();
+  cross = Multiply(cross, Spectrum(Gram(fitted.transpose())).vectors);
+  const Gcv gcv{LogGrid(1, 1e-6, 13), effective_rows, kFreedomFactor, 0, 0.2};
+  double sum = 0;
+  for (const auto products : cross.colwise())
+    sum += std::log(std::min(gcv.Choose(variances, products, 1).error, 1.0));
+  return sum;
 }
 
 }  // namespace lsgdr::classic

@@ -11,26 +11,22 @@
 
 namespace lsgdr::classic {
 
-Rows Rows::Take(const Indices& rows) const {
-  return {TakeRows(z, rows), TakeRows(y, rows), TakeRows(weights, rows), classes};
-}
-
-Rows Rows::Thin(Index most, Random& random, bool keep_ends) const {
-  if (count() <= most) return *this;
-  const double stride = weights.sum() / static_cast<double>(most);
+Rows Thin(const Rows& all, Index most, Random& random, bool keep_ends) {
+  if (all.count() <= most) return all;
+  const double stride = all.weights.sum() / static_cast<double>(most);
   Indices rows;
   std::vector<double> hits;
   double position = random.Uniform();
-  for (Index i = 0; i < count(); ++i) {
-    position += weights(i) / stride;
+  for (Index i = 0; i < all.count(); ++i) {
+    position += all.weights(i) / stride;
     const double passed = std::floor(position);
     position -= passed;
-    const bool end = keep_ends && (i == 0 || i + 1 == count());
+    const bool end = keep_ends && (i == 0 || i + 1 == all.count());
     if (passed == 0 && !end) continue;
     rows.push_back(i);
-    hits.push_back(end ? weights(i) / stride : passed);
+    hits.push_back(end ? all.weights(i) / stride : passed);
   }
-  Rows thinned = Take(rows);
+  Rows thinned = all.Take(rows);
   thinned.weights = Vector::Map(hits.data(), thinned.count());
   thinned.weights /= thinned.weights.mean();
   return thinned;
@@ -45,13 +41,8 @@ WhitenedData WhitenedData::Load(const Method& method, const Data& data,
   Rows all{Multiply(sample.x, whitening.map()), std::move(sample.y), std::move(sample.weights),
            sample.classes};
   Random random(options.seed, 1);
-  Rows tuning = all.Thin(std::max<Index>(2000, 10 * whitening.rank()), random, /*keep_ends=*/true);
+  Rows tuning = Thin(all, std::max<Index>(2000, 10 * whitening.rank()), random, /*keep_ends=*/true);
   return {std::move(whitening), std::move(all), std::move(tuning)};
-}
-
-Matrix MeanSquare(const Matrix& values, const Vector& weights) {
-  const Matrix scaled = (weights / weights.sum()).cwiseSqrt().asDiagonal() * values;
-  return Gram(scaled.transpose());
 }
 
 Matrix SumBlocks(Index rows, Context& context, const std::function<Matrix(Index, Index)>& term) {

@@ -5,24 +5,13 @@
 
 #include "classic/whitening.h"
 #include "runtime/random.h"
+#include "statistics/weighted.h"
 
 namespace lsgdr::classic {
 
-struct Rows {
-  Matrix z;
-  Matrix y;        // Standardised, or class codes.
-  Vector weights;  // With mean 1.
-  Index classes = 0;
-
-  Index count() const { return z.rows(); }
-  double effective() const { return weights.sum() * weights.sum() / weights.squaredNorm(); }
-
-  Rows Take(const Indices& rows) const;
-  // At most `most` rows, spread evenly over the weight and so over y, and weighted to stand for
-  // all.
-  // With `keep_ends`, the first and last rows come too, so that y cannot become constant.
-  Rows Thin(Index most, Random& random, bool keep_ends = false) const;
-};
+// At most `most` rows, spread evenly over the weight and so over y, and weighted to stand for all.
+// With `keep_ends`, the first and last rows come too, so that y cannot become constant.
+Rows Thin(const Rows& all, Index most, Random& random, bool keep_ends = false);
 
 // A method searches on `tuning`, and takes its last steps on `all` if there are more.
 struct WhitenedData {
@@ -35,9 +24,6 @@ struct WhitenedData {
   Rows all;
   Rows tuning;
 };
-
-// The weighted mean of the rows' outer products.
-Matrix MeanSquare(const Matrix& values, const Vector& weights);
 
 // The sum of term(first, size) over blocks of `rows` rows, the same for any number of threads.
 Matrix SumBlocks(Index rows, Context& context, const std::function<Matrix(Index, Index)>& term);

@@ -76,7 +76,7 @@ Matrix PlanEdges(const Sample& sample, Index slices) {
     return Vector::LinSpaced(sample.classes - 1, 0.5, static_cast<double>(sample.classes) - 1.5);
   }
   // Slices of one row each would say nothing about y.
-  slices = std::min(slices, sample.rows() / 2);
+  slices = std::min(slices, sample.count() / 2);
   Matrix edges = Matrix::Constant(slices - 1, sample.y.cols(), INFINITY);
   for (Index target = 0; target < edges.cols(); ++target) {
     const Vector found = SliceEdges(Levels(sample.y.col(target), sample.weights), slices);
@@ -98,7 +98,7 @@ SliceMoments SliceMoments::Mapped(const Matrix& map, Context& context) const {
 Slicing SliceData(const Data& data, const Sample& sample, Index slices, bool with_squares,
                   Context& context) {
   const Index inputs = sample.x.cols();
-  slices = sample.classes > 0 ? sample.classes : std::min(slices, sample.rows());
+  slices = sample.classes > 0 ? sample.classes : std::min(slices, sample.count());
   // Several partial sums are held at once.
   RequireMemory(12 * static_cast<double>(slices) * static_cast<double>(sample.y.cols() * inputs) *
                     static_cast<double>(with_squares ? inputs : 1),

@@ -24,6 +24,17 @@ BlockReader::BlockReader(const Chunk& chunk, const Frame& frame, Index classes, 
   Require(chunk.weights.cols == 0 || (chunk.weights.rows == rows && chunk.weights.cols == 1),
           "sample_weight is ", chunk.weights.rows, " x ", chunk.weights.cols, ", but must be ",
           rows, " x 1 to match X.");
+  for (const ExtraKind& kind : kExtraKinds) {
+    const ConstMatrixView values = chunk.extras.*kind.view;
+    const Index columns = kind.per_input ? chunk.x.cols() : 1;
+    if (frame.extras.count(kind.name) == 0) {
+      Require(values.cols == 0, "A chunk has the extra '", kind.name,
+              "', but the schema does not declare it.");
+      continue;
+    }
+    Require(values.rows == rows && values.cols == columns, kind.name, " is ", values.rows, " x ",
+            values.cols, ", but must be ", rows, " x ", columns, " to match X.");
+  }
 }
 
 Indices BlockReader::NextRows(Index most) {
@@ -52,6 +63,13 @@ void BlockReader::Load(const Indices& rows, Block& block) const {
             code, " in row ", rows_before_ + rows[i],
             ", but class codes must be whole numbers below ", classes_, ".");
   }
+  for (const ExtraKind& kind : kExtraKinds) {
+    const ConstMatrixView values = chunk_.extras.*kind.view;
+    if (values.cols == 0) continue;
+    for (const Index row : rows) RequireFiniteRow(values, row, kind.name, rows_before_ + row);
+    Gather(values, rows, kind.per_input ? frame_.columns : Indices{0}, block.extras[kind.name]);
+  }
+  block.classes = classes_;
   frame_.Standardise(block.x);
   frame_.StandardiseTarget(block.y);
   block.weights.setOnes(block.x.rows());

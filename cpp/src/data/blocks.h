@@ -3,16 +3,12 @@
 
 #include <functional>
 
-#include "data/frame.h"
-#include "lsgdr/data.h"
+#include "data/rows.h"
 
 namespace lsgdr {
 
 // Some hundred consecutive rows of positive weight, in a frame's columns and units.
-struct Block {
-  Matrix x;
-  Matrix y;
-  Vector weights;
+struct Block : Rows {
   Index first_row = 0;  // Among all rows of positive weight.
 };
 

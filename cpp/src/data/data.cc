@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "data/rows.h"
 #include "runtime/require.h"
 
 namespace lsgdr {
@@ -16,10 +17,13 @@ Data::Data(Schema schema, Reader reader, Cluster cluster)
       " classes, but neither may be negative, and class codes take one column.");
 }
 
-Data::Data(Table x, Target y, ConstMatrixView weights)
+Data::Data(Table x, Target y, ConstMatrixView weights, const Extras& extras)
     : Data(
           {x.cols(), y.values.cols, y.classes},
-          [chunk = Chunk{x, y.values, weights}](const Visit& visit) { visit(chunk); }, nullptr) {}
+          [chunk = Chunk{x, y.values, weights, extras}](const Visit& visit) { visit(chunk); },
+          nullptr) {
+  for (const ExtraKind& kind : kExtraKinds) schema_.*kind.declared = (extras.*kind.view).cols > 0;
+}
 
 Data Data::FromChunks(Schema schema, Reader reader) { return {schema, std::move(reader), nullptr}; }
 

@@ -48,6 +48,7 @@ void Frame::Write(Archive& archive) const {
   archive.Set("frame.y_mean", y_mean);
   archive.Set("frame.y_scale", y_scale);
   archive.SetNumber("frame.weight_scale", weight_scale);
+  for (const std::string& name : extras) archive.SetText("frame.extras." + name, "");
 }
 
 Frame Frame::Read(const Archive& archive) {
@@ -55,6 +56,8 @@ Frame Frame::Read(const Archive& archive) {
   ReadSide(archive, "frame.", frame.columns, frame.mean, frame.scale);
   ReadSide(archive, "frame.y_", frame.y_columns, frame.y_mean, frame.y_scale);
   frame.weight_scale = archive.Number("frame.weight_scale");
+  const Archive extras = archive.Part("frame.extras.");
+  for (const auto& entry : extras.texts()) frame.extras.insert(entry.first);
   Require<FormatError>(frame.mean.size() == archive.Count("features"),
                        "The model's means do not match its number of features.");
   return frame;

@@ -1,8 +1,11 @@
 // The columns and units in which a method sees the data.
 #pragma once
 
+#include <set>
+#include <string>
+
+#include "archive/archive.h"
 #include "linalg/dense.h"
-#include "model/archive.h"
 
 namespace lsgdr {
 
@@ -14,6 +17,7 @@ struct Frame {
   Vector y_mean;  // Likewise for y. Class codes have mean 0 and scale 1.
   Vector y_scale;
   double weight_scale = 1;
+  std::set<std::string> extras = {};  // The names of those that the rows carry.
 
   // Rows of the columns in use, from the caller's units to the frame's.
   void Standardise(Matrix& x) const;

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "data/survey.h"
+#include "statistics/weighted.h"
 
 namespace lsgdr {
 namespace {

@@ -11,8 +11,8 @@ struct RowOrder {
   Vector weights;
 };
 
-// `values` holds y's columns and then x's. With `merge_copies`, equal rows become one row with
-// their total weight, unless the columns are so coarse that rows are equal by chance.
+// `values` holds y's columns, x's and the extras'. With `merge_copies`, equal rows become one row
+// with their total weight, unless the columns are so coarse that rows are equal by chance.
 RowOrder OrderRows(const Eigen::Ref<const Matrix>& values, const Vector& weights, bool has_classes,
                    bool merge_copies);
 

@@ -4,8 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "data/table.h"
-#include "model/format.h"
+#include "archive/format.h"
 #include "runtime/require.h"
 
 namespace lsgdr {
@@ -130,8 +129,12 @@ Archive SumRows(const Data& data, const Frame& frame, Index rows, const Pass& pa
 Index RowsIn(const Archive& sums) { return sums.Has("pass.rows") ? sums.Count("pass.rows") : 0; }
 
 Frame IdentityFrame(const Schema& schema) {
-  return {Range(schema.features), Vector::Zero(schema.features), Vector::Ones(schema.features),
-          Range(schema.targets),  Vector::Zero(schema.targets),  Vector::Ones(schema.targets)};
+  Frame frame{Range(schema.features), Vector::Zero(schema.features), Vector::Ones(schema.features),
+              Range(schema.targets),  Vector::Zero(schema.targets),  Vector::Ones(schema.targets)};
+  for (const ExtraKind& kind : kExtraKinds) {
+    if (schema.*kind.declared) frame.extras.insert(kind.name);
+  }
+  return frame;
 }
 
 std::string SumChunk(std::string_view pass, const Chunk& chunk, Index rows_before,

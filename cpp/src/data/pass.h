@@ -6,10 +6,10 @@
 #include <memory>
 #include <string>
 
+#include "archive/archive.h"
 #include "data/blocks.h"
 #include "data/frame.h"
 #include "lsgdr/data.h"
-#include "model/archive.h"
 #include "runtime/context.h"
 
 namespace lsgdr {

@@ -8,12 +8,13 @@
 #include "linalg/large.h"
 #include "runtime/random.h"
 #include "runtime/require.h"
+#include "statistics/weighted.h"
 
 namespace lsgdr {
 namespace {
 
 // Collects the rows at the plan's positions, or all rows if it names none. Each block's go into
-// an array of their own, [y, x, weight], so that adding sums only gathers the arrays.
+// an array of their own, packed, so that adding sums only gathers the arrays.
 class ChosenRows {
  public:
   explicit ChosenRows(const Archive& plan) : positions_(plan.Array("positions")) {}
@@ -32,16 +33,9 @@ class ChosenRows {
       }
     }
     if (rows.empty()) return;
-    Matrix& part = sums.Sum("rows." + std::to_string(block.first_row),
-                            static_cast<Index>(rows.size()), block.y.cols() + block.x.cols() + 1);
-    part.leftCols(block.y.cols()) = TakeRows(block.y, rows);
-    auto inputs = part.middleCols(block.y.cols(), block.x.cols());
-    if (part.rows() == block.x.rows()) {
-      inputs = block.x;
-    } else {
-      inputs = TakeRows(block.x, rows);
-    }
-    part.rightCols(1) = TakeRows(block.weights, rows);
+    const bool all = static_cast<Index>(rows.size()) == block.count();
+    sums.Set("rows." + std::to_string(block.first_row),
+             all ? block.Pack() : block.Take(rows).Pack());
   }
 
  private:
@@ -50,7 +44,7 @@ class ChosenRows {
 
 const Pass kChosenRows("data.sample", Pass::Make<ChosenRows>);
 
-// [y, x, weight] in the caller's units, with the rows in no particular order.
+// Packed rows in the caller's units, with the rows in no particular order.
 Matrix CollectRows(const Data& data, const Survey& survey, const Frame& frame, Index count,
                    std::uint64_t seed, Context& context) {
   Frame raw = frame;
@@ -63,7 +57,7 @@ Matrix CollectRows(const Data& data, const Survey& survey, const Frame& frame, I
   plan.SetIndices("positions",
                   count < survey.rows ? Random(seed, 0x5a).Subset(survey.rows, count) : Indices());
   const Archive parts = SumRows(data, raw, survey.rows, kChosenRows, std::move(plan), context);
-  Matrix rows = LargeMatrix(count, frame.y_scale.size() + frame.scale.size() + 1);
+  Matrix rows = LargeMatrix(count, Rows::PackedColumns(frame));
   Index filled = 0;
   for (const auto& [name, part] : parts.arrays()) {
     if (name.rfind("rows.", 0) != 0) continue;
@@ -99,29 +93,28 @@ Sample DrawSample(const Data& data, const Survey& survey, const SampleOptions& o
   const Index count = std::min(options.most_rows, survey.rows);
   const Index inputs = frame.scale.size();
   const Index targets = frame.y_scale.size();
-  RequireMemory(2 * static_cast<double>(count) * static_cast<double>(inputs + targets + 1),
+  RequireMemory(2 * static_cast<double>(count) * static_cast<double>(Rows::PackedColumns(frame)),
                 "Holding ", count, " rows of ", inputs, " columns of X");
-  sample.classes = data.schema().classes;
+  const Index classes = data.schema().classes;
   sample.whole = count == survey.rows;
   {
     const Matrix rows = CollectRows(data, survey, frame, count, options.seed, context);
     // Without columns of x there is no telling copies from ties in y.
-    const RowOrder order = OrderRows(rows.leftCols(targets + inputs), rows.rightCols(1),
-                                     sample.classes > 0, inputs > 0);
-    sample.y = TakeRows(rows.leftCols(targets), order.rows);
-    sample.x = TakeRows(rows.middleCols(targets, inputs), order.rows);
+    const RowOrder order =
+        OrderRows(rows.leftCols(rows.cols() - 1), rows.rightCols(1), classes > 0, inputs > 0);
+    static_cast<Rows&>(sample) = Rows::Unpack(rows, order.rows, frame, classes);
     sample.weights = order.weights / order.weights.mean();
   }
-  const auto rows = static_cast<double>(sample.rows());
+  const auto rows = static_cast<double>(sample.count());
   sample.effective_rows = rows * rows / sample.weights.squaredNorm();
-  Require(sample.rows() >= options.least_rows, "Too few rows: X has ", sample.rows(),
+  Require(sample.count() >= options.least_rows, "Too few rows: X has ", sample.count(),
           " distinct sample(s), but at least ", options.least_rows, " are needed.");
   Require(targets == 0 ||
               (sample.y.colwise().maxCoeff() - sample.y.colwise().minCoeff()).maxCoeff() > 0,
           "y is constant in the ", count,
           " rows drawn for tuning, but must take at least two values "
           "there. Thin out the rows that have its common value.");
-  sample.total_rows = sample.whole ? sample.rows() : survey.rows;
+  sample.total_rows = sample.whole ? sample.count() : survey.rows;
   sample.total_effective_rows = sample.whole ? sample.effective_rows : survey.effective_rows;
 
   if (sample.whole) {
@@ -144,9 +137,9 @@ Archive SumRows(const Data& data, const Sample& sample, const Pass& pass, Archiv
                 Context& context) {
   if (!sample.whole)
     return SumRows(data, sample.frame, sample.total_rows, pass, std::move(plan), context);
-  const Data held(ViewOf(sample.x), Target(ViewOf(sample.y), sample.classes),
-                  ViewOf(sample.weights));
-  return SumRows(held, IdentityFrame(held.schema()), sample.rows(), pass, std::move(plan), context);
+  const Data held = sample.AsData();
+  return SumRows(held, IdentityFrame(held.schema()), sample.count(), pass, std::move(plan),
+                 context);
 }
 
 }  // namespace lsgdr

@@ -23,18 +23,13 @@ struct SampleOptions {
 
 // The rows are in an order that depends on their values alone, by y first. Copies of a row are
 // one row with their total weight, so that they never sit on both sides of a fold.
-struct Sample {
-  Matrix x;
-  Matrix y;        // Standardised, or class codes.
-  Vector weights;  // Positive, with mean 1.
+// x and numeric y are standardised, and the weights are positive with mean 1.
+struct Sample : Rows {
   Frame frame;
-  Index classes = 0;          // 0 for numbers. A class may have no rows.
   bool whole = true;          // Whether it holds all of the data.
   double effective_rows = 0;  // Of the sample: (sum of weights)^2 / sum of squared weights.
   Index total_rows = 0;       // These two are of all of the data.
   double total_effective_rows = 0;
-
-  Index rows() const { return x.rows(); }
 };
 
 // The rows taken depend on the seed and on their positions, not on the chunking.

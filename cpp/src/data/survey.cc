@@ -8,6 +8,7 @@
 
 #include "data/pass.h"
 #include "runtime/require.h"
+#include "statistics/weighted.h"
 
 namespace lsgdr {
 namespace {
@@ -79,22 +80,21 @@ void KeepVarying(const Matrix& statistics, const char* name, Indices& columns, V
 
 }  // namespace
 
-Moments WeightedMoments(const Eigen::Ref<const Vector>& values, const Vector& shares) {
-  const double mean = values(0) + ((values.array() - values(0)) * shares.array()).sum();
-  const double reach = std::max((values.array() - mean).abs().maxCoeff(), 1e-305);
-  return {
-      mean,
-      reach * std::sqrt((((values.array() - mean) * (1 / reach)).square() * shares.array()).sum())};
-}
-
 void RequireTarget(const Data& data) {
   Require(data.schema().targets > 0, "y is missing, but this method needs a target.");
 }
 
-Survey SurveyData(const Data& data, Index least_rows, Context& context) {
+Survey SurveyData(const Data& data, Index least_rows, Context& context,
+                  const std::set<std::string>& understood) {
   const Schema& schema = data.schema();
-  const Archive sums = SumRows(data, IdentityFrame(schema), 0, kSurvey, {}, context);
+  const Frame identity = IdentityFrame(schema);
+  for (const std::string& name : identity.extras) {
+    Require(understood.count(name) > 0, "The rows have the extra '", name,
+            "', but this method cannot use it.");
+  }
+  const Archive sums = SumRows(data, identity, 0, kSurvey, {}, context);
   Survey survey;
+  survey.frame.extras = identity.extras;
   survey.rows = RowsIn(sums);
   least_rows = std::max<Index>(least_rows, 2);
   Require(survey.rows >= least_rows, "Too few rows: X has ", survey.rows,

@@ -15,18 +15,11 @@ struct Survey {
 };
 
 // Throws InvalidArgument for values that are not finite, fewer than `least_rows` rows, a constant
-// x or, if the data has a y, a constant y.
-Survey SurveyData(const Data& data, Index least_rows, Context& context);
+// x, a constant y if the data has one, or an extra that is not among those `understood`.
+Survey SurveyData(const Data& data, Index least_rows, Context& context,
+                  const std::set<std::string>& understood = {});
 
 // Throws unless the data has a y.
 void RequireTarget(const Data& data);
-
-struct Moments {
-  double mean;
-  double deviation;
-};
-
-// For weights that sum to 1. Safe where squares of the values would overflow or underflow.
-Moments WeightedMoments(const Eigen::Ref<const Vector>& values, const Vector& shares);
 
 }  // namespace lsgdr

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "runtime/require.h"
 
@@ -65,12 +64,6 @@ void RequireFiniteRow(const Table& x, Index row, const char* name, Index shown_r
             " in row ", shown_row, ", column ", column, ", but all values must be finite.");
   };
   std::visit([&](auto view) { VisitRow(view, row, check); }, x.storage());
-}
-
-Indices Range(Index count, Index first) {
-  Indices range(count);
-  std::iota(range.begin(), range.end(), first);
-  return range;
 }
 
 }  // namespace lsgdr

@@ -12,7 +12,4 @@ void Gather(const Table& x, const Indices& rows, const Indices& columns, Matrix&
 // Throws if the row holds NaN or infinity, calling it row `shown_row` of `name`.
 void RequireFiniteRow(const Table& x, Index row, const char* name, Index shown_row);
 
-// first, first + 1, ...: `count` of them.
-Indices Range(Index count, Index first = 0);
-
 }  // namespace lsgdr

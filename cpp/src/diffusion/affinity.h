@@ -4,8 +4,8 @@
 
 #include <optional>
 
+#include "archive/archive.h"
 #include "lsgdr/diffusion.h"
-#include "model/archive.h"
 #include "neighbours/neighbours.h"
 
 namespace lsgdr::diffusion {

@@ -45,7 +45,7 @@ DistinctRows::DistinctRows(const Data& unlabelled, bool standardise, Context& co
   }
   // The sample keeps the copies of rows that are equal by chance, side by side.
   Indices distinct;
-  for (Index i = 0; i < sample.rows(); ++i) {
+  for (Index i = 0; i < sample.count(); ++i) {
     if (i > 0 && sample.x.row(i) == sample.x.row(distinct.back())) {
       sample.weights(distinct.back()) += sample.weights(i);
     } else {

@@ -134,13 +134,13 @@ Archive FitModel(const Data& data, const GradientLearningOptions& asked, Context
   const Survey survey = SurveyData(data, sampling.least_rows, context);
   SettleSizes(asked, survey, survey.rows, data.schema());  // Refuses before the rows are copied.
   Sample sample = DrawSample(data, survey, sampling, context);
-  const GradientLearningOptions options = SettleSizes(asked, survey, sample.rows(), data.schema());
+  const GradientLearningOptions options = SettleSizes(asked, survey, sample.count(), data.schema());
   const Units units = Rescale(sample, survey, options.standardise);
-  Axes axes = PrincipalAxes(std::exchange(sample.x, Matrix(sample.rows(), 0)));
+  Axes axes = PrincipalAxes(std::exchange(sample.x, Matrix(sample.count(), 0)));
 
   Random random(options.seed);
   const Indices centres = PickCentres(sample.weights, options.centres, random);
-  const Indices shuffled = random.Permutation(sample.rows());
+  const Indices shuffled = random.Permutation(sample.count());
   Metric metric = PlainMetric(axes.points);
   Problem problem(sample, std::move(metric.z));
   Settings settings =

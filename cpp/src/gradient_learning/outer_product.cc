@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/table.h"
+#include "archive/archive.h"
 #include "lsgdr/gradient_learning.h"
-#include "model/archive.h"
 #include "runtime/require.h"
 
 namespace lsgdr {

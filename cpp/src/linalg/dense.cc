@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "kernels/kernels.h"
@@ -103,6 +104,12 @@ Matrix SquaredDistances(const Operand& a, const Operand& b) {
 
 Matrix GaussianKernel(const Operand& a, const Operand& b, double sigma) {
   return MapDistances(a, b, -0.5 / (sigma * sigma), kernels::Active().exponential);
+}
+
+Indices Range(Index count, Index first) {
+  Indices range(count);
+  std::iota(range.begin(), range.end(), first);
+  return range;
 }
 
 Matrix TakeRows(const Operand& matrix, const Indices& rows) {

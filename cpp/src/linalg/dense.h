@@ -67,6 +67,9 @@ Matrix SquaredDistances(const Operand& a, const Operand& b);
 // exp(-squared distance / (2 sigma^2)).
 Matrix GaussianKernel(const Operand& a, const Operand& b, double sigma);
 
+// first, first + 1, ...: `count` of them.
+Indices Range(Index count, Index first = 0);
+
 Matrix TakeRows(const Operand& matrix, const Indices& rows);
 Matrix TakeColumns(const Operand& matrix, const Indices& columns);
 

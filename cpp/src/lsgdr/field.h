@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "archive/archive.h"
 #include "linalg/dense.h"
-#include "model/archive.h"
 
 namespace lsgdr {
 

@@ -71,7 +71,7 @@ Search PlanSearch(const Sample& sample, const LsldgOptions& options, const Width
     search.lambdas = LogGrid(30, 1 / sample.effective_rows, kPenalties);
   }
 
-  const auto centres = static_cast<double>(std::min(options.centres, sample.rows()));
+  const auto centres = static_cast<double>(std::min(options.centres, sample.count()));
   const auto folds = static_cast<double>(options.folds);
   const auto lambdas = static_cast<double>(search.lambdas.size());
   RequireMemory(static_cast<double>(search.sigmas.size()) * (folds + 2) *
@@ -90,7 +90,7 @@ class Stages {
         context_(context),
         sample_(CheckAndSample(data, options, context)) {
     Random random(options.seed);
-    folds_ = MakeFolds(sample_.rows(), options.folds, random);
+    folds_ = MakeFolds(sample_.count(), options.folds, random);
     centres_ = PickCentres(sample_.weights, options.centres, random);
   }
 

@@ -20,7 +20,7 @@ std::vector<Archive> SumFolds(const Sample& sample, const Search& search, const 
                               Context& context) {
   const auto folds = static_cast<Index>(search.folds.size());
   const Index parts =
-      std::clamp<Index>(sample.rows() / (folds * 2 * kBlockRows), 1, kMostTasksPerFold);
+      std::clamp<Index>(sample.count() / (folds * 2 * kBlockRows), 1, kMostTasksPerFold);
   std::vector<Archive> sums(folds * parts);
   context.ParallelFor(folds * parts, [&](Index task) {
     const Indices& rows = search.folds[task % folds];

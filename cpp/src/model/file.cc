@@ -11,7 +11,7 @@
 #include <random>
 #include <system_error>
 
-#include "model/format.h"
+#include "archive/format.h"
 #include "runtime/require.h"
 
 namespace lsgdr {

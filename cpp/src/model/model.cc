@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "model/archive.h"
+#include "archive/archive.h"
+#include "archive/format.h"
 #include "model/file.h"
-#include "model/format.h"
 #include "runtime/require.h"
 
 namespace lsgdr {
@@ -34,6 +34,14 @@ void Model::Save(const std::string& path) const { WriteAtomically(path, ToBytes(
 std::string Model::ToBytes() const { return Encode(*archive_); }
 
 const std::string& Model::kind() const { return archive_->Text("kind"); }
+
+Ending Model::ending() const {
+  const auto text = [&](const char* name) {
+    return archive_->Has(name) ? archive_->Text(name) : std::string_view();
+  };
+  return {!Has("converged") || archive_->Count("converged", 0, 1) == 1, text("law"),
+          text("fallbacks")};
+}
 
 ConstMatrixView Model::Array(std::string_view name) const { return ViewOf(archive_->Array(name)); }
 

@@ -1,9 +1,9 @@
 // What every method needs to store directions and to apply a model to new rows.
 #pragma once
 
+#include "archive/archive.h"
 #include "data/frame.h"
 #include "lsgdr/model.h"
-#include "model/archive.h"
 
 namespace lsgdr {
 

@@ -6,7 +6,6 @@
 #include <tuple>
 #include <utility>
 
-#include "data/table.h"
 #include "kernels/kernels.h"
 
 namespace lsgdr {

@@ -25,7 +25,7 @@ class ResidualSums {
   }
 
   void Add(const Block& block, Archive& sums) const {
-    const Matrix targets = EncodeTargets(block.y, plan_.Count("classes"), offsets_);
+    const Matrix targets = EncodeTargets(block, offsets_);
     AddProduct(sums.Sum("targets", targets.cols()), targets.transpose(), block.weights);
     sums.Sum("weight", 1)(0) += block.weights.sum();
     for (std::size_t t = 0; t < terms_.size(); ++t) {
@@ -72,7 +72,6 @@ void Refit(FittedTerm& fitted, const Matrix& gram, const Matrix& moments) {
 Vector FitAllRows(const Data& data, const Problem& problem, std::vector<FittedTerm>& terms) {
   Archive plan;
   plan.Set("offsets", problem.offsets);
-  plan.SetCount("classes", problem.sample.classes);
   plan.SetCount("inputs", problem.sample.x.cols());
   for (std::size_t t = 0; t < terms.size(); ++t) {
     const Term& term = terms[t].term;

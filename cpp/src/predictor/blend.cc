@@ -16,7 +16,8 @@ namespace {
 constexpr int kWeightSteps = 10;
 // A term slows every prediction, so it must lower the error by this share.
 constexpr double kTermCost = 0.002;
-// The standard errors of gain that a blend pays, and that a doubted one needs to beat the mean.
+// The standard errors of gain that a blend pays, and that one without evidence of dependence needs
+// to beat the mean.
 constexpr double kCaution = 0.75;
 constexpr double kClearGain = 3;
 
@@ -98,7 +99,8 @@ struct Blend {
   Matrix held_out;
 };
 
-Blend ChooseBlend(const Problem& problem, const std::vector<Candidate>& candidates, bool doubted) {
+Blend ChooseBlend(const Problem& problem, const std::vector<Candidate>& candidates,
+                  bool maybe_independent) {
   if (candidates.empty()) return {};
   std::vector<Trial> trials;
   for (const Candidate& candidate : candidates) {
@@ -118,16 +120,16 @@ Blend ChooseBlend(const Problem& problem, const std::vector<Candidate>& candidat
     blend.roles.push_back(candidates[t].role);
     blend.weights(candidates[t].role) = weights(t);
   }
-  return doubted && !BeatsTheMean(problem, blend.held_out, optimism) ? Blend() : blend;
+  return maybe_independent && !BeatsTheMean(problem, blend.held_out, optimism) ? Blend() : blend;
 }
 
 }  // namespace
 
 void FitBlend(const Data& data, const Problem& problem, const std::vector<Candidate>& candidates,
-              bool doubted, Archive& model) {
+              bool maybe_independent, Archive& model) {
   const Sample& sample = problem.sample;
   problem.context.Stage(sample.whole ? 1 : 0.7);
-  Blend blend = ChooseBlend(problem, candidates, doubted);
+  Blend blend = ChooseBlend(problem, candidates, maybe_independent);
   problem.context.Stage(1);
   Vector shares = problem.offsets;
   if (!sample.whole) shares += FitAllRows(data, problem, blend.terms);

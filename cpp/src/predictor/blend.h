@@ -5,9 +5,9 @@
 
 namespace lsgdr::predictor {
 
-// Adds the predictor's arrays to `model`. If `doubted`, it predicts the mean or the classes'
-// shares unless the held-out error clearly beats that.
+// Adds the predictor's arrays to `model`. If y is `maybe_independent` of x, it predicts the mean or
+// the classes' shares unless the held-out error clearly beats that.
 void FitBlend(const Data& data, const Problem& problem, const std::vector<Candidate>& candidates,
-              bool doubted, Archive& model);
+              bool maybe_independent, Archive& model);
 
 }  // namespace lsgdr::predictor

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "learning/softmax.h"
 #include "predictor/ridge.h"
 
 namespace lsgdr::predictor {
@@ -80,12 +81,9 @@ class Regression {
   double BentShare(Index c) const { return std::asinh(rates_(c) * shares_(c)); }
 
   Matrix Probabilities(const Vector& point) const {
-    Matrix logits =
+    return Softmax(
         (point(0) * straight_ + point(1) * bent_).rowwise() +
-        (ConstantCalibration(shares_).row(kBias) + point.tail(shares_.size()).transpose());
-    logits.colwise() -= logits.rowwise().maxCoeff().eval();
-    ExpInPlace(logits);
-    return logits.array().colwise() / logits.rowwise().sum().array();
+        (ConstantCalibration(shares_).row(kBias) + point.tail(shares_.size()).transpose()));
   }
 
   Vector NewtonStep(const Vector& point, const Vector& precisions) const {

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <optional>
 
-#include "data/table.h"
 #include "lsgdr/error.h"
 #include "predictor/ridge.h"
 #include "selection/folds.h"
@@ -55,14 +54,9 @@ Coordinates CoordinatesFor(Role role, const AdaptiveModel& reduction, const Samp
 
 // Some of a sample's rows, as data in their own right.
 Sample PartOf(const Sample& sample, const Indices& rows) {
-  Sample part;
-  part.x = TakeRows(sample.x, rows);
-  part.y = TakeRows(sample.y, rows);
-  part.weights = TakeRows(sample.weights, rows);
+  Sample part{sample.Take(rows), IdentityFrame(sample.schema())};
   part.weights /= part.weights.mean();
-  part.frame = IdentityFrame({part.x.cols(), part.y.cols(), sample.classes});
-  part.classes = sample.classes;
-  part.effective_rows = std::pow(part.weights.sum(), 2) / part.weights.squaredNorm();
+  part.effective_rows = part.effective();
   return part;
 }
 
@@ -74,8 +68,7 @@ std::optional<AdaptiveModel> Reduce(const Sample& part, const Problem& problem, 
   Execution execution = problem.context.Nested();
   execution.progress = [&](double /*share*/) { problem.context.Check(); };
   try {
-    return Fit(Data(ViewOf(part.x), Target(ViewOf(part.y), part.classes), ViewOf(part.weights)),
-               options, execution);
+    return Fit(part.AsData(), options, execution);
   } catch (const InvalidArgument&) {
     return std::nullopt;
   }
@@ -86,10 +79,10 @@ std::optional<AdaptiveModel> Reduce(const Sample& part, const Problem& problem, 
 void CrossFit(const Problem& problem, Index components, std::vector<Candidate>& candidates) {
   const Sample& sample = problem.sample;
   Random random(problem.seed, 0xf01d);
-  const std::vector<Indices> folds = MakeFolds(sample.rows(), kFolds, random);
+  const std::vector<Indices> folds = problem.target.Folds(sample, kFolds, random);
   for (Candidate& candidate : candidates) candidate.cross_fitted = 0 * problem.targets;
   problem.context.ParallelFor(kFolds, [&](Index fold) {
-    const Sample part = PartOf(sample, OtherRows(sample.rows(), folds[fold]));
+    const Sample part = PartOf(sample, OtherRows(sample.count(), folds[fold]));
     const std::optional<AdaptiveModel> reduction = Reduce(part, problem, components);
     if (!reduction) return;
     const Problem inner(part, kFoldCentres, problem.seed, problem.context);
@@ -134,7 +127,7 @@ std::vector<Candidate> Candidates(const Problem& problem, const AdaptiveModel& r
   if (metric != Metric::kReduced && used > 0 && (!has_all || kSparseRatio * used <= varying)) {
     candidates.push_back({kSelected, selected, Spread(sample, kSelected), selection});
   }
-  const bool all_checked = problem.checked_targets.rows() == sample.rows();
+  const bool all_checked = problem.checked_targets.rows() == sample.count();
   if (problem.has_classes() && !candidates.empty() && all_checked &&
       sample.effective_rows < kAmpleRows * parameters) {
     CrossFit(problem, std::max<Index>(k, 1), candidates);

@@ -13,7 +13,7 @@ constexpr Index kMostChecked = 3000;
 constexpr double kAddedNoise = 0.05;
 
 // A wild value is further outside the central 98% of its column than that is wide.
-Matrix Tame(Matrix targets, Random& random) {
+Matrix Winsorise(Matrix targets, Random& random) {
   for (auto column : targets.colwise()) {
     Vector sorted = column;
     std::sort(sorted.begin(), sorted.end());
@@ -30,33 +30,31 @@ Matrix Tame(Matrix targets, Random& random) {
 
 }  // namespace
 
-Matrix EncodeTargets(const Matrix& y, Index classes, const Vector& offsets) {
-  if (classes == 0) return y;
-  Matrix targets = -offsets.transpose().replicate(y.rows(), 1);
-  for (Index i = 0; i < y.rows(); ++i) targets(i, static_cast<Index>(y(i, 0))) += 1;
-  return targets;
+Matrix EncodeTargets(const Rows& rows, const Vector& offsets) {
+  return TargetTypeOf(rows.schema()).Outcomes(rows).rowwise() - offsets.transpose();
 }
 
 Problem::Problem(const Sample& sample, Index centres, std::uint64_t seed, Context& context)
     : sample(sample),
+      target(TargetTypeOf(sample.schema())),
       centres(centres),
       seed(seed),
       context(context),
       offsets(Vector::Zero(has_classes() ? sample.classes : sample.y.cols())),
-      emphasis(Vector::Ones(sample.rows())) {
+      emphasis(Vector::Ones(sample.count())) {
   if (has_classes()) {
-    const Matrix indicators = EncodeTargets(sample.y, sample.classes, offsets);
+    const Matrix indicators = EncodeTargets(sample, offsets);
     offsets = Multiply(indicators.transpose(), sample.weights / sample.weights.sum());
     emphasis = Multiply(indicators, offsets).cwiseMax(1e-6).cwiseSqrt().cwiseInverse();
   }
-  targets = EncodeTargets(sample.y, sample.classes, offsets);
+  targets = EncodeTargets(sample, offsets);
   Random random(seed, 0xc4ec);
-  tame_targets = has_classes() ? targets : Tame(targets, random);
+  winsorised = has_classes() ? targets : Winsorise(targets, random);
 
   Vector chances = sample.weights.cwiseProduct(emphasis);
   chances = (chances * (kMostChecked / chances.sum())).cwiseMin(1);
-  if (sample.rows() <= kMostChecked) chances.setOnes();
-  for (Index i = 0; i < sample.rows(); ++i) {
+  if (sample.count() <= kMostChecked) chances.setOnes();
+  for (Index i = 0; i < sample.count(); ++i) {
     if (random.Uniform() < chances(i)) checked.push_back(i);
   }
   checked_shares = TakeRows(sample.weights, checked).cwiseQuotient(TakeRows(chances, checked));

@@ -7,9 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "data/table.h"
+#include "learning/warp.h"
 #include "linalg/triangular.h"
-#include "predictor/warp.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
 
@@ -55,8 +54,8 @@ class Ridge {
         gram_(Matrix::Zero(term.features(), term.features())),
         moments_(Matrix::Zero(term.features(), problem.targets.cols())),
         checked_(term.features(), problem.checked_targets.rows()) {
-    for (Index first = 0; first < problem.sample.rows(); first += kRowsPerStrip) {
-      AddRows(term, whitener, first, std::min(kRowsPerStrip, problem.sample.rows() - first));
+    for (Index first = 0; first < problem.sample.count(); first += kRowsPerStrip) {
+      AddRows(term, whitener, first, std::min(kRowsPerStrip, problem.sample.count() - first));
     }
   }
 
@@ -64,7 +63,7 @@ class Ridge {
     double penalty;
     Matrix weights;
     Matrix held_out;
-    Matrix losses;  // Squared held-out errors. Classes have their sum, in one column.
+    Matrix losses;  // Of the held-out predictions.
   };
 
   const Solution& At(int step) {
@@ -125,7 +124,7 @@ class Ridge {
     const Sample& sample = problem_.sample;
     // Uneven weights make the rows worth fewer.
     const double penalty =
-        std::pow(kPenaltyStep, step) * static_cast<double>(sample.rows()) / sample.effective_rows;
+        std::pow(kPenaltyStep, step) * static_cast<double>(sample.count()) / sample.effective_rows;
     const Cholesky cholesky = FactorSafely(gram_, penalty);
     const Matrix inverse = InvertLower(cholesky.factor());
     Vector leverages = TakeRows(sample.weights, problem_.checked);
@@ -137,9 +136,8 @@ class Ridge {
     const Matrix errors =
         (problem_.checked_targets - Multiply(checked_.transpose(), weights)).array().colwise() /
         (1 - leverages.array()).max(1e-12);
-    Matrix losses = errors.cwiseAbs2();
-    if (problem_.has_classes()) losses = losses.rowwise().sum().eval();
-    return {penalty, std::move(weights), problem_.checked_targets - errors, std::move(losses)};
+    return {penalty, std::move(weights), problem_.checked_targets - errors,
+            problem_.target.Losses(errors)};
   }
 
   const Problem& problem_;
@@ -155,10 +153,10 @@ FittedTerm FitOnCentres(const Problem& problem, Term term, const Tuning& tuning,
                         std::vector<int>& steps) {
   Matrix whitener = PriorWhitener(term, tuning);
   Ridge ridge(problem, term, whitener);
-  const Index losses = problem.has_classes() ? 1 : problem.targets.cols();
+  const Index losses = problem.target.Losses(problem.targets.topRows(1)).cols();
   for (Index loss = 0; loss < losses; ++loss) {
     if (static_cast<Index>(steps.size()) == loss)
-      steps.push_back(problem.is_tame() ? 0 : ridge.Scan(loss));
+      steps.push_back(problem.has_plain_targets() ? 0 : ridge.Scan(loss));
     steps[loss] = ridge.Walk(steps[loss], loss);
   }
   const Index targets = problem.targets.cols();
@@ -166,7 +164,7 @@ FittedTerm FitOnCentres(const Problem& problem, Term term, const Tuning& tuning,
   Vector penalties(targets);
   Matrix held_out(problem.checked_targets.rows(), targets);
   for (Index t = 0; t < targets; ++t) {
-    const Ridge::Solution& solution = ridge.At(steps[problem.has_classes() ? 0 : t]);
+    const Ridge::Solution& solution = ridge.At(steps[t % losses]);
     weights.col(t) = solution.weights.col(t);
     penalties(t) = solution.penalty;
     held_out.col(t) = solution.held_out.col(t);
@@ -188,7 +186,7 @@ Cholesky FactorSafely(const Matrix& gram, double ridge) {
 FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const Tuning& tuning) {
   const Sample& sample = problem.sample;
   const bool automatic = problem.centres == kAuto;
-  const Index most = std::min(automatic ? kMostAutoCentres : problem.centres, sample.rows());
+  const Index most = std::min(automatic ? kMostAutoCentres : problem.centres, sample.count());
   Random random(problem.seed, 0xce);
   const Indices rows = PickCentres(sample.weights.cwiseProduct(problem.emphasis), most, random);
   // Shuffled, so that the leading centres are a fair sample too.
@@ -200,7 +198,7 @@ FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const
     const Term term(coordinates, tuning.warps, tuning.amplitudes, centres.topRows(count));
     return FitOnCentres(problem, term, tuning, steps);
   };
-  if (!automatic || most == sample.rows()) return fit(most);
+  if (!automatic || most == sample.count()) return fit(most);
 
   const auto error = [&](const FittedTerm& fitted) {
     return (problem.checked_targets - fitted.held_out)
@@ -210,7 +208,7 @@ FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const
   };
   // One more doubling is tried past a failure, where that is cheap.
   const auto reach = [&](Index enough) {
-    return (enough * sample.rows() <= kCheapValues ? 4 : 2) * enough;
+    return (enough * sample.count() <= kCheapValues ? 4 : 2) * enough;
   };
   FittedTerm best = fit(kFirstCentres);
   for (Index count = 2 * kFirstCentres, enough = kFirstCentres;

@@ -4,8 +4,8 @@
 #include <array>
 #include <utility>
 
+#include "learning/warp.h"
 #include "predictor/kernel.h"
-#include "predictor/warp.h"
 #include "runtime/require.h"
 
 namespace lsgdr::predictor {
@@ -72,7 +72,7 @@ void Term::Place(ConstMatrixView x, Output z, Output points) const {
     double squared = 0;
     for (Index j = 0; j < count; ++j) {
       if (!projects) z(j, i) = x(coordinates_.inputs[j], i);
-      points(j, i) = std::clamp(Warp(warps_, j, z(j, i)), -kFarthest, kFarthest);
+      points(j, i) = std::clamp(Warped(warps_.col(j), z(j, i)), -kFarthest, kFarthest);
       squared += points(j, i) * points(j, i);
     }
     points(count, i) = 1;

@@ -2,7 +2,7 @@
 // own coordinates.
 #pragma once
 
-#include "model/archive.h"
+#include "archive/archive.h"
 
 namespace lsgdr::predictor {
 

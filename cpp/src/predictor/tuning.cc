@@ -5,11 +5,10 @@
 #include <utility>
 #include <vector>
 
-#include "data/table.h"
+#include "learning/warp.h"
 #include "linalg/symmetric.h"
 #include "predictor/descent.h"
 #include "predictor/kernel.h"
-#include "predictor/warp.h"
 #include "selection/folds.h"
 
 namespace lsgdr::predictor {
@@ -26,17 +25,17 @@ constexpr double kWarpMargin = 3;
 // The likelihood is not weighted, so rows of small weight are thinned out instead.
 Indices TuningRows(const Sample& sample, Random& random) {
   Indices rows;
-  for (Index i = 0; i < sample.rows(); ++i) {
+  for (Index i = 0; i < sample.count(); ++i) {
     if (random.Uniform() < 2 * sample.weights(i)) rows.push_back(i);
   }
-  return rows.size() < 5 ? Range(sample.rows()) : rows;
+  return rows.size() < 5 ? Range(sample.count()) : rows;
 }
 
 Group MakeGroup(const Problem& problem, const Matrix& z, const Matrix& warps, const Indices& rows) {
   const Matrix taken = TakeRows(z, rows);
   return {WarpColumns(warps, taken),
           1 + Gram(taken.leftCols(SlopeCount(z.cols()))).array() / static_cast<double>(z.cols()),
-          TakeRows(problem.tame_targets, rows)};
+          TakeRows(problem.winsorised, rows)};
 }
 
 Matrix ChooseWarps(const Problem& problem, const Matrix& z, const Indices& rows,
@@ -57,7 +56,7 @@ Vector StartingPoint(const Problem& problem, const Matrix& z, const Indices& row
   if (2 * z.cols() > count) return point;
   Matrix design(count, 1 + z.cols());
   design << Vector::Ones(count), TakeRows(z, rows);
-  const Matrix targets = TakeRows(problem.tame_targets, rows);
+  const Matrix targets = TakeRows(problem.winsorised, rows);
   const Matrix fitted = Multiply(
       design,
       Cholesky(Gram(design.transpose()), 1e-6).Solve(Multiply(design.transpose(), targets)));

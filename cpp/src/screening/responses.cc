@@ -2,18 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
+#include "learning/gcv.h"
 #include "linalg/symmetric.h"
 #include "selection/folds.h"
+#include "target/target_type.h"
 
 namespace lsgdr {
 namespace {
 
-constexpr Index kQuantiles = 33;
-// The sums of a pass grow with the number of responses, so these bound it.
-constexpr Index kMostIndicators = 32;
-constexpr Index kMostTargetsWithShape = 3;
 constexpr Index kMostPartners = 6;
 constexpr Index kMostControls = 12;
 
@@ -56,22 +53,12 @@ class Smoother {
   Matrix Coefficients(const Matrix& columns) const {
     const Matrix scaled = roots_.asDiagonal() * columns;
     Matrix moments = Multiply(spectrum_.vectors.transpose(), Multiply(scaled_.transpose(), scaled));
-    const Eigen::ArrayXd values = spectrum_.values.cwiseMax(0);
+    const Vector values = spectrum_.values.cwiseMax(0);
+    const double rows = sample_.effective_rows;
+    const Gcv gcv{LogGrid(1e4, 1e-2, 13), rows, 1.4, 0, 1 / rows};
     for (Index c = 0; c < columns.cols(); ++c) {
-      double best = std::numeric_limits<double>::infinity();
-      double chosen = 1e4;
-      for (const double penalty : LogGrid(1e4, 1e-2, 13)) {
-        const double error =
-            scaled.col(c).squaredNorm() -
-            (moments.col(c).array().square() * (values + 2 * penalty) / (values + penalty).square())
-                .sum();
-        const double room = sample_.effective_rows - 1.4 * (values / (values + penalty)).sum();
-        if (room > 1 && error / (room * room) < best) {
-          best = error / (room * room);
-          chosen = penalty;
-        }
-      }
-      moments.col(c).array() /= values + chosen;
+      const double total = scaled.col(c).squaredNorm() + 1e-300;
+      moments.col(c).array() /= values.array() + gcv.Choose(values, moments.col(c), total).penalty;
     }
     return Multiply(spectrum_.vectors, moments);
   }
@@ -83,60 +70,10 @@ class Smoother {
   Spectrum spectrum_;
 };
 
-// Of each target, at evenly spaced levels from 0.005 to 0.995.
-Matrix Quantiles(const Matrix& y) {
-  Matrix quantiles(kQuantiles, y.cols());
-  for (Index t = 0; t < y.cols(); ++t) {
-    Vector sorted = y.col(t);
-    std::sort(sorted.begin(), sorted.end());
-    const Index last = sorted.size() - 1;
-    // Where nearly all targets tie, trimming would leave a constant.
-    const Index trim = sorted(last / 200) < sorted(last - last / 200) ? last / 200 : 0;
-    for (Index q = 0; q < kQuantiles; ++q) {
-      quantiles(q, t) = sorted(trim + (last - 2 * trim) * q / (kQuantiles - 1));
-    }
-  }
-  return quantiles;
-}
-
-// Interpolates the share of the quantiles that lie below the value.
-double Level(const Eigen::Ref<const Vector>& quantiles, double value) {
-  const auto [low, high] = std::equal_range(quantiles.begin(), quantiles.end(), value);
-  if (high == quantiles.begin()) return 0;
-  if (low == quantiles.end()) return 1;
-  const auto place = static_cast<double>(low - quantiles.begin());
-  const double within =
-      low == high ? (value - *low) / (*low - *(low - 1)) : static_cast<double>(high - low - 1) / 2;
-  return (place + within) / (kQuantiles - 1);
-}
-
-// Class indicators, or the winsorised targets followed by waves in their ranks.
-Matrix Describe(const Archive& fitted, const Matrix& y) {
-  const Index indicators = fitted.Count("indicators");
-  if (indicators > 0) {
-    return Matrix::NullaryExpr(y.rows(), indicators, [&](Index i, Index c) {
-      return static_cast<Index>(y(i, 0)) % indicators == c ? 1.0 : 0.0;
-    });
-  }
-  const Matrix& quantiles = fitted.Array("quantiles");
-  const Index targets = y.cols();
-  const Index waves = targets <= kMostTargetsWithShape ? 3 : 0;
-  Matrix columns(y.rows(), targets * (1 + waves));
-  for (Index t = 0; t < targets; ++t) {
-    columns.col(t) = y.col(t).cwiseMax(quantiles(0, t)).cwiseMin(quantiles(kQuantiles - 1, t));
-    for (Index i = 0; waves > 0 && i < y.rows(); ++i) {
-      const double angle = 3.141592653589793 * Level(quantiles.col(t), y(i, t));
-      for (Index w = 1; w <= waves; ++w) {
-        columns(i, w * targets + t) = std::cos(static_cast<double>(w) * angle);
-      }
-    }
-  }
-  return columns;
-}
-
 // The errors of the mean, in units of their typical size.
-Matrix Errors(const Archive& fitted, const Matrix& terms, const Matrix& y) {
-  return (Describe(fitted, y) - Multiply(terms, fitted.Array("mean"))) *
+Matrix Errors(const Archive& fitted, const Matrix& terms, const Rows& rows) {
+  return (TargetTypeOf(rows.schema()).PlannedFeatures(fitted, rows) -
+          Multiply(terms, fitted.Array("mean"))) *
          fitted.Array("units").col(0).asDiagonal();
 }
 
@@ -146,10 +83,10 @@ Matrix LogSizes(const Matrix& errors, Index targets) {
 
 // For numbers: each target's error, weighted by its precision; what is unexplained of its size;
 // and the errors of the waves.
-Matrix RawResiduals(const Archive& fitted, const Matrix& terms, const Matrix& y) {
-  Matrix errors = Errors(fitted, terms, y);
+Matrix RawResiduals(const Archive& fitted, const Matrix& terms, const Rows& rows) {
+  Matrix errors = Errors(fitted, terms, rows);
   if (!fitted.Has("spread")) return errors;
-  const Index targets = y.cols();
+  const Index targets = fitted.Array("spread").cols();
   const Matrix spread = Multiply(terms, fitted.Array("spread"));
   const Eigen::ArrayXXd precision = (-spread.array().max(-1.5).min(1.5)).exp();
   const Matrix means =
@@ -159,33 +96,31 @@ Matrix RawResiduals(const Archive& fitted, const Matrix& terms, const Matrix& y)
 }
 
 // A constant, the controls and the residuals, before they are made orthonormal.
-Matrix Unmixed(const Archive& fitted, const Matrix& found, const Matrix& y) {
+Matrix Unmixed(const Archive& fitted, const Matrix& found, const Rows& rows) {
   const Matrix terms = Terms(found);
   return Beside(terms.leftCols(1 + std::min(found.cols(), kMostControls)),
-                RawResiduals(fitted, terms, y));
+                RawResiduals(fitted, terms, rows));
 }
 
 }  // namespace
 
 Archive Responses::Fit(const Sample& sample, const Matrix& found) {
-  Archive fitted;
-  fitted.SetCount("indicators", std::min(sample.classes, kMostIndicators));
-  fitted.Set("quantiles", Quantiles(sample.y));
+  const TargetType& type = TargetTypeOf(sample.schema());
+  Archive fitted = type.PlanFeatures(sample);
   const Matrix terms = Terms(found);
   const Smoother smoother(terms, sample);
-  const Matrix described = Describe(fitted, sample.y);
+  const Matrix described = type.PlannedFeatures(fitted, sample);
   const Vector shares = sample.weights / sample.weights.sum();
   fitted.Set("mean", smoother.Coefficients(described));
   const Matrix sizes = (described - Multiply(terms, fitted.Array("mean"))).cwiseAbs();
   fitted.Set("units", Multiply(sizes.transpose(), shares).cwiseMax(1e-12).cwiseInverse());
-  if (sample.classes == 0) {
-    fitted.Set("spread",
-               smoother.Coefficients(LogSizes(Errors(fitted, terms, sample.y), sample.y.cols())));
+  if (const Index spreading = fitted.Count("spreading"); spreading > 0) {
+    fitted.Set("spread", smoother.Coefficients(LogSizes(Errors(fitted, terms, sample), spreading)));
   }
 
   // Gram-Schmidt keeps the columns' order and meaning. With the ridge, a column that depends on
   // the earlier ones comes out short, and is dropped.
-  const Matrix unmixed = shares.cwiseSqrt().asDiagonal() * Unmixed(fitted, found, sample.y);
+  const Matrix unmixed = shares.cwiseSqrt().asDiagonal() * Unmixed(fitted, found, sample);
   const Index count = unmixed.cols();
   const Matrix mixing =
       Cholesky(Gram(unmixed.transpose()), 1e-6).Whiten(Matrix::Identity(count, count));
@@ -201,9 +136,9 @@ Archive Responses::Fit(const Sample& sample, const Matrix& found) {
   return fitted;
 }
 
-Responses::Values Responses::At(const Matrix& found, const Matrix& y) const {
-  const Matrix unmixed = Unmixed(fitted_, found, y);
-  Values values{Multiply(unmixed, fitted_.Array("residuals")), Matrix(y.rows(), 0),
+Responses::Values Responses::At(const Matrix& found, const Rows& rows) const {
+  const Matrix unmixed = Unmixed(fitted_, found, rows);
+  Values values{Multiply(unmixed, fitted_.Array("residuals")), Matrix(rows.count(), 0),
                 Multiply(unmixed, fitted_.Array("controls"))};
   if (values.residuals.cols() > 0) {
     values.products = values.residuals.col(0).asDiagonal() *

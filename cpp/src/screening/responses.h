@@ -24,7 +24,7 @@ class Responses {
     Matrix products;   // The first residual times each of the first found inputs.
     Matrix controls;   // An orthonormal basis of the found inputs.
   };
-  Values At(const Matrix& found, const Matrix& y) const;
+  Values At(const Matrix& found, const Rows& rows) const;
 
  private:
   const Archive& fitted_;

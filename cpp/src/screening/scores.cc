@@ -98,7 +98,7 @@ const Pass kScoreSums("screening.scores", Pass::Make<ScoreSums>);
 void ScoreSums::Add(const Block& block, Archive& sums) const {
   const Index inputs = block.x.cols();
   const Responses::Values values =
-      Responses(plan_).At(TakeColumns(block.x, plan_.IndicesBelow("found", inputs)), block.y);
+      Responses(plan_).At(TakeColumns(block.x, plan_.IndicesBelow("found", inputs)), block);
   const Index residuals = values.residuals.cols();
   const Index tested = residuals + values.products.cols();
   Matrix sides(block.x.rows(), tested + values.controls.cols());

@@ -7,7 +7,6 @@
 #include <optional>
 #include <utility>
 
-#include "data/table.h"
 #include "screening/responses.h"
 #include "screening/scores.h"
 
@@ -142,7 +141,7 @@ class Search {
     Archive plan = Plan(sample_.frame.columns);
     plan.SetCount("with_powers", 1);
     Archive sums;
-    ScoreSums(plan).Add({sample_.x, sample_.y, sample_.weights}, sums);
+    ScoreSums(plan).Add({sample_}, sums);
     Vector log_p = InputShapes(sums).LogPValues(sums);
     for (const Index position : PositionsIn(sample_.frame.columns, found_)) log_p(position) = 0;
     return log_p;

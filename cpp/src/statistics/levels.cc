@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "data/table.h"
-
 namespace lsgdr {
 
 Levels::Levels(const Vector& column, const Vector& weights) : of_row(column.size()) {

@@ -1,0 +1,24 @@
+// From the search's findings to the directions that users see, with their uncertainty.
+#pragma once
+
+#include "adaptive/inference.h"
+#include "adaptive/search.h"
+
+namespace lsgdr::adaptive {
+
+struct Estimate {
+  Matrix directions;  // Orthonormal, in the standardised inputs.
+  Vector eigenvalues;
+  Inference::Uncertainty uncertainty;
+};
+
+struct Conclusion {
+  Estimate estimate;
+  Candidate fit;  // Whose link goes with the directions.
+};
+
+// Carries the chosen candidate to all rows, and describes it with `components` directions.
+Conclusion Conclude(const Data& data, const Sample& sample, const Problem& problem,
+                    const Findings& findings, Index components);
+
+}  // namespace lsgdr::adaptive

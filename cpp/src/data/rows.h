@@ -1,0 +1,51 @@
+// Rows in memory: a block of a pass, the tuning sample, a fold.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "data/frame.h"
+#include "lsgdr/data.h"
+
+namespace lsgdr {
+
+// Blocks, samples and passes carry every extra in this table, and know nothing else about them.
+struct ExtraKind {
+  const char* name;
+  ConstMatrixView Extras::* view;
+  bool Schema::* declared;
+  bool per_input;  // A column for each of x's, or else one column.
+};
+inline constexpr std::array<ExtraKind, 3> kExtraKinds{
+    {{"group", &Extras::group, &Schema::group, false},
+     {"event", &Extras::event, &Schema::event, false},
+     {"gradient", &Extras::gradient, &Schema::gradient, true}}};
+
+// By name. They stay in the caller's units.
+using ExtraColumns = std::map<std::string, Matrix, std::less<>>;
+
+struct Rows {
+  Index count() const { return weights.size(); }
+  // (sum of weights)^2 / sum of squared weights.
+  double effective() const { return weights.sum() * weights.sum() / weights.squaredNorm(); }
+  Schema schema() const;
+
+  Rows Take(const Indices& rows) const;
+  // These rows as data in their own right. They must outlive it.
+  Data AsData() const;
+
+  // As one matrix, [y, x, extras, weight], and back again for some of its rows.
+  Matrix Pack() const;
+  static Rows Unpack(const Matrix& packed, const Indices& rows, const Frame& frame, Index classes);
+  static Index PackedColumns(const Frame& frame);
+
+  Matrix x;
+  Matrix y;  // Numbers, or class codes.
+  Vector weights;
+  Index classes = 0;  // 0 for numbers. A class may have no rows.
+  ExtraColumns extras = {};
+};
+
+}  // namespace lsgdr

@@ -1,0 +1,132 @@
+#include "learning/basis.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/random.h"
+
+namespace lsgdr {
+namespace {
+
+constexpr double kRootHalf = 0.7071067811865476;
+
+// Each next centre is a row drawn with a chance that grows with its distance from the earlier
+// ones, so every leading part of them covers the rows. Fewer than `count` if the rows run out.
+Matrix SpreadCentres(const Matrix& z, const Vector& weights, Index count, Random& random) {
+  Indices rows;
+  Eigen::ArrayXd gaps = Eigen::ArrayXd::Constant(z.rows(), 4.0 * static_cast<double>(z.cols()));
+  Eigen::ArrayXd squares(z.rows());
+  while (static_cast<Index>(rows.size()) < count && gaps.maxCoeff() > 1e-6) {
+    const Eigen::ArrayXd chances = weights.array() * gaps.square();
+    double left = random.Uniform() * chances.sum();
+    Index row = 0;
+    while (row + 1 < z.rows() && (left -= chances(row)) > 0) ++row;
+    rows.push_back(row);
+    squares.setZero();
+    for (Index a = 0; a < z.cols(); ++a) squares += (z.col(a).array() - z(row, a)).square();
+    gaps = gaps.min(squares);
+  }
+  return TakeRows(z, rows);
+}
+
+// Each bump reaches to its nearest neighbours, so it is wider where the rows are thin.
+Vector Precisions(const Matrix& centres) {
+  Matrix distances = SquaredDistances(centres, centres);
+  const Index near = std::min<Index>(centres.rows() - 1, 3);
+  Vector precisions = Vector::Ones(centres.rows());
+  for (Index l = 0; near > 0 && l < centres.rows(); ++l) {
+    auto column = distances.col(l);
+    std::partial_sort(column.begin(), column.begin() + near + 1, column.end());
+    precisions(l) = 1 / (column.segment(1, near).mean() + 1e-6);
+  }
+  return precisions;
+}
+
+}  // namespace
+
+Basis::Basis(const Matrix& z, const Vector& weights, Index most_bumps, std::uint64_t seed) {
+  const double growth = std::pow(weights.sum() / 500, 0.25);
+  const auto dimension = static_cast<double>(std::min<Index>(z.cols(), 3));
+  const Index narrow =
+      std::min(static_cast<Index>(13.1 * dimension * growth), (3 * most_bumps + 3) / 4);
+  Random random(seed, 3);
+  const Matrix spread = SpreadCentres(z, weights, narrow, random);
+  wide_ = spread.rows() / 3;
+  centres_.resize(wide_ + spread.rows(), z.cols());
+  centres_ << spread.topRows(wide_), spread;
+  precisions_.resize(centres_.rows());
+  precisions_ << Precisions(spread.topRows(wide_)), Precisions(spread);
+}
+
+Basis::Basis(const Archive& archive)
+    : centres_(archive.Array("centres")),
+      precisions_(archive.Array("precisions", centres_.rows(), 1)),
+      wide_(archive.Count("wide", 0, centres_.rows())) {}
+
+Archive Basis::ToArchive() const {
+  Archive archive;
+  archive.Set("centres", centres_);
+  archive.Set("precisions", precisions_);
+  archive.SetCount("wide", wide_);
+  return archive;
+}
+
+Index Basis::products() const { return centres_.cols() * (centres_.cols() + 1) / 2; }
+
+Index Basis::Start(Index group) const {
+  const Index bumps = 1 + centres_.cols() + products();
+  return std::array<Index, kGroups + 1>{
+      0, 1, 1 + centres_.cols(), bumps, bumps + wide_, bumps + centres_.rows()}[group];
+}
+
+Matrix Basis::Features(const Matrix& z) const {
+  const Index k = z.cols();
+  Matrix features(z.rows(), size());
+  features.col(0).setOnes();
+  features.middleCols(1, k) = z;
+  Index column = 1 + k;
+  for (Index a = 0; a < k; ++a) {
+    for (Index b = 0; b < a; ++b) features.col(column++) = z.col(a).cwiseProduct(z.col(b));
+    features.col(column++) = kRootHalf * (z.col(a).array().square() - 1);
+  }
+  // One product gives every exponent, -precision |z - centre|^2 / 2.
+  Matrix rows(z.rows(), k + 2);
+  rows << z, z.rowwise().squaredNorm(), Vector::Ones(z.rows());
+  Matrix terms(centres_.rows(), k + 2);
+  terms << centres_, Vector::Constant(centres_.rows(), -0.5),
+      -0.5 * centres_.rowwise().squaredNorm();
+  terms = precisions_.asDiagonal() * terms;
+  auto bumps = features.rightCols(centres_.rows());
+  MultiplyInto(bumps, rows, terms.transpose());
+  ExpInPlace(bumps);
+  return features;
+}
+
+Matrix Basis::Slopes(const Matrix& z, const Matrix& features, const Matrix& coefficients) const {
+  const Index k = z.cols();
+  const Index r = coefficients.cols();
+  const Index count = centres_.rows();
+  Matrix pulls(count, (k + 1) * r);
+  pulls.rightCols(r) = precisions_.asDiagonal() * coefficients.bottomRows(count);
+  // The slopes of the polynomial part are linear in [1, z].
+  Matrix affine(k + 1, k * r);
+  Index row = 1 + k;
+  for (Index a = 0; a < k; ++a) {
+    pulls.middleCols(a * r, r) = centres_.col(a).asDiagonal() * pulls.rightCols(r);
+    affine.block(0, a * r, 1, r) = coefficients.row(1 + a);
+    for (Index b = 0; b < a; ++b, ++row) {
+      affine.block(1 + b, a * r, 1, r) = coefficients.row(row);
+      affine.block(1 + a, b * r, 1, r) = coefficients.row(row);
+    }
+    affine.block(1 + a, a * r, 1, r) = 2 * kRootHalf * coefficients.row(row++);
+  }
+  const Matrix sums = Multiply(features.rightCols(count), pulls);
+  Matrix slopes = Multiply(features.leftCols(k + 1), affine);
+  for (Index a = 0; a < k; ++a) {
+    slopes.middleCols(a * r, r) +=
+        sums.middleCols(a * r, r) - z.col(a).asDiagonal() * sums.rightCols(r);
+  }
+  return slopes;
+}
+
+}  // namespace lsgdr

@@ -1,0 +1,185 @@
+// The log odds of the slices are offsets plus the latents times fixed contrasts.
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "learning/law.h"
+#include "learning/prior.h"
+#include "learning/softmax.h"
+#include "learning/target_features.h"
+#include "linalg/symmetric.h"
+#include "runtime/require.h"
+#include "statistics/levels.h"
+#include "statistics/weighted.h"
+
+namespace lsgdr {
+namespace {
+
+constexpr Index kMostContrasts = 12;
+constexpr Index kMostWaves = 6;
+
+// Between values of y, so that ties stay together. Logit are thinner near the edges of y.
+Vector PlaceCuts(const Vector& y, const Vector& weights) {
+  const Levels levels(y, weights);
+  const double count = std::clamp(std::floor(1.501 * std::sqrt(weights.sum())), 2.0, 24.0);
+  const auto slice = [&](Index level) {
+    const double u = levels.ranks(level);
+    return std::floor(count * (u + std::acos(1 - 2 * u) / kPi) / 2 + 1e-7);
+  };
+  const bool few = static_cast<double>(levels.values.size()) <= count / 2;
+  std::vector<double> cuts;
+  for (Index l = 1; l < levels.values.size(); ++l) {
+    const bool last_chance = cuts.empty() && l + 1 == levels.values.size();
+    if (few || last_chance || slice(l) > slice(l - 1))
+      cuts.push_back((levels.values(l - 1) + levels.values(l)) / 2);
+  }
+  return Vector::Map(cuts.data(), static_cast<Index>(cuts.size()));
+}
+
+// Smooth functions of the slice's number.
+Matrix Waves(Index slices) {
+  return Matrix::NullaryExpr(slices, std::min(slices - 1, kMostWaves), [&](Index h, Index m) {
+    return std::cos(kPi * static_cast<double>((m + 1) * (2 * h + 1)) /
+                    static_cast<double>(2 * slices));
+  });
+}
+
+class Logit : public Law {
+ public:
+  // `contrasts` gives the functions of the slice's number among which to look for latents.
+  Logit(const char* name, const LawSetting& setting, Vector cuts, Indices groups,
+        Matrix (*contrasts)(Index))
+      : name_(name), cuts_(std::move(cuts)), groups_(std::move(groups)) {
+    const Vector y = setting.rows.y.col(setting.target);
+    const Vector& weights = setting.rows.weights;
+    offsets_.resize(*std::max_element(groups_.begin(), groups_.end()) + 1);
+    const Index count = offsets_.size();
+    const Vector totals = Totals(y, weights);
+    offsets_ = (totals / totals.sum()).array().log();
+    baseline_ = -2 * totals.dot(offsets_);
+
+    contrasts_ = Decorrelated(contrasts(count), totals, 1e-9);
+    const Matrix products =
+        WeightedProduct(TakeRows(contrasts_, SlicesOf(y)), weights.cwiseSqrt(), setting.guide());
+    // With many classes, each direction finds some contrast that it seems to predict.
+    const Index surplus = std::max<Index>(contrasts_.cols() - kMostWaves, 0);
+    baseline_ -= kPrior.surplus_contrast * static_cast<double>(setting.dimension * surplus);
+    const Index kept = std::min<Index>(contrasts_.cols(), kMostContrasts);
+    contrasts_ = Multiply(contrasts_, Spectrum(Gram(products)).vectors.leftCols(kept));
+  }
+
+  explicit Logit(const Archive& archive)
+      : name_(archive.Text("name")),
+        cuts_(archive.Array("cuts", Archive::kAny, 1)),
+        contrasts_(archive.Array("contrasts")),
+        offsets_(archive.Array("offsets", contrasts_.rows(), 1)),
+        groups_(archive.IndicesBelow("groups", contrasts_.rows())) {
+    Require<FormatError>(static_cast<Index>(groups_.size()) == cuts_.size() + 1,
+                         "The model's slices do not match their cuts.");
+  }
+
+  Archive ToArchive() const override {
+    Archive archive;
+    archive.Set("cuts", cuts_);
+    archive.Set("contrasts", contrasts_);
+    archive.Set("offsets", offsets_);
+    archive.SetIndices("groups", groups_);
+    return archive;
+  }
+
+  std::string name() const override { return name_; }
+  Index latents() const override { return contrasts_.cols(); }
+  double ScoreOffset() const override {
+    return kPrior.logit_latent * static_cast<double>(latents()) - baseline_;
+  }
+
+  double Loss(const Observed& rows, Output scores) const override {
+    const Matrix chances = Chances(rows.latents);
+    const Indices slices = SlicesOf(rows.y);
+    scores = TakeRows(contrasts_, slices);
+    AddProduct(scores, chances, contrasts_, -1);
+    double loss = 0;
+    for (Index i = 0; i < chances.rows(); ++i)
+      loss -= rows.weights(i) * std::log(chances(i, slices[i]));
+    return loss;
+  }
+
+  Matrix Curvatures(const Input& latents) const override {
+    const Matrix chances = Chances(latents);
+    return (Multiply(chances, contrasts_.cwiseAbs2()) - Multiply(chances, contrasts_).cwiseAbs2())
+        .cwiseMax(1e-9);
+  }
+
+  Matrix FisherProduct(const Input& latents, const Matrix& changes) const override {
+    const Matrix chances = Chances(latents);
+    const Matrix means = Multiply(chances, contrasts_);
+    const Index r = contrasts_.cols();
+    Matrix informed(changes.rows(), changes.cols());
+    for (Index first = 0; first < changes.cols(); first += r) {
+      const auto change = changes.middleCols(first, r);
+      const Vector shift = change.cwiseProduct(means).rowwise().sum();
+      informed.middleCols(first, r) =
+          Multiply(Multiply(change, contrasts_.transpose()).cwiseProduct(chances), contrasts_) -
+          shift.asDiagonal() * means;
+    }
+    return informed;
+  }
+
+  Pointer Refitted(const Observed& rows, bool /*settled*/) const override {
+    auto next = std::make_shared<Logit>(*this);
+    const Vector expected = Multiply(rows.weights.transpose(), Chances(rows.latents)).transpose();
+    next->offsets_.array() += (Totals(rows.y, rows.weights).array() / expected.array()).log();
+    return next;
+  }
+
+ private:
+  Indices SlicesOf(const Eigen::Ref<const Vector>& y) const {
+    Indices slices(y.size());
+    for (Index i = 0; i < y.size(); ++i) {
+      slices[i] =
+          groups_[std::lower_bound(cuts_.data(), cuts_.data() + cuts_.size(), y(i)) - cuts_.data()];
+    }
+    return slices;
+  }
+
+  Vector Totals(const Eigen::Ref<const Vector>& y, const Vector& weights) const {
+    const Indices slices = SlicesOf(y);
+    Vector totals = Vector::Constant(offsets_.size(), 1e-9);
+    for (Index i = 0; i < y.size(); ++i) totals(slices[i]) += weights(i);
+    return totals;
+  }
+
+  Matrix Chances(const Input& latents) const {
+    Matrix logits = Multiply(latents, contrasts_.transpose());
+    logits.rowwise() += offsets_.transpose();
+    return Softmax(std::move(logits));
+  }
+
+  std::string name_;
+  Vector cuts_;
+  Matrix contrasts_;
+  Vector offsets_;
+  Indices groups_;  // The slice of each interval between cuts.
+  double baseline_ = 0;
+};
+
+}  // namespace
+
+Law::Pointer MakeSliceLogit(const LawSetting& setting) {
+  const Vector cuts = PlaceCuts(setting.rows.y.col(setting.target), setting.rows.weights);
+  return std::make_shared<Logit>("slice logit", setting, cuts, Range(cuts.size() + 1), Waves);
+}
+
+Law::Pointer MakeClassLogit(const LawSetting& setting) {
+  const Rows& rows = setting.rows;
+  return std::make_shared<Logit>(
+      "class logit", setting,
+      Vector::LinSpaced(rows.classes - 1, 0.5, static_cast<double>(rows.classes) - 1.5),
+      GroupClasses(rows.y.col(0), rows.classes, rows.weights),
+      [](Index count) -> Matrix { return Matrix::Identity(count, count); });
+}
+
+Law::Pointer ReadLogit(const Archive& archive) { return std::make_shared<Logit>(archive); }
+
+}  // namespace lsgdr

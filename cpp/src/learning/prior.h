@@ -1,0 +1,33 @@
+// The prior over models. A score is minus twice the log evidence, so a charge c is prior odds of
+// exp(-c / 2) against the larger model.
+//
+// Where no derivation is given, a value was set by trial on the tuning seeds of bench/adaptive.py.
+#pragma once
+
+namespace lsgdr {
+
+struct ModelPrior {
+  // Each direction: odds of 1 to 55 against one more. It also pays for tuning its penalties.
+  double direction = 8;
+  // The chance that every input matters. The rest is spread evenly over the smaller counts of
+  // inputs, and over the sets of each count.
+  double all_inputs_chance = 0.25;
+  // Each loading, where starts are ranked before the likelihood's curvature is known: twice
+  // Akaike's charge.
+  double loading = 4;
+  // Each Gaussian after the first in the noise: a little under Akaike's charge for its three
+  // parameters.
+  double noise_component = 5;
+  // The law with two branches, which tunes penalties for three more latents.
+  double second_branch = 10;
+  // Each latent of a multinomial logit: its contrast is fitted, and its penalties are tuned. The
+  // same rate as for the second branch.
+  double logit_latent = 3.3;
+  // Each direction and each contrast beyond the sixth: among many classes, any direction finds some
+  // contrast that it seems to predict.
+  double surplus_contrast = 3;
+};
+
+inline constexpr ModelPrior kPrior;
+
+}  // namespace lsgdr

@@ -1,0 +1,63 @@
+#include "statistics/weighted.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace lsgdr {
+
+Moments WeightedMoments(const Eigen::Ref<const Vector>& values, const Vector& shares) {
+  const double mean = values(0) + ((values.array() - values(0)) * shares.array()).sum();
+  const double reach = std::max((values.array() - mean).abs().maxCoeff(), 1e-305);
+  return {
+      mean,
+      reach * std::sqrt((((values.array() - mean) * (1 / reach)).square() * shares.array()).sum())};
+}
+
+Matrix WeightedGram(const Eigen::Ref<const Matrix>& a, const Vector& weights) {
+  // Blocks of rows, so that the scaled copy stays in cache.
+  constexpr Index kBlock = 128;
+  const Vector roots = weights.cwiseSqrt();
+  Matrix gram = Matrix::Zero(a.cols(), a.cols());
+  Matrix scaled;
+  for (Index first = 0; first < a.rows(); first += kBlock) {
+    const Index count = std::min(kBlock, a.rows() - first);
+    scaled = roots.segment(first, count).asDiagonal() * a.middleRows(first, count);
+    AddLowerGram(gram, scaled.transpose());
+  }
+  Symmetrise(gram);
+  return gram;
+}
+
+Matrix WeightedProduct(const Operand& a, const Vector& weights, const Eigen::Ref<const Matrix>& b) {
+  const Matrix scaled = weights.asDiagonal() * b;
+  if (b.cols() < a.cols) return Multiply(scaled.transpose(), a).transpose();
+  return Multiply(a.Transposed(), scaled);
+}
+
+Matrix Centred(Matrix columns, const Vector& weights) {
+  const double total = weights.sum();
+  for (auto column : columns.colwise()) column.array() -= column.dot(weights) / total;
+  return columns;
+}
+
+Matrix Decorrelated(Matrix columns, const Vector& weights, double tolerance) {
+  columns = Centred(std::move(columns), weights);
+  return Multiply(columns, Whitener(WeightedGram(columns, weights) / weights.sum(), tolerance));
+}
+
+Matrix MeanSquare(const Matrix& values, const Vector& weights) {
+  const Matrix scaled = (weights / weights.sum()).cwiseSqrt().asDiagonal() * values;
+  return Gram(scaled.transpose());
+}
+
+Spectrum MainComponents(const Matrix& centred, const Vector& weights) {
+  Spectrum spectrum(MeanSquare(centred, weights));
+  const Index kept =
+      std::max<Index>(1, (spectrum.values.array() > 1e-3 * spectrum.values(0) + 1e-14).count());
+  spectrum.values = spectrum.values.head(kept).cwiseMax(1e-14).eval();
+  spectrum.vectors = spectrum.vectors.leftCols(kept).eval();
+  return spectrum;
+}
+
+}  // namespace lsgdr

@@ -1,0 +1,49 @@
+// One column of class codes.
+#include "learning/target_features.h"
+#include "statistics/weighted.h"
+#include "target/target_type.h"
+
+namespace lsgdr {
+namespace {
+
+// The sums of a pass grow with the number of features, so more classes share them.
+constexpr Index kMostPlannedIndicators = 32;
+
+class Classes : public TargetType {
+ public:
+  std::vector<Family> Families(const Rows& /*rows*/) const override {
+    return {Family{{MakeClassLogit}}};
+  }
+
+  Matrix Features(const Rows& rows) const override {
+    const Indices groups = GroupClasses(rows.y.col(0), rows.classes, rows.weights);
+    return Decorrelated(Indicators(rows.y.col(0), groups), rows.weights, 1e-9);
+  }
+
+  Archive PlanFeatures(const Rows& /*sample*/) const override {
+    Archive plan;
+    plan.SetCount("spreading", 0);
+    return plan;
+  }
+
+  Matrix PlannedFeatures(const Archive& /*plan*/, const Rows& rows) const override {
+    Indices groups = Range(rows.classes);
+    for (Index& group : groups) group %= kMostPlannedIndicators;
+    return Indicators(rows.y.col(0), groups);
+  }
+
+  Matrix Outcomes(const Rows& rows) const override {
+    return Indicators(rows.y.col(0), Range(rows.classes));
+  }
+  // Brier's score.
+  Matrix Losses(const Matrix& errors) const override { return errors.rowwise().squaredNorm(); }
+};
+
+}  // namespace
+
+const TargetType& ClassesType() {
+  static const Classes kType;
+  return kType;
+}
+
+}  // namespace lsgdr

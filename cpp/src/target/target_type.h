@@ -1,0 +1,47 @@
+// What y is: numbers or classes. A type gives the laws that suit it, the features that stand for
+// it, the folds that stratify it and its score.
+#pragma once
+
+#include <vector>
+
+#include "data/rows.h"
+#include "learning/law.h"
+#include "selection/folds.h"
+
+namespace lsgdr {
+
+// Types have no state. Rows are those of a Sample or a Block.
+class TargetType {
+ public:
+  virtual ~TargetType() = default;
+
+  // The likeliest first.
+  virtual std::vector<Family> Families(const Rows& rows) const = 0;
+
+  // Columns with mean 0 and unit covariance whose conditional means show how y depends on x.
+  virtual Matrix Features(const Rows& rows) const = 0;
+  // Likewise for a pass, whose rows are not at hand together: a plan is made from the sample, and
+  // then serves any rows. Its count "spreading" says how many of the leading features can have a
+  // spread that changes while their mean does not.
+  virtual Archive PlanFeatures(const Rows& sample) const = 0;
+  virtual Matrix PlannedFeatures(const Archive& plan, const Rows& rows) const = 0;
+
+  // The held-out rows of each fold. A sample is ordered by y, so these are stratified.
+  virtual std::vector<Indices> Folds(const Rows& sample, Index count, Random& random) const {
+    return MakeFolds(sample.count(), count, random);
+  }
+
+  // The columns whose conditional means are what it means to predict y.
+  virtual Matrix Outcomes(const Rows& rows) const = 0;
+  // Each row's score, from its errors in the outcomes. Each column can be tuned for on its own.
+  virtual Matrix Losses(const Matrix& errors) const = 0;
+};
+
+const TargetType& NumbersType();
+const TargetType& ClassesType();
+const TargetType& TargetTypeOf(const Schema& schema);
+
+// The law whose name() is the archive's text "name". Throws FormatError for any other.
+Law::Pointer ReadLaw(const Archive& archive);
+
+}  // namespace lsgdr
