@@ -5,8 +5,9 @@
 namespace lsgdr::python {
 
 void BindAdaptive(py::module_& module) {
-  py::class_<AdaptiveOptions>(module, "AdaptiveOptions")
-      .def(py::init<>())
+  py::class_<AdaptiveOptions> options(module, "AdaptiveOptions");
+  DefView(options, "inputs", &AdaptiveOptions::inputs);
+  options.def(py::init<>())
       .def_readwrite("components", &AdaptiveOptions::components)
       .def_readwrite("centres", &AdaptiveOptions::centres)
       .def_readwrite("select_inputs", &AdaptiveOptions::select_inputs)

@@ -6,6 +6,7 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "lsgdr/data.h"
 #include "lsgdr/model.h"
@@ -41,6 +42,15 @@ auto RowMethod(void (Owner::*method)(const Table&, MatrixView) const, Width widt
 template <typename ModelType, typename Base>
 py::class_<ModelType, Base> DefModel(py::module_& module, const char* name) {
   return py::class_<ModelType, Base>(module, name).def(py::init<const Model&>(), py::arg("model"));
+}
+
+// Binds a view among some options as set_NAME(array). The options keep the array alive.
+template <typename Options>
+void DefView(py::class_<Options>& options, const std::string& name,
+             ConstMatrixView Options::* view) {
+  options.def(("set_" + name).c_str(),
+              [view](Options& self, const Doubles& array) { self.*view = ViewOfArray(array); },
+              py::arg("array").noconvert(), py::keep_alive<1, 2>());
 }
 
 // Adds the overload of fit(data, options, execution) for these options.

@@ -17,6 +17,7 @@ class AdaptiveOptions:
     select_inputs: bool
     tuning_rows: int
     def __init__(self) -> None: ...
+    def set_inputs(self, array: numpy.typing.NDArray[numpy.float64]) -> None: ...
 
 class Chunk:
     def __init__(

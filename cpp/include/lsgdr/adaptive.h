@@ -18,6 +18,10 @@ struct AdaptiveOptions {
   // Longer data is searched on a random sample of this size. The estimate still uses every row.
   Index tuning_rows = 10000;
   std::uint64_t seed = 0;
+  // features x 1: for each column of x, the number of the input that it belongs to, from 0 on.
+  // The columns of one input, such as the indicators of a category, are selected and tested
+  // together. If empty, each column is an input.
+  ConstMatrixView inputs = {};
 };
 
 // The evidence for the directions.

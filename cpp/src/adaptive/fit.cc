@@ -26,6 +26,15 @@ void CheckOptions(const Data& data, const AdaptiveOptions& options) {
   Require(options.centres >= 1, "n_centers is ", options.centres, ", but must be at least 1.");
   Require(options.tuning_rows >= kLeastRows, "tuning_rows is ", options.tuning_rows,
           ", but must be at least ", kLeastRows, ".");
+  const Index features = data.schema().features;
+  const ConstMatrixView inputs = options.inputs;
+  Require(inputs.cols == 0 || (inputs.rows == features && inputs.cols == 1), "inputs is ",
+          inputs.rows, " x ", inputs.cols, ", but must be ", features, " x 1 to match X.");
+  for (Index j = 0; j < inputs.rows * inputs.cols; ++j) {
+    Require(inputs(j) >= 0 && inputs(j) < static_cast<double>(features) &&
+                inputs(j) == std::floor(inputs(j)),
+            "inputs holds ", inputs(j), ", but must hold whole numbers below ", features, ".");
+  }
 }
 
 // Screens the inputs if there are too many to fit a loading to each: each needs three rows, or
@@ -75,6 +84,9 @@ Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& cont
 
   Archive model = NewModel("adaptive", data.schema().features);
   model.SetCount("classes", data.schema().classes);
+  model.SetCount("censored", data.schema().event ? 1 : 0);
+  model.SetCount("rows", survey.rows);
+  model.Set("deviations", survey.frame.Expand(survey.frame.scale));
   const double log_p =
       LogDependencePValue(problem, findings.scores.minCoeff(),
                           screening ? std::optional(screening->p_any) : std::nullopt);

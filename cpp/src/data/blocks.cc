@@ -7,13 +7,48 @@
 #include "runtime/require.h"
 
 namespace lsgdr {
+namespace {
 
-BlockReader::BlockReader(const Chunk& chunk, const Frame& frame, Index classes, Index rows_before)
+void RequireCensoredTimes(const Matrix& times, const Matrix& events, const Indices& rows,
+                          Index rows_before) {
+  for (Index i = 0; i < times.size(); ++i) {
+    Require(events(i) == 0 || events(i) == 1, "event holds ", events(i), " in row ",
+            rows_before + rows[i], ", but must be 0 or 1.");
+    Require(times(i) >= 0, "y holds the time ", times(i), " in row ", rows_before + rows[i],
+            ", but times must not be negative.");
+  }
+}
+
+}  // namespace
+
+Matrix Block::Times(const Operand& v) const {
+  if (centre.size() == 0) return Multiply(x, v);
+  Matrix out = -Multiply(centre.transpose(), v).replicate(count(), 1);
+  for (Index c = 0; c < v.cols; ++c) {
+    for (const Entry& entry : entries) out(entry.row, c) += entry.value * v(entry.column, c);
+  }
+  return out;
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): an Output is a view to write through.
+void Block::AddTransposeTimes(const Operand& u, Output out) const {
+  if (centre.size() == 0) return AddProduct(out, x.transpose(), u);
+  AddProduct(out, centre, Multiply(Vector::Ones(count()).transpose(), u), -1);
+  for (Index c = 0; c < u.cols; ++c) {
+    for (const Entry& entry : entries) out(entry.column, c) += entry.value * u(entry.row, c);
+  }
+}
+
+BlockReader::BlockReader(const Chunk& chunk, const Frame& frame, Index classes, Index rows_before,
+                         bool products_only)
     : chunk_(chunk),
       frame_(frame),
       classes_(classes),
       rows_before_(rows_before),
-      block_rows_(std::clamp<Index>((Index{1} << 18) / (frame.scale.size() + 1), 16, 256)) {
+      keeps_sparse_(products_only && std::holds_alternative<SparseView>(chunk.x.storage())),
+      block_rows_(keeps_sparse_
+                      ? 1024
+                      : std::clamp<Index>((Index{1} << 18) / (frame.scale.size() + 1), 16, 256)) {
   const Index rows = chunk.x.rows();
   Require(chunk.x.cols() == frame.mean.size(), "X has ", chunk.x.cols(), " columns from row ",
           rows_before, " on, but must have ", frame.mean.size(), ".");
@@ -35,6 +70,9 @@ BlockReader::BlockReader(const Chunk& chunk, const Frame& frame, Index classes, 
     Require(values.rows == rows && values.cols == columns, kind.name, " is ", values.rows, " x ",
             values.cols, ", but must be ", rows, " x ", columns, " to match X.");
   }
+  if (!keeps_sparse_) return;
+  positions_.assign(chunk.x.cols(), -1);
+  for (Index j = 0; j < frame.scale.size(); ++j) positions_[frame.columns[j]] = j;
 }
 
 Indices BlockReader::NextRows(Index most) {
@@ -48,8 +86,27 @@ Indices BlockReader::NextRows(Index most) {
   return rows;
 }
 
+void BlockReader::LoadEntries(const Indices& rows, Block& block) const {
+  const auto& x = std::get<SparseView>(chunk_.x.storage());
+  block.x.resize(static_cast<Index>(rows.size()), 0);
+  block.centre = TakeRows(frame_.mean, frame_.columns).cwiseQuotient(frame_.scale);
+  block.entries.clear();
+  for (Index i = 0; i < block.x.rows(); ++i) {
+    RequireFiniteRow(chunk_.x, rows[i], "X", rows_before_ + rows[i]);
+    for (Index at = x.row_starts[rows[i]]; at < x.row_starts[rows[i] + 1]; ++at) {
+      const Index j = positions_[x.columns[at]];
+      if (j >= 0) block.entries.push_back({i, j, x.values[at] / frame_.scale(j)});
+    }
+  }
+}
+
 void BlockReader::Load(const Indices& rows, Block& block) const {
-  Gather(chunk_.x, rows, frame_.columns, block.x);
+  block.from_sparse = std::holds_alternative<SparseView>(chunk_.x.storage());
+  if (keeps_sparse_) {
+    LoadEntries(rows, block);
+  } else {
+    Gather(chunk_.x, rows, frame_.columns, block.x);
+  }
   Gather(chunk_.y, rows, frame_.y_columns, block.y);
   if (!std::isfinite(block.x.sum() + block.y.sum())) {
     for (const Index row : rows) {
@@ -69,6 +126,8 @@ void BlockReader::Load(const Indices& rows, Block& block) const {
     for (const Index row : rows) RequireFiniteRow(values, row, kind.name, rows_before_ + row);
     Gather(values, rows, kind.per_input ? frame_.columns : Indices{0}, block.extras[kind.name]);
   }
+  if (const auto events = block.extras.find("event"); events != block.extras.end())
+    RequireCensoredTimes(block.y, events->second, rows, rows_before_);
   block.classes = classes_;
   frame_.Standardise(block.x);
   frame_.StandardiseTarget(block.y);

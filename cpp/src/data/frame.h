@@ -14,7 +14,7 @@ struct Frame {
   Vector mean;      // Of every column of x.
   Vector scale;     // Of each column in use.
   Indices y_columns;
-  Vector y_mean;  // Likewise for y. Class codes have mean 0 and scale 1.
+  Vector y_mean;  // Likewise for y. Codes and times have mean 0 and scale 1.
   Vector y_scale;
   double weight_scale = 1;
   std::set<std::string> extras = {};  // The names of those that the rows carry.

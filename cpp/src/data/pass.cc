@@ -38,7 +38,8 @@ class Run {
         rows_read_(rows_before) {}
 
   void AddChunk(const Chunk& chunk) {
-    BlockReader reader(chunk, frame_, plan_.Count("pass.classes"), rows_read_);
+    BlockReader reader(chunk, frame_, plan_.Count("pass.classes"), rows_read_,
+                       plan_.Has(kProductsOnly));
     const double expected_rows = plan_.Number("pass.expected_rows");
     // Tasks go in waves, so that few partial sums are held at once.
     const Index task_rows = reader.block_rows() * kBlocksPerTask;

@@ -44,6 +44,10 @@ class Pass {
   const Pass* const previous_;
 };
 
+// A plan with an entry of this name reads x through Block::Times and AddTransposeTimes alone, so
+// sparse rows stay sparse.
+inline constexpr const char* kProductsOnly = "pass.products_only";
+
 // The sums over all rows, the same bits for any number of threads. If `rows` is positive, it
 // reports progress and throws unless the data still has that many rows of positive weight.
 Archive SumRows(const Data& data, const Frame& frame, Index rows, const Pass& pass, Archive plan,

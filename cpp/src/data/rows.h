@@ -23,6 +23,11 @@ inline constexpr std::array<ExtraKind, 3> kExtraKinds{
      {"event", &Extras::event, &Schema::event, false},
      {"gradient", &Extras::gradient, &Schema::gradient, true}}};
 
+// Class codes and censored times keep their values, and other targets are standardised.
+inline bool StandardisesTarget(const Schema& schema) {
+  return schema.classes == 0 && !schema.event;
+}
+
 // By name. They stay in the caller's units.
 using ExtraColumns = std::map<std::string, Matrix, std::less<>>;
 

@@ -17,7 +17,8 @@ namespace {
 // an array of their own, packed, so that adding sums only gathers the arrays.
 class ChosenRows {
  public:
-  explicit ChosenRows(const Archive& plan) : positions_(plan.Array("positions")) {}
+  explicit ChosenRows(const Archive& plan)
+      : positions_(plan.Array("positions")), projection_(plan.Array("projection")) {}
 
   void Add(const Block& block, Archive& sums) const {
     const double* end = positions_.data() + positions_.size();
@@ -33,29 +34,44 @@ class ChosenRows {
       }
     }
     if (rows.empty()) return;
-    const bool all = static_cast<Index>(rows.size()) == block.count();
-    sums.Set("rows." + std::to_string(block.first_row),
-             all ? block.Pack() : block.Take(rows).Pack());
+    const std::string name = "rows." + std::to_string(block.first_row);
+    if (projection_.cols() > 0) {
+      sums.Set(name,
+               Rows{block.Times(projection_), block.y, block.weights, block.classes, block.extras}
+                   .Take(rows)
+                   .Pack());
+    } else {
+      sums.Set(name, static_cast<Index>(rows.size()) == block.count() ? block.Pack()
+                                                                      : block.Take(rows).Pack());
+    }
   }
 
  private:
   const Matrix& positions_;
+  const Matrix& projection_;
 };
 
 const Pass kChosenRows("data.sample", Pass::Make<ChosenRows>);
 
 // Packed rows in the caller's units, with the rows in no particular order.
 Matrix CollectRows(const Data& data, const Survey& survey, const Frame& frame, Index count,
-                   std::uint64_t seed, Context& context) {
+                   const SampleOptions& options, Context& context) {
+  Archive plan;
+  plan.Set("projection", options.projection);
   Frame raw = frame;
-  raw.mean.setZero();
-  raw.scale.setOnes();
+  if (options.projection.cols() > 0) {
+    raw = survey.frame;
+    plan.SetCount(kProductsOnly, 1);
+  } else {
+    raw.mean.setZero();
+    raw.scale.setOnes();
+  }
   raw.y_mean.setZero();
   raw.y_scale.setOnes();
   raw.weight_scale = 1;
-  Archive plan;
-  plan.SetIndices("positions",
-                  count < survey.rows ? Random(seed, 0x5a).Subset(survey.rows, count) : Indices());
+  plan.SetIndices("positions", count < survey.rows
+                                   ? Random(options.seed, 0x5a).Subset(survey.rows, count)
+                                   : Indices());
   const Archive parts = SumRows(data, raw, survey.rows, kChosenRows, std::move(plan), context);
   Matrix rows = LargeMatrix(count, Rows::PackedColumns(frame));
   Index filled = 0;
@@ -90,6 +106,12 @@ Sample DrawSample(const Data& data, const Survey& survey, const SampleOptions& o
     frame.scale = TakeRows(frame.Expand(frame.scale, 1), *options.columns);
     frame.columns = *options.columns;
   }
+  const Index projected = options.projection.cols();
+  if (projected > 0) {
+    frame.columns = Range(projected);
+    frame.mean.setZero(projected);
+    frame.scale.setOnes(projected);
+  }
   const Index count = std::min(options.most_rows, survey.rows);
   const Index inputs = frame.scale.size();
   const Index targets = frame.y_scale.size();
@@ -98,7 +120,7 @@ Sample DrawSample(const Data& data, const Survey& survey, const SampleOptions& o
   const Index classes = data.schema().classes;
   sample.whole = count == survey.rows;
   {
-    const Matrix rows = CollectRows(data, survey, frame, count, options.seed, context);
+    const Matrix rows = CollectRows(data, survey, frame, count, options, context);
     // Without columns of x there is no telling copies from ties in y.
     const RowOrder order =
         OrderRows(rows.leftCols(rows.cols() - 1), rows.rightCols(1), classes > 0, inputs > 0);
@@ -119,8 +141,8 @@ Sample DrawSample(const Data& data, const Survey& survey, const SampleOptions& o
 
   if (sample.whole) {
     const Vector shares = sample.weights / rows;
-    Remeasure(sample.x, shares, frame.columns, frame.mean, frame.scale);
-    if (sample.classes == 0)
+    if (projected == 0) Remeasure(sample.x, shares, frame.columns, frame.mean, frame.scale);
+    if (StandardisesTarget(data.schema()))
       Remeasure(sample.y, shares, frame.y_columns, frame.y_mean, frame.y_scale);
   }
   if (!options.standardise) frame.scale.setOnes();

@@ -19,6 +19,8 @@ struct SampleOptions {
   std::optional<Indices> columns;
   // If false, x is only centred.
   bool standardise = true;
+  // If it has columns, x is the survey's standardised x times this, and the frame of x is plain.
+  Matrix projection = {};
 };
 
 // The rows are in an order that depends on their values alone, by y first. Copies of a row are

@@ -44,6 +44,7 @@ struct SurveySums {
     const Vector shares = block.weights / weight;
     Archive part;
     part.SetNumber("weight", weight);
+    part.SetCount("sparse", block.from_sparse ? 1 : 0);
     part.SetNumber("weight_norm", weight * shares.norm());
     Matrix& columns = part.Sum("columns", kStatistics, block.x.cols() + block.y.cols());
     for (Index j = 0; j < columns.cols(); ++j) {
@@ -92,6 +93,9 @@ Survey SurveyData(const Data& data, Index least_rows, Context& context,
     Require(understood.count(name) > 0, "The rows have the extra '", name,
             "', but this method cannot use it.");
   }
+  Require(!schema.event || (schema.targets == 1 && schema.classes == 0), "y has ", schema.targets,
+          " column(s) and ", schema.classes,
+          " classes, but censored times must be one column of numbers.");
   const Archive sums = SumRows(data, identity, 0, kSurvey, {}, context);
   Survey survey;
   survey.frame.extras = identity.extras;
@@ -101,6 +105,7 @@ Survey SurveyData(const Data& data, Index least_rows, Context& context,
           " sample(s) whose weight is not zero, but at least ", least_rows, " are needed.");
   const double weight = sums.Number("weight");
   Require(std::isfinite(weight), "sample_weight sums to ", weight, ", but its sum must be finite.");
+  survey.sparse = sums.Count("sparse") == 1;
   survey.effective_rows = std::pow(weight / sums.Number("weight_norm"), 2);
 
   Frame& frame = survey.frame;
@@ -113,7 +118,7 @@ Survey SurveyData(const Data& data, Index least_rows, Context& context,
           schema.classes > 0 ? " (it has only one class)" : "",
           ", but must take at least two values.");
   Require(!frame.columns.empty(), "Every column of X is constant, but at least one must vary.");
-  if (schema.classes > 0) {
+  if (!StandardisesTarget(schema)) {
     frame.y_mean.setZero();
     frame.y_scale.setOnes();
   }

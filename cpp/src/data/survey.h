@@ -12,6 +12,7 @@ struct Survey {
   double effective_rows = 0;  // (sum of weights)^2 / sum of squared weights.
   // The columns of x and y that vary, scaled to mean 0 and variance 1, and weights to mean 1.
   Frame frame;
+  bool sparse = false;  // Whether the first rows are stored so.
 };
 
 // Throws InvalidArgument for values that are not finite, fewer than `least_rows` rows, a constant

@@ -40,6 +40,9 @@ class Law {
   virtual bool AveragesOver(Index /*latent*/) const { return false; }
   // Minus the weighted log-likelihood. `scores` receives each row's log-likelihood's derivatives.
   virtual double Loss(const Observed& rows, Output scores) const = 0;
+  // What the next two take as each row's `latents`. A law whose information depends on how long a
+  // row was watched appends that.
+  virtual Matrix Conditions(const Observed& rows) const { return rows.latents; }
   // Each row's Fisher information about its latents times the same row of each group of latents()
   // columns in `changes`.
   virtual Matrix FisherProduct(const Input& latents, const Matrix& changes) const = 0;

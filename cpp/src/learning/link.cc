@@ -75,9 +75,11 @@ void Link::Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_varian
   const Index r = coefficients.cols();
   at.loss = 0;
   at.scores.resize(rows.count(), r);
+  at.conditions.resize(laws.size());
   ForEachLaw(laws, [&](Index t, Index first, Index count) {
-    at.loss += laws[t]->Loss(Observe(at, rows, latent_variances, t, first, count),
-                             at.scores.middleCols(first, count));
+    const Observed observed = Observe(at, rows, latent_variances, t, first, count);
+    at.loss += laws[t]->Loss(observed, at.scores.middleCols(first, count));
+    at.conditions[t] = laws[t]->Conditions(observed);
   });
   at.gradients.setZero(rows.count(), at.slopes.cols() / r);
   for (Index c = 0; c < at.slopes.cols(); ++c) {
@@ -103,7 +105,7 @@ std::string Link::LawNames() const {
 Matrix Link::Curvatures(const Evaluation& at) const {
   Matrix curvatures(at.latents.rows(), at.latents.cols());
   ForEachLaw(laws, [&](Index t, Index first, Index count) {
-    curvatures.middleCols(first, count) = laws[t]->Curvatures(at.latents.middleCols(first, count));
+    curvatures.middleCols(first, count) = laws[t]->Curvatures(at.conditions[t]);
   });
   return curvatures;
 }
@@ -117,7 +119,7 @@ Matrix Link::Information(const Evaluation& at) const {
       slopes.middleCols(a * count, count) =
           at.slopes.middleCols(a * at.latents.cols() + first, count);
     }
-    const Matrix informed = laws[t]->FisherProduct(at.latents.middleCols(first, count), slopes);
+    const Matrix informed = laws[t]->FisherProduct(at.conditions[t], slopes);
     for (Index a = 0; a < k; ++a) {
       for (Index b = 0; b <= a; ++b) {
         for (Index m = 0; m < count; ++m) {

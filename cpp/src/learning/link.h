@@ -16,6 +16,7 @@ struct Evaluation {
   Matrix scores;     // The derivatives of each row's log-likelihood with respect to its latents,
   Matrix slopes;     // those of the latents with respect to z, as Basis::Slopes lays them out,
   Matrix gradients;  // and those of log p(y | z) with respect to z.
+  std::vector<Matrix> conditions;  // Of each law.
 };
 
 struct Link {
