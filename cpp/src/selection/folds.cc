@@ -17,6 +17,33 @@ std::vector<Indices> MakeFolds(Index rows, Index folds, Random& random) {
   return held_out;
 }
 
+std::vector<Indices> MakeFolds(const Indices& groups, Index rows, Index folds, Random& random) {
+  if (groups.empty()) return MakeFolds(rows, folds, random);
+  std::vector<Indices> members(*std::max_element(groups.begin(), groups.end()) + 1);
+  for (Index i = 0; i < rows; ++i) members[groups[i]].push_back(i);
+  // By their middle rows, which stratifies them.
+  std::sort(members.begin(), members.end(),
+            [](const Indices& a, const Indices& b) { return a[a.size() / 2] < b[b.size() / 2]; });
+  const auto count = static_cast<Index>(members.size());
+  folds = std::min(folds, count);
+  std::vector<Indices> held_out(folds);
+  for (Index first = 0; first < count; first += folds) {
+    // The largest group of a run goes to the smallest fold.
+    const Index end = std::min(first + folds, count);
+    std::stable_sort(members.begin() + first, members.begin() + end,
+                     [](const Indices& a, const Indices& b) { return a.size() > b.size(); });
+    Indices deal = random.Permutation(folds);
+    std::stable_sort(deal.begin(), deal.end(),
+                     [&](Index a, Index b) { return held_out[a].size() < held_out[b].size(); });
+    for (Index g = first; g < end; ++g) {
+      Indices& fold = held_out[deal[g - first]];
+      fold.insert(fold.end(), members[g].begin(), members[g].end());
+    }
+  }
+  for (Indices& fold : held_out) std::sort(fold.begin(), fold.end());
+  return held_out;
+}
+
 Indices OtherRows(Index rows, const Indices& held_out) {
   Indices others;
   for (Index i = 0; i < rows; ++i) {

@@ -11,6 +11,9 @@ namespace lsgdr {
 // The held-out rows of each fold, ascending. Each run of `folds` consecutive rows is dealt out at
 // random, so the folds of a Sample, whose rows are ordered by y, are stratified.
 std::vector<Indices> MakeFolds(Index rows, Index folds, Random& random);
+// Likewise, but whole groups are held out, so there are no more folds than groups. `groups` is as
+// GroupsOf gives it, and may be empty.
+std::vector<Indices> MakeFolds(const Indices& groups, Index rows, Index folds, Random& random);
 
 // The rows below `rows` that are not in the ascending `held_out`.
 Indices OtherRows(Index rows, const Indices& held_out);
