@@ -1,6 +1,7 @@
 """What all estimators share: a fit that changes nothing if it fails, saving and projecting."""
 
 import inspect
+import json
 import os
 import sys
 from collections.abc import Callable
@@ -8,16 +9,27 @@ from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
+from ._batches import map_slices
 from ._chunks import Source, data_in_chunks
+from ._columns import Array, check_x, describe_columns, explaining_bad_cells
 from ._execution import execution
-from ._inputs import Array, TargetCoding, check_x, data_in_memory, to_table
+from ._inputs import Rows, data_in_memory
 from ._notes import Notes
+from ._tables.encoding import Encoding
+from ._targets import TargetCoding, accuracy, as_target_array
 
 Self = TypeVar("Self", bound="CoreEstimator")
 Prepare = Callable[["CoreEstimator"], tuple[_core.Data, TargetCoding]]
@@ -39,6 +51,7 @@ RUN_CONSTRAINTS: dict[str, list[Any]] = {
 TARGET_CONSTRAINTS: dict[str, list[Any]] = {
     "target_type": [StrOptions({"auto", "numbers", "classes"})]
 }
+TABLE_CONSTRAINTS: dict[str, list[Any]] = {"missing": [StrOptions({"error", "fill"})]}
 COMPONENT_CONSTRAINTS: dict[str, list[Any]] = {
     "n_components": [count_from(1), StrOptions({"auto"})]
 }
@@ -55,13 +68,17 @@ def _is_dask(X: Any) -> bool:
 class CoreEstimator(BaseEstimator):
     """An estimator whose fitted state is one immutable model of the core.
 
-    A subclass sets ``_kind`` and ``_model_type``, and defines ``_options`` and ``_publish``.
+    A subclass sets ``_kind`` and ``_model_type``, and defines ``_options`` and ``_publish``. One
+    that has the parameter ``missing`` takes frames with text, categories and missing cells.
     """
 
     _kind: ClassVar[str]
     _model_type: ClassVar[Any]
     _model: Any
     _coding: TargetCoding
+    _encoding: Encoding | None = None
+    _takes_times: ClassVar[bool] = False  # Whether numbers may be censored times.
+    _extras: ClassVar[tuple[str, ...]] = ()  # What a chunk may hold after X, y and the weights.
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -78,11 +95,17 @@ class CoreEstimator(BaseEstimator):
         """The core's options for this estimator's parameters."""
         raise NotImplementedError
 
+    def _inputs(self) -> list[int]:
+        """For each of the core's columns, the number of its input. Empty if each is its own."""
+        if self._encoding is None or len(set(self._encoding.owners)) == len(self._encoding.owners):
+            return []
+        return np.unique(self._encoding.owners, return_inverse=True)[1].tolist()
+
     def _publish(self) -> None:
         """Set the fitted attributes from the model alone, after a fit or a load."""
 
     def _target_type(self) -> str:
-        """How to read y: "none", "numbers", "classes" or "auto"."""
+        """How to read y: "none", "numbers", "classes", "times" or "auto"."""
         return getattr(self, "target_type", "numbers")
 
     def _default_coding(self) -> TargetCoding:
@@ -95,10 +118,18 @@ class CoreEstimator(BaseEstimator):
 
         Weights are relative, and a row of weight zero is absent.
         """
-        return self._fit(lambda draft: draft._prepare(X, y, sample_weight))
+        return self._fit(self._preparing(X, y, sample_weight))
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[_core.Data, TargetCoding]:
-        return data_in_memory(self, self._target_type(), X, y, sample_weight)
+    @staticmethod
+    def _preparing(X: Any, y: Any, sample_weight: Any, **extras: Any) -> Prepare:
+        """What `_fit` takes. The ``extras`` are ``groups`` or ``gradients``, and may be None."""
+        given = {name: values for name, values in extras.items() if values is not None}
+        return lambda draft: draft._prepare(X, y, sample_weight, **given)
+
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, **extras: Any
+    ) -> tuple[_core.Data, TargetCoding]:
+        return data_in_memory(self, Rows(X, y, sample_weight, extras))
 
     def _fit(self: Self, prepare: Prepare) -> Self:
         self._validate_params()
@@ -106,7 +137,10 @@ class CoreEstimator(BaseEstimator):
         draft.__dict__.update(vars(self))
         data, coding = prepare(draft)
         name = type(self).__name__
-        with execution(name, getattr(self, "n_jobs", 1), getattr(self, "verbose", False)) as run:
+        with (
+            explaining_bad_cells(draft),
+            execution(name, getattr(self, "n_jobs", 1), getattr(self, "verbose", False)) as run,
+        ):
             model = _core.fit(data, draft._options(), run)
         draft._adopt(model, coding, {})
         draft._warn_about_fit()
@@ -121,12 +155,26 @@ class CoreEstimator(BaseEstimator):
     ) -> None:
         self._model = self._model_type(model)
         self._coding = coding or self._default_coding()
-        self.n_features_in_ = model.features
+        names = getattr(self, "feature_names_in_", None)
+        describe_columns(self, names, model.features, self._encoding)
         self.metadata_ = metadata
         self.__dict__.pop("classes_", None)
         if self._coding.classes is not None:
             self.classes_ = self._coding.classes
         self._publish()
+        if self._encoding and self._encoding.whole_inputs:
+            for name in ("feature_importances", "support", "p_values"):
+                if f"{name}_" in vars(self):
+                    setattr(self, f"{name}_", self._encoding.gather(name, vars(self)[f"{name}_"]))
+
+    @property
+    def encoded_names_(self) -> Array:
+        """The names of the columns of ``components_``, such as ``plant=north`` for a category."""
+        check_is_fitted(self)
+        if self._encoding:
+            return np.array(self._encoding.features, object)
+        numbered = [f"x{j}" for j in range(self.n_features_in_)]
+        return np.array(getattr(self, "feature_names_in_", numbered), object)
 
     def _array(self, name: str) -> Array:
         return self._model.array(name)
@@ -134,21 +182,40 @@ class CoreEstimator(BaseEstimator):
     def _vector(self, name: str) -> Array:
         return self._model.array(name).ravel()
 
-    def _map_rows(self, X: Any, function: Callable[[Any, _core.Table], Array]) -> Any:
-        """``function(model, X)`` for a checked X, lazily if X is a Dask collection."""
+    def _map_rows(self, X: Any, function: Callable[..., Array], *columns: Any) -> Any:
+        """``function(model, rows, *columns)`` on slices of X, lazily if X is a Dask collection.
+
+        Each of ``columns`` has an entry for each row, and is cut as X is.
+        """
         if "_model" not in vars(self):
             check_is_fitted(self)
         if type(X) is not np.ndarray and _is_dask(X):
             from ._dask import map_rows
 
-            return map_rows(self, X, function)
-        return function(self._model, to_table(check_x(self, X, reset=False)))
+            return map_rows(self, X, function, *columns)
+        X = check_x(self, X, reset=False)
+        arrays = [as_target_array(column) for column in columns]
+        for array in arrays:
+            if len(array) != X.shape[0]:
+                raise ValueError(f"y has {len(array)} rows, but X has {X.shape[0]}.")
+        return map_slices(self, X, function, *arrays)
+
+    def _predicted_beside(self, X: Any, y: Any, sample_weight: Any) -> list[Any]:
+        """What a score needs, in memory: the predictions, y and the weights."""
+        if not _is_dask(X):
+            Rows(X, y, sample_weight, {}).warn_if_misaligned()
+            return [self.predict(X), as_target_array(y), sample_weight]
+        from ._dask import predicted_beside
+
+        check_is_fitted(self)
+        return predicted_beside(self, X, y, sample_weight)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, for `lsgdr_native.load` or C++. A failure leaves the earlier file."""
         check_is_fitted(self)
-        names = getattr(self, "feature_names_in_", None)
-        notes = Notes(self.get_params(deep=False), names, self._coding, self.metadata_)
+        names = self.encoded_names_ if hasattr(self, "feature_names_in_") else None
+        params = self.get_params(deep=False)
+        notes = Notes(params, names, self._coding, self.metadata_, self._encoding)
         notes.attach(self._model).save(os.fsencode(path))
 
     @classmethod
@@ -157,6 +224,7 @@ class CoreEstimator(BaseEstimator):
         estimator = cls().set_params(**notes.params)
         if notes.feature_names is not None:
             estimator.feature_names_in_ = notes.feature_names
+        estimator._encoding = notes.encoding
         estimator._adopt(model, notes.coding, notes.metadata)
         return estimator
 
@@ -164,7 +232,8 @@ class CoreEstimator(BaseEstimator):
         state = dict(super().__getstate__())
         if "_model" in state:
             state["_model"] = self._model.to_bytes()
-            state["_coding"] = (self._coding.shape, self._coding.classes)
+            state["_coding"] = tuple(vars(self._coding).values())
+            state["_encoding"] = self._encoding and self._encoding.to_json()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -172,6 +241,8 @@ class CoreEstimator(BaseEstimator):
         super().__setstate__({**_default_parameters(type(self)), **state})
         if "_model" in state:
             model = _core.Model.from_bytes(bytes(state["_model"]))
+            fields = json.loads(state.get("_encoding") or "null")
+            self._encoding = fields and Encoding.from_fields(fields)
             self._adopt(model, TargetCoding(*state["_coding"]), self.metadata_)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -180,6 +251,7 @@ class CoreEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = getattr(self, "missing", None) == "fill"
         tags.target_tags.required = self._target_type() != "none"
         return tags
 
@@ -197,16 +269,51 @@ class ScalableEstimator(CoreEstimator):
 
         ``source`` is a list of chunks, or a function that starts them afresh: it is read several
         times, and must give the same rows in the same order. A chunk is a tuple ``(X, y)`` or
-        ``(X, y, sample_weight)`` of anything that ``fit`` takes.
+        ``(X, y, sample_weight)`` of anything that ``fit`` takes. If it takes groups, they may
+        follow the weights, which may be None.
         """
-        return self._fit(lambda draft: data_in_chunks(draft, draft._target_type(), source))
+        return self._fit(lambda draft: data_in_chunks(draft, source))
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[_core.Data, TargetCoding]:
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, **extras: Any
+    ) -> tuple[_core.Data, TargetCoding]:
         if not _is_dask(X):
-            return super()._prepare(X, y, sample_weight)
+            return super()._prepare(X, y, sample_weight, **extras)
         from ._dask import data_on_cluster
 
-        return data_on_cluster(self, self._target_type(), X, y, sample_weight)
+        return data_on_cluster(self, Rows(X, y, sample_weight, extras))
+
+
+class GroupedEstimator(ScalableEstimator):
+    """A scalable estimator whose rows may come in groups."""
+
+    _extras = ("groups",)
+
+    def fit(self: Self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to the rows X and the target y. If that fails, the earlier fit remains.
+
+        Weights are relative, and a row of weight zero is absent. ``groups`` has a label of any
+        type for each row, such as a patient's: the groups, not the rows, then count as independent.
+        """
+        return self._fit(self._preparing(X, y, sample_weight, groups=groups))
+
+
+class Regressor(RegressorMixin):
+    """scikit-learn's mixin for a `CoreEstimator`, with a score that takes what ``fit`` takes."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² of the predictions."""
+        predicted, y, weights = self._predicted_beside(X, y, sample_weight)
+        return r2_score(y, predicted, sample_weight=weights)
+
+
+class Classifier(ClassifierMixin):
+    """scikit-learn's mixin for a `CoreEstimator`, with a score that takes what ``fit`` takes."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose class is predicted."""
+        predicted, y, weights = self._predicted_beside(X, y, sample_weight)
+        return accuracy(y, predicted, weights)
 
 
 class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CoreEstimator):

@@ -3,63 +3,62 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from sklearn.base import BaseEstimator
-
 from . import _core
-from ._inputs import (
-    Array,
-    TargetCoding,
-    check_weights,
-    check_x,
-    distinct_labels,
-    merge_labels,
-    resolve_target_type,
-)
+from ._columns import check_columns, count_rows, encode, needs_encoding, record_columns, tally
+from ._inputs import Rows, target_type_for
+from ._targets import TargetCoding, distinct_labels, merge_labels
 
 Source = Callable[[], Iterable[tuple[Any, ...]]] | Iterable[tuple[Any, ...]]
 
 
-def _read(source: Source) -> Iterator[tuple[Any, Any, Any]]:
+def _read(source: Source, extras: tuple[str, ...]) -> Iterator[Rows]:
     if not callable(source) and (isinstance(source, Iterator) or not isinstance(source, Iterable)):
         raise ValueError(
             f"source is a {type(source).__name__}, but must be readable several times: pass a list,"
             " or a function that starts the chunks afresh."
         )
     for number, chunk in enumerate(source() if callable(source) else source):
-        if not isinstance(chunk, tuple) or len(chunk) not in (2, 3):
+        if not isinstance(chunk, tuple) or not 2 <= len(chunk) <= 3 + len(extras):
             raise ValueError(
                 f"Chunk {number} of source is a {type(chunk).__name__}, but must be a tuple (X, y)"
-                " or (X, y, sample_weight)."
+                f" or ({', '.join(('X', 'y', 'sample_weight', *extras))})."
             )
-        if (chunk[0].shape[0] if hasattr(chunk[0], "shape") else len(chunk[0])) > 0:
-            yield chunk[0], chunk[1], chunk[2] if len(chunk) == 3 else None
+        if count_rows(chunk[0]) > 0:
+            given = {
+                n: part for n, part in zip(extras, chunk[3:], strict=False) if part is not None
+            }
+            yield Rows(chunk[0], chunk[1], chunk[2] if len(chunk) > 2 else None, given)
 
 
-def data_in_chunks(
-    estimator: BaseEstimator, target_type: str, source: Source
-) -> tuple[_core.Data, TargetCoding]:
-    """Check the first chunk, record its columns on the estimator, and find the classes if any."""
-    coding = _find_coding(estimator, target_type, source)
+def data_in_chunks(estimator: Any, source: Source) -> tuple[_core.Data, TargetCoding]:
+    """Record the columns on the estimator. A pass finds the classes and the encoding, if any."""
+    survey = _read(source, estimator._extras)
+    first = next(survey, None)
+    if first is None:
+        raise ValueError("source gave no rows, but must give at least one chunk that has some.")
+    first.warn_if_misaligned()
+    record_columns(estimator, first.X)
+    cells = tally(first.X, first.weights()) if needs_encoding(estimator, first.X) else None
+    target_type = target_type_for(estimator, first.y)
+    classes = distinct_labels(target_type, first.y, first.weights())
+    while (cells or classes is not None) and (rows := next(survey, None)):
+        check_columns(estimator, rows.X)
+        if cells:
+            cells = cells.merged(tally(rows.X, rows.weights()))
+        if classes is not None:
+            target_type = target_type_for(estimator, rows.y, target_type)
+            labels = distinct_labels(target_type, rows.y, rows.weights())
+            classes = merge_labels(target_type, classes, labels)
+    record_columns(estimator, first.X, cells)
+    coding = TargetCoding.of(target_type, first.y, classes)
+    extras = list(first.extras)
 
     def chunks() -> Iterator[_core.Chunk]:
-        for X, y, sample_weight in _read(source):
-            X = check_x(estimator, X, reset=False)
-            yield coding.chunk(X, y, check_weights(sample_weight, X.shape[0]))
+        for rows in _read(source, estimator._extras):
+            if list(rows.extras) != extras:
+                absent = ", ".join(sorted({*extras} ^ {*rows.extras}))
+                raise ValueError(f"Only some chunks of source have {absent}, but all or none must.")
+            check_columns(estimator, rows.X)
+            yield rows.chunk(encode(rows.X, estimator._encoding), coding)
 
-    return _core.Data.from_chunks(coding.schema(estimator.n_features_in_), chunks), coding
-
-
-def _find_coding(estimator: BaseEstimator, target_type: str, source: Source) -> TargetCoding:
-    classes: Array | None = None
-    coding = None
-    for X, y, sample_weight in _read(source):
-        rows = check_x(estimator, X, reset=coding is None).shape[0]
-        target_type = resolve_target_type(target_type, y)
-        labels = distinct_labels(target_type, y, check_weights(sample_weight, rows))
-        classes = labels if coding is None else merge_labels(target_type, classes, labels)
-        coding = TargetCoding.of(target_type, y, classes)
-        if classes is None:
-            break
-    if coding is None:
-        raise ValueError("source gave no rows, but must give at least one chunk that has some.")
-    return coding
+    return _core.Data.from_chunks(first.schema(estimator, coding), chunks), coding

@@ -1,79 +1,92 @@
 """Dask arrays and frames. Workers run the core on their own rows, and only sums travel."""
 
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask import compute, delayed
-from sklearn.base import BaseEstimator
+from dask import compute, delayed, is_dask_collection
 
 from . import _core
-from ._inputs import (
+from ._columns import (
     Array,
-    TargetCoding,
-    check_weights,
-    check_x,
-    distinct_labels,
-    merge_labels,
-    resolve_target_type,
+    check_columns,
+    count_rows,
+    encode,
+    needs_encoding,
+    record_columns,
+    tally,
     to_table,
 )
+from ._inputs import Rows, target_type_for
+from ._tables.encoding import Encoding
+from ._targets import TargetCoding, as_array, distinct_labels, is_categorical, merge_labels
 
 _MERGED_AT_ONCE = 8
 
 
-def data_on_cluster(
-    estimator: BaseEstimator, target_type: str, X: Any, y: Any, sample_weight: Any
-) -> tuple[_core.Data, TargetCoding]:
-    """Record X's columns on the estimator, find the classes if any, and describe a pass."""
-    check_x(estimator, _no_rows(X), reset=True, least_rows=0)
-    x_blocks, lengths = _row_blocks(X)
-    if sum(lengths) == 0:
-        raise ValueError("X has no rows, but must have some.")
-    y_blocks = _cut_like("y", None if target_type == "none" else y, lengths)
-    weight_blocks = _cut_like("sample_weight", sample_weight, lengths)
-    blocks = [b for *b, n in zip(x_blocks, y_blocks, weight_blocks, lengths, strict=True) if n]
-    lengths = [n for n in lengths if n]
+def data_on_cluster(estimator: Any, rows: Rows) -> tuple[_core.Data, TargetCoding]:
+    """Record X's columns on the estimator, find the classes and encoding, and describe a pass."""
+    like = _no_rows(rows.X)
+    record_columns(estimator, like)
+    y = None if estimator._target_type() == "none" else rows.y
+    columns = {"y": y, "sample_weight": rows.sample_weight, **rows.extras}
+    pack = delayed(partial(_as_rows, list(rows.extras)))
+    blocks = [pack(*block) for block in _paired_blocks(rows.X, columns)]
 
-    first_y = compute(delayed(_first_row)(blocks[0][1]))[0]
-    # Cutting y into arrays forgets that it was categorical.
-    declared = resolve_target_type(target_type, y._meta) if hasattr(y, "cat") else target_type
-    target_type = resolve_target_type(declared, first_y)
-    counts, labels = zip(
-        *compute(
-            *(
-                delayed(_count_block)(target_type, y_block, weights, rows)
-                for (_, y_block, weights), rows in zip(blocks, lengths, strict=True)
-            )
-        ),
-        strict=True,
-    )
+    first_y = delayed(_first_y)(blocks[0]).compute()
+    declared = is_categorical(y)  # Cutting y into arrays forgets that.
+    target_type = target_type_for(estimator, first_y)
+    if declared and estimator._target_type() == "auto":
+        target_type = "classes"
+    survey = delayed(partial(_survey, target_type, declared, needs_encoding(estimator, like)))
+    counts, labels, tallies = zip(*compute(*map(survey, blocks)), strict=True)
+    record_columns(estimator, like, tallies[0] and reduce(type(tallies[0]).merged, tallies))
     classes = reduce(partial(merge_labels, target_type), labels)
     coding = TargetCoding.of(target_type, first_y, classes)
     starts = np.cumsum([0, *counts[:-1]]).tolist()
 
     def run_pass(plan: bytes) -> bytes:
-        summer = delayed(partial(_sum_block, plan, coding))
-        sums = [summer(*block, start) for block, start in zip(blocks, starts, strict=True)]
+        summer = delayed(partial(_sum_block, plan, estimator._encoding, coding))
+        sums = [summer(block, start) for block, start in zip(blocks, starts, strict=True)]
         while len(sums) > 1:
             groups = range(0, len(sums), _MERGED_AT_ONCE)
             sums = [delayed(_merge)(sums[at : at + _MERGED_AT_ONCE]) for at in groups]
         return sums[0].compute()
 
-    return _core.Data.from_cluster(coding.schema(estimator.n_features_in_), run_pass), coding
+    return _core.Data.from_cluster(rows.schema(estimator, coding), run_pass), coding
 
 
-def map_rows(estimator: Any, X: Any, function: Callable[[Any, _core.Table], Array]) -> da.Array:
-    """``function(model, rows)`` for each block of X, as a lazy array."""
-    empty = to_table(check_x(estimator, _no_rows(X), reset=False, least_rows=0))
-    sample = function(estimator._model, empty)
-    rows = X.rechunk({1: -1}) if isinstance(X, da.Array) else X.to_dask_array()
-    apply = partial(_apply, function, type(estimator._model), estimator._model.to_bytes())
-    if sample.ndim == 1:
-        return rows.map_blocks(apply, drop_axis=1, meta=sample)
-    return rows.map_blocks(apply, chunks=(rows.chunks[0], sample.shape[1:]), meta=sample)
+def map_rows(estimator: Any, X: Any, function: Callable[..., Array], *columns: Any) -> da.Array:
+    """``function(model, rows, *columns)`` for each block of X, as a lazy array."""
+    like = _no_rows(X)
+    check_columns(estimator, like)
+    empty = [np.empty((0, *np.shape(column)[1:])) for column in columns]
+    sample = function(estimator._model, to_table(encode(like, estimator._encoding)), *empty)
+    model = type(estimator._model), estimator._model.to_bytes()
+    apply = delayed(partial(_apply, function, *model, estimator._encoding))
+    if columns:
+        blocks = _paired_blocks(X, {"y" + "'" * i: column for i, column in enumerate(columns)})
+    else:
+        blocks = [[block] for block in _blocks(X, whole_graph=False)]
+    known = isinstance(X, da.Array) and len(X.chunks[0]) == len(blocks)
+    lengths = X.chunks[0] if known else [np.nan] * len(blocks)
+    parts = [
+        da.from_delayed(apply(*block), (rows, *sample.shape[1:]), meta=sample)
+        for block, rows in zip(blocks, lengths, strict=True)
+    ]
+    return da.concatenate(parts, allow_unknown_chunksizes=True)
+
+
+def predicted_beside(estimator: Any, X: Any, y: Any, sample_weight: Any) -> list[Any]:
+    """The predictions, y and the weights in memory, row beside row."""
+    check_columns(estimator, _no_rows(X))
+    blocks = _paired_blocks(X, {"y": y, "sample_weight": sample_weight})
+    predict = delayed(partial(_predict_block, estimator))
+    parts = zip(*compute(*(predict(*block) for block in blocks)), strict=True)
+    return [None if part[0] is None else np.concatenate(part) for part in parts]
 
 
 def _no_rows(X: Any) -> Any:
@@ -83,53 +96,110 @@ def _no_rows(X: Any) -> Any:
     return np.empty((0, X.shape[1]), X.dtype) if isinstance(X, da.Array) else X._meta
 
 
-def _row_blocks(X: Any) -> tuple[list[Any], list[int]]:
-    if not isinstance(X, da.Array):
-        blocks = X.to_delayed()
-    else:
-        blocks = list(X.rechunk({1: -1}).to_delayed().ravel())
-        if not np.isnan(X.shape[0]):
-            return blocks, list(X.chunks[0])
-    return blocks, list(compute(*(block.shape[0] for block in blocks)))
+def _is_frame(values: Any) -> bool:
+    return hasattr(values, "to_dask_array")
 
 
-def _cut_like(name: str, values: Any, lengths: list[int]) -> list[Any]:
-    """A column or columns in blocks of these lengths."""
-    if values is None:
-        return [None] * len(lengths)
-    if hasattr(values, "to_dask_array"):
-        plain = values.ndim == 2 or isinstance(values.dtype, np.dtype)
-        values = (values if plain else values.astype(object)).to_dask_array()
-    elif not isinstance(values, da.Array):
-        values = np.asarray(values)
-        values = da.from_array(values, chunks=-1) if values.ndim else da.full(sum(lengths), values)
-    if np.isnan(values.shape[0]):
-        values = values.copy().compute_chunk_sizes()
-    if len(values) != sum(lengths):
-        raise ValueError(f"{name} has {len(values)} rows, but X has {sum(lengths)}.")
-    return list(values.rechunk((tuple(lengths), *values.shape[1:])).to_delayed().ravel())
+def _keeps_order(frame: Any) -> bool:
+    """Whether each partition is made from one earlier partition, so that its order is fixed."""
+    steps = frame.expr.lower_completely().walk()
+    return all(any(kind.__name__ == "Blockwise" for kind in type(s).__mro__) for s in steps)
 
 
-def _first_row(y: Array | None) -> Array | None:
-    return None if y is None else y[:1]
+def _blocks(values: Any, whole_graph: bool) -> list[Any]:
+    if _is_frame(values):
+        return values.to_delayed(optimize_graph=not whole_graph)
+    return list(values.rechunk(dict.fromkeys(range(1, values.ndim), -1)).to_delayed().ravel())
 
 
-def _count_block(target_type: str, y: Any, weights: Any, rows: int) -> tuple[int, Array | None]:
-    """The number of rows of positive weight, and their labels."""
-    weights = check_weights(weights, rows)
-    present = rows if weights is None else int(np.count_nonzero(weights > 0))
-    return present, distinct_labels(target_type, y, weights)
+def _shuffles(blocks: Iterable[Any]) -> set[str]:
+    """The steps behind these blocks that leave their rows in no fixed order."""
+    keys = next(iter(blocks)).__dask_graph__()
+    names = {key[0] for key in keys if isinstance(key, tuple)}
+    return {name for name in names if any(word in name.lower() for word in ("shuffle", "p2p"))}
 
 
-def _check_block(X: Any) -> Any:
-    return check_x(BaseEstimator(), X, reset=True, least_rows=0)
+def _paired_blocks(X: Any, columns: dict[str, Any]) -> list[list[Any]]:
+    """X's blocks that have rows, each with the same rows of the columns.
+
+    Dask would optimise each column of a frame alone, and so give each a shuffle of its own, in an
+    order of its own. The graph as it was written shuffles once.
+    """
+    whole_graph = not all(_keeps_order(v) for v in (X, *columns.values()) if _is_frame(v))
+    lazy = {name: v for name, v in {"X": X, **columns}.items() if is_dask_collection(v)}
+    blocks = {name: _blocks(values, whole_graph) for name, values in lazy.items()}
+    lengths = {
+        name: list(values.chunks[0])
+        if isinstance(values, da.Array) and not np.isnan(values.shape[0])
+        else [delayed(count_rows)(block) for block in blocks[name]]
+        for name, values in lazy.items()
+    }
+    (lengths,) = compute(lengths)
+    rows = sum(lengths["X"])
+    if rows == 0:
+        raise ValueError("X has no rows, but must have some.")
+    cuts, shuffles = [blocks["X"]], _shuffles(blocks["X"])
+    for name, values in columns.items():
+        if values is None or (name not in lazy and np.ndim(values) == 0):
+            cuts.append([values] * len(blocks["X"]))
+            continue
+        if shuffles != (_shuffles(blocks[name]) if name in lazy else set()):
+            warnings.warn(
+                f"X and {name} do not come from the same shuffle, so Dask may give their rows in"
+                " different orders, and rows are paired by position. Pass columns of one Dask"
+                " frame, or persist() it first.",
+                UserWarning,
+                stacklevel=2,
+            )
+        if name not in lazy:
+            values = as_array(name, values)
+            blocks[name], lengths[name] = [values], [len(values)]
+        if sum(lengths[name]) != rows:
+            raise ValueError(f"{name} has {sum(lengths[name])} rows, but X has {rows}.")
+        cuts.append(_recut(blocks[name], lengths[name], lengths["X"]))
+    return [block for *block, length in zip(*cuts, lengths["X"], strict=True) if length]
+
+
+def _recut(blocks: list[Any], lengths: list[int], wanted: list[int]) -> list[Any]:
+    """The same rows in blocks of the wanted lengths."""
+    if isinstance(blocks[0], np.ndarray):
+        return [delayed(part) for part in np.split(blocks[0], np.cumsum(wanted)[:-1])]
+    if lengths == wanted:
+        return blocks
+    starts, result = np.cumsum([0, *lengths]), []
+    for end, length in zip(np.cumsum(wanted), wanted, strict=True):
+        first = min(int(np.searchsorted(starts, end - length, "right")), len(blocks)) - 1
+        last = int(np.searchsorted(starts, end))
+        skip = int(end - length - starts[first])
+        result.append(delayed(_join)(blocks[first:last], skip, length))
+    return result
+
+
+def _join(blocks: list[Any], skip: int, length: int) -> Array:
+    return np.concatenate([np.asarray(block) for block in blocks])[skip : skip + length]
+
+
+def _as_rows(names: list[str], X: Any, y: Any, sample_weight: Any, *extras: Any) -> Rows:
+    return Rows(X, y, sample_weight, dict(zip(names, extras, strict=True)))
+
+
+def _first_y(rows: Rows) -> Array | None:
+    return None if rows.y is None else as_array("y", rows.y)[:1]
+
+
+def _survey(target_type: str, declared: bool, tallies: bool, rows: Rows) -> tuple[int, Any, Any]:
+    """The number of rows of positive weight, their labels and the tally of their cells."""
+    rows.warn_if_misaligned()
+    weights = rows.weights()
+    present = count_rows(rows.X) if weights is None else int(np.count_nonzero(weights > 0))
+    labels = distinct_labels(target_type, rows.y, weights, declared=declared)
+    return present, labels, tally(rows.X, weights) if tallies else None
 
 
 def _sum_block(
-    plan: bytes, coding: TargetCoding, X: Any, y: Any, weights: Any, rows_before: int
+    plan: bytes, encoding: Encoding | None, coding: TargetCoding, rows: Rows, rows_before: int
 ) -> bytes:
-    X = _check_block(X)
-    chunk = coding.chunk(X, y, check_weights(weights, X.shape[0]))
+    chunk = rows.chunk(encode(rows.X, encoding), coding)
     return _core.sum_chunk(plan, chunk, rows_before, _core.Execution(threads=1))
 
 
@@ -138,6 +208,16 @@ def _merge(sums: list[bytes]) -> bytes:
 
 
 def _apply(
-    function: Callable[[Any, _core.Table], Array], model_type: Any, model: bytes, X: Any
+    function: Callable[..., Array],
+    model_type: Any,
+    model: bytes,
+    encoding: Encoding | None,
+    X: Any,
+    *columns: Any,
 ) -> Array:
-    return function(model_type(_core.Model.from_bytes(model)), to_table(_check_block(X)))
+    table = to_table(encode(X, encoding, quiet=False))
+    return function(model_type(_core.Model.from_bytes(model)), table, *map(np.asarray, columns))
+
+
+def _predict_block(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+    return estimator.predict(X), as_array("y", y), Rows(X, y, sample_weight, {}).weights()

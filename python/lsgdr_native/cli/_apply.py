@@ -3,15 +3,17 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from .._registry import load
-from ._encoding import Encoder, Encoding
+from .._tables.encoding import Encoded, Encoding
+from .._tables.names import counted, fold
+from ._encoder import Encoder
 from ._formats import Batch
-from ._names import counted, fold, listed
 from ._table import Table
 from ._writing import SUFFIXES, TEXT_SUFFIXES, check_outputs, write_table
 
@@ -22,31 +24,33 @@ def run(options: Namespace) -> None:
     if suffix not in SUFFIXES:
         raise ValueError(f"--output {options.output} must end in one of {', '.join(SUFFIXES)}.")
     estimator = _load(options)
-    encoding = Encoding.of(estimator)
-    table = Table(options, [column.name for column in encoding.inputs] if encoding else [])
-    encoding = encoding or _encoding_by_position(estimator, table)
-    vars(estimator).pop("feature_names_in_", None)  # The names are matched here.
+    encoding = _encoding_of(estimator)
+    named = hasattr(estimator, "feature_names_in_")
+    table = Table(options, encoding.names if named else [])
+    if not named:
+        encoding = _by_position(encoding, table)
     if _needs_target(estimator) and not encoding.targets:
         raise ValueError("An LSLCG model needs its target's name: fit it with `lsgdr fit`.")
 
     if options.missing == "fill" and np.isnan(encoding.inputs[0].means).any():
         raise ValueError(f"--missing fill needs the inputs' means, which {options.model} lacks.")
 
-    positions = _match(table, encoding)
-    numeric = [p for p, column in zip(positions, encoding.inputs, strict=True) if not column.levels]
-    notation = table.notation(numeric, options.na or encoding.missing_words)
-    encoder = Encoder(table, notation, options.missing or encoding.missing)
+    positions = table.header.match(encoding.names)
+    numeric = {
+        p: c for p, c in zip(positions, encoding.inputs, strict=True) if c.means and not c.levels
+    }
+    notation = table.notation(list(numeric), options.na or encoding.missing_words)
+    # A model from Python that refuses gaps had no say in what becomes of a file's other rows.
+    rule = "drop" if encoding.origin != "file" and encoding.missing == "error" else encoding.missing
+    encoder = Encoder(table, notation, options.missing or rule)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for batch in table.batches(options.command.capitalize()):
             added = _results(estimator, encoding, encoder, batch, options.command)
             carried = list(batch.columns)
             if suffix not in TEXT_SUFFIXES and table.delimiter:
-                for position, column in zip(positions, encoding.inputs, strict=True):
-                    if not column.levels:
-                        carried[position] = pa.array(
-                            encoder.values(batch, column), from_pandas=True
-                        )
+                for position, column in numeric.items():
+                    carried[position] = pa.array(encoder.values(batch, column), from_pandas=True)
             names = [*table.header.cells, *_fresh_names(list(added), table)]
             yield pa.record_batch([*carried, *added.values()], names=names)
 
@@ -73,30 +77,22 @@ def _load(options: Namespace) -> Any:
     return estimator
 
 
-def _encoding_by_position(estimator: Any, table: Table) -> Encoding:
+def _encoding_of(estimator: Any) -> Encoding:
+    means = getattr(estimator, "mean_", np.full(estimator.n_features_in_, np.nan))
+    return estimator._encoding or Encoding.of_numbers(estimator.encoded_names_, means.tolist())
+
+
+def _by_position(encoding: Encoding, table: Table) -> Encoding:
     names = table.header.names
-    if len(names) != estimator.n_features_in_:
+    if len(names) != len(encoding.inputs):
         raise ValueError(
             f"The model has no column names, so {table.path} must have exactly its"
-            f" {counted(estimator.n_features_in_, 'column')}, in order, but has {len(names)}. A"
+            f" {counted(len(encoding.inputs), 'column')}, in order, but has {len(names)}. A"
             " model fitted to a data frame keeps the names."
         )
     table.note("The model has no column names, so the columns were taken in order.")
-    return Encoding.numeric(estimator, names)
-
-
-def _match(table: Table, encoding: Encoding) -> list[int]:
-    """The position of each input. No column may stand in for two."""
-    owners: dict[int, str] = {}
-    for column in encoding.inputs:
-        position = table.header.find(column.name, "The model's input")
-        if position in owners:
-            raise ValueError(
-                f"The model needs both {listed([owners[position], column.name])}, but {table.path}"
-                f" has only {table.header.names[position]!r}."
-            )
-        owners[position] = column.name
-    return list(owners)
+    pairs = zip(encoding.inputs, names, strict=True)
+    return replace(encoding, inputs=[replace(column, name=name) for column, name in pairs])
 
 
 def _fresh_names(names: list[str], table: Table) -> list[str]:
@@ -115,9 +111,9 @@ def _results(
     estimator: Any, encoding: Encoding, encoder: Encoder, batch: Batch, command: str
 ) -> dict[str, pa.Array]:
     """The new columns, which are null for a row with a missing input."""
-    X = encoder.inputs(batch, encoding.inputs)
-    absent = np.isnan(X).any(axis=1)
-    X[absent] = 0
+    features, kept = encoder.inputs(batch, encoding)
+    features[~kept] = 0
+    X, absent = Encoded(features, encoding), ~kept
     if command == "predict":
         columns = _predictions(estimator, encoding, X)
     elif hasattr(estimator, "transform"):
@@ -144,8 +140,8 @@ def _as_fitted(estimator: Any, encoding: Encoding, y: np.ndarray, absent: np.nda
     return np.where(absent, estimator.classes_[0], labels)
 
 
-def _predictions(estimator: Any, encoding: Encoding, X: np.ndarray) -> dict[str, np.ndarray]:
-    predicted = estimator.predict(X).reshape(len(X), -1).T
+def _predictions(estimator: Any, encoding: Encoding, X: Encoded) -> dict[str, np.ndarray]:
+    predicted = estimator.predict(X).reshape(X.shape[0], -1).T
     names = [f"predicted_{column.name}" for column in encoding.targets]
     if not names:  # A model from Python does not know its target's name.
         names = (

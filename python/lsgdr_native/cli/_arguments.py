@@ -90,8 +90,8 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     add(
         "--missing",
         choices=_MISSING,
-        default="drop",
-        help="leave out rows with a missing input (default), fill in the mean, or stop",
+        help="leave out rows with a missing input, fill in the mean, or stop (default: drop, but"
+        " fill if that would lose over a fifth of the rows)",
     )
 
     add = parser.add_argument_group("method").add_argument

@@ -47,7 +47,7 @@ def run(options: Namespace) -> None:
     wanted = [name for value in options.target for name in (value, *value.split(","))]
     table = Table(options, wanted)
     found = survey(table, options)
-    estimator = make_estimator(options, classes=found.classes is not None)
+    estimator = make_estimator(options, found.classes is not None, found.encoding.missing)
     training = Training(table, found, options, can_stream=hasattr(estimator, "fit_chunks"))
     _fit(estimator, training, table)
     quality = _quality(estimator, training, found, table, options)
@@ -56,7 +56,6 @@ def run(options: Namespace) -> None:
 
     page = report.page(findings, estimator, training) if options.report else ""
     if options.model:
-        found.encoding.store(estimator)
         estimator.save(options.model)
     if options.report:
         with replacing(options.report) as draft:
@@ -83,7 +82,7 @@ def _quality(
     if not options.folds or not (hasattr(estimator, "transform") or hasattr(estimator, "predict")):
         return None
     try:
-        return held_out_quality(estimator, training.held, found.classes is not None, options)
+        return held_out_quality(estimator, training, found.classes is not None, options)
     except ValueError as error:  # The fit to all rows stands.
         table.note(f"Held-out quality is unknown, since a fit to fewer rows failed: {error}")
         return None
@@ -112,5 +111,7 @@ def _findings(
             values = np.asarray(getattr(estimator, f"{name}_"))
             if name in ("components", "standard_errors"):
                 values = values[: estimator.n_components_]
+            elif name in ("feature_importances", "support", "p_values"):  # For each feature.
+                values = estimator._vector(name.removeprefix("feature_")).astype(values.dtype)
             findings[name] = np.ma.array(values, mask=~np.isfinite(values)).tolist()
     return findings

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ._names import fold, listed
+from .._tables.names import fold, listed
 
 _TOP_ROWS = 100  # The header is among these.
 _TOP_CHARACTERS = 2**16

@@ -31,13 +31,14 @@ METHODS = {
 }
 
 
-def make_estimator(arguments: Namespace, classes: bool) -> Any:
+def make_estimator(arguments: Namespace, classes: bool, missing: str) -> Any:
     method = METHODS[arguments.method]
     name = method.for_classes if classes and method.for_classes else method.estimator
     estimator = reduce(getattr, name.split("."), lsgdr_native)()  # type: ignore[operator]
     known = estimator.get_params()
     settings = {
         "target_type": "classes" if classes else "numbers",
+        "missing": "fill" if missing == "fill" else "error",
         "standardize": True,  # A table's columns have mixed units.
         "random_state": arguments.seed,
         "n_jobs": arguments.jobs,

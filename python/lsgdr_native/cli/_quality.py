@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score, mean_square
 
 from .._predictors import KernelClassifier, KernelRegressor
 from ._methods import METHODS
-from ._rows import Rows, fit_rows
+from ._rows import Rows, Training, fit_rows
 from ._table import progress_bar
 
 _MOST_ROWS = 20_000
@@ -20,10 +20,10 @@ _ENOUGH_HELD_OUT = 1000  # Further folds would cost a fit each and change little
 
 
 def held_out_quality(
-    estimator: Any, rows: Rows, classes: bool, options: Namespace
+    estimator: Any, training: Training, classes: bool, options: Namespace
 ) -> dict[str, Any]:
     """Cross-validate the whole fit, choice of k included, beside the same predictor unreduced."""
-    random = np.random.default_rng(options.seed)
+    rows, random = training.held, np.random.default_rng(options.seed)
     if METHODS[options.method].takes_unlabelled:
         rows = rows.take(
             rows.y != -1 if classes else ~np.isnan(rows.y.reshape(len(rows.y), -1)).any(axis=1)
@@ -37,8 +37,10 @@ def held_out_quality(
     predictions = defaultdict(list)
     with progress_bar("Held-out quality", options.progress, "folds", used) as bar:
         for fold in range(used):
-            train, test = rows.take(folds != fold), rows.X[folds == fold]
-            for name, values in _predict(estimator, train, test, classes, options).items():
+            train, test = (
+                training.encoded(rows.take(part)) for part in (folds != fold, folds == fold)
+            )
+            for name, values in _predict(estimator, train, test.X, classes, options).items():
                 predictions[name].append(values)
             bar.update()
     truth = rows.take(np.argsort(folds, kind="stable")[: sizes[:used].sum()])
@@ -73,7 +75,7 @@ def assign_folds(rows: Rows, classes: bool, count: int, random: np.random.Genera
 
 
 def _predict(
-    estimator: Any, train: Rows, test: np.ndarray, classes: bool, options: Namespace
+    estimator: Any, train: Rows, test: Any, classes: bool, options: Namespace
 ) -> dict[str, np.ndarray]:
     kernel = (KernelClassifier if classes else KernelRegressor)(
         learn_scales=False, random_state=options.seed, n_jobs=options.jobs, verbose=False
@@ -81,7 +83,8 @@ def _predict(
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The fit to all rows has given its own.
         refit = fit_rows(clone(estimator).set_params(verbose=False), train)
-        constant = fit_rows(DummyClassifier() if classes else DummyRegressor(), train).predict(test)
+        dummy = DummyClassifier() if classes else DummyRegressor()
+        constant = fit_rows(dummy, train._replace(X=train.X.features)).predict(test.features)
         predictions = {"model": refit.predict(test)} if hasattr(refit, "predict") else {}
         if hasattr(refit, "transform"):
             predictions["directions"] = constant

@@ -115,7 +115,7 @@ def _figure(picture: _Picture) -> str:
 
 def _row_pictures(found: Findings, estimator: Any, training: Training) -> Iterator[_Picture]:
     k = found.get("n_components", 0)
-    X, y, _ = training.held
+    X, y, _ = training.encoded(training.held)
     linear = "components" in found
     display: Any = plot.SummaryDisplay if linear else plot.EmbeddingDisplay
     if k and found["classes"] and not linear:  # The fit had codes, and -1 for unlabelled rows.

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from ._encoding import Column, Encoder
+from .._tables.encoding import Column, Encoded
+from .._tables.names import counted
+from ._encoder import Encoder
 from ._formats import Batch
 from ._methods import METHODS
-from ._names import counted
 from ._survey import Survey
 from ._table import Table
 
@@ -22,7 +23,7 @@ _LEAST_ROWS = 2
 class Rows(NamedTuple):
     """The arguments of ``fit``. Unlabelled rows have NaN in y, or -1 for classes."""
 
-    X: np.ndarray
+    X: Any
     y: Any
     weights: Any
 
@@ -63,17 +64,20 @@ class Training:
 
     def fit(self, estimator: Any) -> None:
         if self.is_streamed:
-            estimator.fit_chunks(lambda: self._read(self._encoder(), None))
+            estimator.fit_chunks(lambda: map(self.encoded, self._read(self._encoder(), None)))
         else:
-            fit_rows(estimator, self.held)
+            fit_rows(estimator, self.encoded(self.held))
+
+    def encoded(self, rows: Rows) -> Rows:
+        """With X in the form that tells an estimator which features make one input."""
+        return rows._replace(X=Encoded(rows.X, self._survey.encoding))
 
     def _encoder(self) -> Encoder:
         return Encoder(self._table, self._survey.notation, self._survey.encoding.missing)
 
     def _read(self, encoder: Encoder, doing: str | None) -> Iterator[Rows]:
         for batch in self._table.batches(doing):
-            X = encoder.inputs(batch, self._survey.encoding.inputs)
-            usable = ~np.isnan(X).any(axis=1)
+            X, usable = encoder.inputs(batch, self._survey.encoding)
             y = weights = None
             if self._survey.encoding.targets:
                 y, labelled = self._target(encoder, batch)

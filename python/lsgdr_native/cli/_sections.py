@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._names import counted
+from .._tables.names import counted
 
 Findings = dict[str, Any]
 _MOST_INPUTS = 20

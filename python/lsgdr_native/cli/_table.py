@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow.compute as pc
 from tqdm import tqdm
 
-from ._cells import MISSING_WORDS, Notation, is_text, sniff_decimal
+from .._tables.cells import MISSING_WORDS, Notation, is_text, sniff_decimal
+from .._tables.names import Header
 from ._formats import Batch, open_source
-from ._names import Header
 
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum)\s*:?\s*", re.IGNORECASE)
 _QUIET_SECONDS = 2
@@ -36,7 +36,9 @@ class Table:
         self._source = open_source(options, wanted)
         self._notes: dict[str, None] = {}
         self.path = options.data
-        self.header = Header(self._source.names)
+        self.header = Header(
+            self._source.names, "If those are not the names, pass --header-row or --delimiter."
+        )
         self.header_row = self._source.header_row
         self.delimiter = self._source.delimiter
         if self._source.sheet:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +11,9 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from .encoding import Column
+from .names import fold
 
 MISSING_WORDS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
 
@@ -60,6 +64,20 @@ def is_opaque(column: pa.Array) -> bool:
     )
 
 
+def plain_column(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The same cells in one piece, and in a type that Arrow's functions take."""
+    if isinstance(column, pa.ChunkedArray):
+        pieces = [plain_column(piece) for piece in column.chunks or [pa.nulls(0)]]
+        return pieces[0] if len(pieces) == 1 else pa.concat_arrays(pieces)
+    if pa.types.is_dictionary(column.type):
+        return plain_column(column.dictionary).take(column.indices)
+    if pa.types.is_float16(column.type):
+        return column.cast(pa.float32())
+    if pa.types.is_string_view(column.type):
+        return column.cast(pa.large_string())
+    return column
+
+
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(text, pattern).fill_null(False))
 
@@ -68,20 +86,22 @@ def _keep(text: pa.Array, where: pa.Array) -> pa.Array:
     return pc.if_else(where, text, pa.scalar(None, pa.string()))
 
 
-def count_dates(text: pa.Array) -> int:
-    return int(matches(text, _DATE).sum())
+def count_dates(text: pa.Array, counts: np.ndarray) -> int:
+    return int(counts[matches(text, _DATE)].sum())
 
 
-def count_almost_numbers(text: pa.Array) -> int:
+def count_almost_numbers(text: pa.Array, counts: np.ndarray) -> int:
     """The cells that are numbers in some notation, if not in the file's."""
     notations = _NUMBER["point"], _NUMBER["comma"], r"^[\d.,]+-$", r"^[-+]?(?i:inf|infinity)$"
-    return int(matches(text, "|".join(notations)).sum())
+    return int(counts[matches(text, "|".join(notations))].sum())
 
 
 def _plain(text: pa.Array) -> pa.Array:
     """With ordinary digits, spaces and minus signs."""
     if pc.all(pc.string_is_ascii(text)).as_py() is not False:
         return text
+    # Raised digits belong to a unit, as in m², or else must not turn into ordinary ones.
+    text = pc.replace_substring_regex(text, r"(^|\PL|\d[eE])\p{No}", r"\1^")
     return pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\N{MINUS SIGN}", "-")
 
 
@@ -146,26 +166,54 @@ class Notation:
 
     def text(self, column: pa.Array) -> pa.Array:
         """The cells as trimmed text, null where missing."""
+        if pa.types.is_floating(column.type):
+            column = pc.if_else(pc.is_nan(column), None, column)
         text = pc.utf8_trim_whitespace(column.cast(pa.string()))
         return _keep(text, pc.invert(pc.is_in(text, self._missing)))
 
-    def labels(self, column: pa.Array) -> tuple[list[str], np.ndarray]:
-        """Labels, which may repeat, and each cell's index among them: -1 where missing."""
+    def labels(self, column: pa.Array, most: int | None = None) -> tuple[list[str], np.ndarray]:
+        """The first ``most`` labels, which may repeat, and each cell's index: -1 where missing."""
         coded = self.text(column).dictionary_encode()
-        labels = [_label(text) for text in coded.dictionary.to_pylist()]
+        labels = [_label(text) for text in coded.dictionary[:most].to_pylist()]
         return labels, np.asarray(coded.indices.fill_null(-1))
+
+    def values(self, cells: pa.Array, column: Column) -> tuple[np.ndarray, np.ndarray]:
+        """A column's numbers or indices among its levels, and the cells that are neither.
+
+        Those and the missing cells are NaN.
+        """
+        if column.levels:
+            return self._codes(cells, column.levels)
+        values, stray = self.numbers(cells, column.unit)
+        if stray.any() and np.isnan(values).all():  # A frame's booleans, written to a file.
+            truths, others = self._codes(cells, ["false", "true"])
+            if not others.any():
+                return truths, others
+        return values, stray
+
+    def _codes(self, cells: pa.Array, levels: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        labels, indices = Notation(None, ()).labels(cells)
+        known: dict[str, float] = dict.fromkeys(map(_label, self.missing_words), np.nan)
+        known |= {level: code for code, level in enumerate(levels)}
+        spellings = Counter(map(fold, levels))
+        loose = {fold(level): known[level] for level in levels if spellings[fold(level)] == 1}
+        found = [known.get(label, loose.get(fold(label), np.inf)) for label in labels]
+        codes = np.array([*found, np.nan])[indices]
+        return np.where(np.isinf(codes), np.nan, codes), np.isinf(codes)
 
     def numbers(self, column: pa.Array, unit: str = "") -> tuple[np.ndarray, np.ndarray]:
         """The values, NaN where there is none, and which cells are neither missing nor numbers."""
         values = None
         plain_text = is_text(column) and self.decimal != "comma" and not unit
-        if plain_text or (is_number(column) and unit != "%"):
+        if plain_text or ((is_number(column) or column.type == pa.bool_()) and unit != "%"):
             with suppress(pa.ArrowInvalid):  # Most columns need no cleaning.
                 values = np.asarray(column.cast(pa.float64(), safe=False))
                 stray = np.isinf(values)
         if values is None:
             text = self.text(column)
-            values = self._parse(text, unit)
+            coded = text.dictionary_encode()  # Labels repeat, and parsing is slow.
+            parsed = np.append(self._parse(coded.dictionary, unit), np.nan)
+            values = parsed[np.asarray(coded.indices.fill_null(-1))]
             stray = ~np.isfinite(values) & np.asarray(text.is_valid())
         if self._missing_numbers:
             values = np.where(np.isin(values, self._missing_numbers), np.nan, values)

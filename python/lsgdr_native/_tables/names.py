@@ -26,7 +26,8 @@ def counted(count: int, noun: str) -> str:
 class Header:
     """The names of a table's columns."""
 
-    def __init__(self, cells: Sequence[str]) -> None:
+    def __init__(self, cells: Sequence[str], hint: str) -> None:
+        self._hint = hint  # What to do if these are not the names.
         self.cells = list(cells)
         self.names = [" ".join(cell.split()) or f"column {i}" for i, cell in enumerate(cells, 1)]
         self._positions: dict[str, list[int]] = defaultdict(list)
@@ -55,11 +56,21 @@ class Header:
         ]
         return list(dict.fromkeys(self.find(name, role) for name in names))
 
+    def match(self, inputs: Sequence[str]) -> list[int]:
+        """The position of each of a model's inputs. No column may stand in for two."""
+        owners: dict[int, str] = {}
+        for name in inputs:
+            position = self.find(name, "The model's input")
+            if position in owners:
+                raise ValueError(
+                    f"The model needs both {listed([owners[position], name])}, but the table has"
+                    f" only {self.names[position]!r}."
+                )
+            owners[position] = name
+        return list(owners)
+
     def _advice(self, name: str) -> str:
         nearest = difflib.get_close_matches(fold(name), self._positions, n=1)
         if nearest:
             return f"Did you mean {self.names[self._positions[nearest[0]][0]]!r}?"
-        return (
-            f"The columns are {listed(self.names)}. If those are not the names, pass --header-row"
-            " or --delimiter."
-        )
+        return f"The columns are {listed(self.names)}. {self._hint}".strip()
