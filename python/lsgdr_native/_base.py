@@ -95,11 +95,11 @@ class CoreEstimator(BaseEstimator):
         """The core's options for this estimator's parameters."""
         raise NotImplementedError
 
-    def _inputs(self) -> list[int]:
+    def _inputs(self) -> Array:
         """For each of the core's columns, the number of its input. Empty if each is its own."""
         if self._encoding is None or len(set(self._encoding.owners)) == len(self._encoding.owners):
-            return []
-        return np.unique(self._encoding.owners, return_inverse=True)[1].tolist()
+            return np.empty(0)
+        return np.unique(self._encoding.owners, return_inverse=True)[1].astype(float)
 
     def _publish(self) -> None:
         """Set the fitted attributes from the model alone, after a fit or a load."""

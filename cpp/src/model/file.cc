@@ -63,6 +63,19 @@ void RequirePath(const std::string& path) {
   Require(path.find('\0') == std::string::npos, "path holds a null character, which no path may.");
 }
 
+// Where a link leads, even if nothing is there yet, so that the link keeps pointing at the model.
+std::filesystem::path FollowLinks(const std::string& path) {
+  constexpr int kMostLinks = 40;  // As in Linux.
+  std::filesystem::path target = path;
+  std::error_code error;
+  for (int links = 0; std::filesystem::is_symlink(target, error); ++links) {
+    if (links == kMostLinks) Fail("write", path, ELOOP);
+    target = target.parent_path() / std::filesystem::read_symlink(target, error);
+    if (error) Fail("write", path, error.value());
+  }
+  return target;
+}
+
 }  // namespace
 
 std::string ReadModelFile(const std::string& path) {
@@ -85,11 +98,7 @@ void WriteAtomically(const std::string& path, std::string_view bytes) {
   struct stat earlier{};
   const bool replaces = stat(path.c_str(), &earlier) == 0;
   if (replaces) RequireRegular("write", path, earlier);
-  // A link keeps pointing at the model.
-  std::error_code error;
-  const auto target =
-      replaces ? std::filesystem::canonical(path, error) : std::filesystem::path(path);
-  if (error) Fail("write", path, error.value());
+  const std::filesystem::path target = FollowLinks(path);
   std::random_device entropy;
   const std::string temporary =
       target.parent_path() / Join(".lsgdr-", entropy(), entropy(), ".tmp");

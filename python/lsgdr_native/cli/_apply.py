@@ -13,8 +13,9 @@ from .._registry import load
 from .._tables.encoding import Encoded, Encoding
 from .._tables.names import counted, fold
 from ._encoder import Encoder
-from ._formats import Batch
+from ._source import Batch
 from ._table import Table
+from ._workbook import EXACT_BELOW
 from ._writing import SUFFIXES, TEXT_SUFFIXES, check_outputs, write_table
 
 
@@ -50,7 +51,9 @@ def run(options: Namespace) -> None:
             carried = list(batch.columns)
             if suffix not in TEXT_SUFFIXES and table.delimiter:
                 for position, column in numeric.items():
-                    carried[position] = pa.array(encoder.values(batch, column), from_pandas=True)
+                    values = encoder.values(batch, column)
+                    if suffix != ".xlsx" or not (np.abs(values) >= EXACT_BELOW).any():
+                        carried[position] = pa.array(values, from_pandas=True)
             names = [*table.header.cells, *_fresh_names(list(added), table)]
             yield pa.record_batch([*carried, *added.values()], names=names)
 

@@ -172,6 +172,7 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     )
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--header-row", type=_whole(1), metavar="ROW", help="the row with the names, from 1")
+    add("--no-header", action="store_true", help="name the columns V1, V2, ...: every row is data")
     add(
         "--skip-rows",
         type=_row_numbers,
@@ -210,6 +211,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         add_options(command)
         _add_shared(command)
     arguments = parser.parse_args(argv)
+    if arguments.no_header and arguments.header_row:
+        raise UsageError("--no-header and --header-row contradict each other.")
     if arguments.command == "fit":
         needed = METHODS[arguments.method].needs_target
         if needed and not arguments.target:

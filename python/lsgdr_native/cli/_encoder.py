@@ -9,7 +9,7 @@ import pyarrow as pa
 from .._tables.cells import Notation, is_opaque
 from .._tables.encoding import UNSEEN, Column, Encoding
 from .._tables.names import counted
-from ._formats import Batch
+from ._source import Batch
 from ._table import Table
 
 

@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from .._tables.encoding import Column, Encoded
 from .._tables.names import counted
 from ._encoder import Encoder
-from ._formats import Batch
 from ._methods import METHODS
+from ._source import Batch
 from ._survey import Survey
 from ._table import Table
 

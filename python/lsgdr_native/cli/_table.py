@@ -1,4 +1,4 @@
-"""The data rows of a file: those below the header that are not empty, skipped or a total."""
+"""The data rows of a file: those below the header that are not empty, skipped or a footer."""
 
 import re
 from argparse import Namespace
@@ -10,9 +10,11 @@ from tqdm import tqdm
 
 from .._tables.cells import MISSING_WORDS, Notation, is_text, sniff_decimal
 from .._tables.names import Header
-from ._formats import Batch, open_source
+from ._formats import open_source
+from ._source import Batch, is_numeral
 
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum)\s*:?\s*", re.IGNORECASE)
+_MOST_FOOTER_ROWS = 30
 _QUIET_SECONDS = 2
 
 
@@ -37,19 +39,18 @@ class Table:
         self._notes: dict[str, None] = {}
         self.path = options.data
         self.header = Header(
-            self._source.names, "If those are not the names, pass --header-row or --delimiter."
+            self._source.names,
+            "If those are not the names, pass --header-row, --no-header or --delimiter.",
         )
         self.header_row = self._source.header_row
         self.delimiter = self._source.delimiter
-        if self._source.sheet:
-            self.note(f"Read the sheet {self._source.sheet!r}; --sheet chooses another.")
-        if self.header_row > 1 and options.header_row is None:
+        if (self.header_row or 0) > 1 and options.header_row is None:
             self.note(f"Took row {self.header_row} as the header; --header-row chooses another.")
 
     @property
     def notes(self) -> list[str]:
         """What the user should know about how the file was read."""
-        return list(self._notes)
+        return [*self._source.notes, *self._notes]
 
     def note(self, text: str) -> None:
         self._notes[text] = None
@@ -68,16 +69,44 @@ class Table:
         """At least one batch, none of them empty. ``doing`` labels a progress bar."""
         found = False
         with progress_bar(doing or "", self._options.progress if doing else False, "rows") as bar:
-            for batch in self._source.batches():
-                batch = batch.select(~np.isin(batch.rows, self._options.skip_rows))
-                if self.header_row:
-                    batch = self._without_total(batch.select(~_empty_rows(batch)))
+            for batch in self._without_footer(self._filled_batches()):
                 if len(batch.rows):
                     found = True
                     yield batch
                     bar.update(len(batch.rows))
         if not found:
             raise ValueError(f"{self.path} has a header but no rows.")
+
+    def _filled_batches(self) -> Iterator[Batch]:
+        for batch in self._source.batches():
+            batch = batch.select(~np.isin(batch.rows, self._options.skip_rows))
+            if self.header_row is not None:
+                batch = batch.select(~_empty_rows(batch))
+            if len(batch.rows):
+                yield batch
+
+    def _without_footer(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        """Leaves out the remarks below an empty row at the end, and a last row of totals."""
+        last, row_before = next(batches, None), self.header_row or 0
+        if last is None:
+            return
+        for batch in batches:
+            yield last
+            last, row_before = batch, last.rows[-1]
+        if self.header_row is not None and len(last.columns) > 1:
+            start = None
+            for index in range(len(last.rows))[: -_MOST_FOOTER_ROWS - 1 : -1]:
+                filled = [
+                    c[index].as_py() for c in last.columns if c[index].as_py() not in (None, "")
+                ]
+                if len(filled) != 1 or not isinstance(filled[0], str) or is_numeral(filled[0]):
+                    break
+                if last.rows[index] > 1 + (last.rows[index - 1] if index else row_before):
+                    start = last.rows[index]
+            if start:
+                self.note(f"Left out the remarks below the table, from row {start}.")
+                last = last.select(last.rows < start)
+        yield last if self.header_row is None else self._without_total(last)
 
     def _without_total(self, batch: Batch) -> Batch:
         if len(batch.rows) < 3:

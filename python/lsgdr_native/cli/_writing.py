@@ -21,12 +21,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._tables.cells import is_number, is_opaque, matches
+from ._workbook import EXACT_BELOW
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".xlsx")
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
+_LONGEST_CELL = 32_767
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-_SIGNED_NUMBER = r"(?i)^\s*[+\-](\p{Sc}?[\d.,'\pZ]*(\de[+\-]?\d+)?[\pL%°\p{Sc}]*|inf)\s*$"
+_SIGNED_NUMBER = r"(?i)^\s*[+\-](\p{Sc}?[\d.,'\pZ]*\d(e[+\-]?\d+)?[.\pZ]?[\pL%°\p{Sc}]*|inf)?\s*$"
 # One that a spreadsheet keeps exactly, unlike the code 007.
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 
@@ -139,24 +142,33 @@ def _write_workbook(
     path: Path, names: list[str], batches: Iterable[pa.RecordBatch], untyped: bool
 ) -> None:
     import openpyxl
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("lsgdr")
 
     def text_cell(text: str) -> Any:
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", text))
+        if len(text) > _LONGEST_CELL:
+            raise ValueError(
+                f"A cell of a sheet holds {_LONGEST_CELL:,} characters, but {text[:20]!r}... has"
+                f" {len(text):,}. Write CSV or Parquet."
+            )
+        cell = WriteOnlyCell(sheet, _NOT_IN_XML.sub("\N{REPLACEMENT CHARACTER}", text))
         cell.data_type = "s"  # Or "=..." would be a formula.
         return cell
 
     def cell(value: Any) -> Any:
-        if value is None or value == "" or isinstance(value, int):
-            return value if value != "" else None
+        if value is None or value == "":
+            return None
+        if isinstance(value, int | Decimal):
+            if abs(value) >= EXACT_BELOW:
+                return text_cell(str(value))
+            return value if isinstance(value, int) else float(value)
         if isinstance(value, float) and math.isfinite(value):
             return value
         if isinstance(value, datetime.date | datetime.time) and not getattr(value, "tzinfo", None):
             return value
-        if isinstance(value, Decimal) or (untyped and _PLAIN_NUMBER.fullmatch(str(value))):
+        if untyped and _PLAIN_NUMBER.fullmatch(str(value)):
             return float(value)
         return text_cell(str(value))
 
