@@ -98,7 +98,7 @@ class CoreEstimator(BaseEstimator):
     def _inputs(self) -> Array:
         """For each of the core's columns, the number of its input. Empty if each is its own."""
         if self._encoding is None or len(set(self._encoding.owners)) == len(self._encoding.owners):
-            return np.empty(0)
+            return np.empty((0, 0))
         return np.unique(self._encoding.owners, return_inverse=True)[1].astype(float)
 
     def _publish(self) -> None:

@@ -1,5 +1,6 @@
 """Dask arrays and frames. Workers run the core on their own rows, and only sums travel."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
@@ -25,6 +26,7 @@ from ._tables.encoding import Encoding
 from ._targets import TargetCoding, as_array, distinct_labels, is_categorical, merge_labels
 
 _MERGED_AT_ONCE = 8
+_SHUFFLE = re.compile("diskshuffle|p2pshuffle|hashjoinp2p")  # In the names of Dask's tasks.
 
 
 def data_on_cluster(estimator: Any, rows: Rows) -> tuple[_core.Data, TargetCoding]:
@@ -116,7 +118,7 @@ def _shuffles(blocks: Iterable[Any]) -> set[str]:
     """The steps behind these blocks that leave their rows in no fixed order."""
     keys = next(iter(blocks)).__dask_graph__()
     names = {key[0] for key in keys if isinstance(key, tuple)}
-    return {name for name in names if any(word in name.lower() for word in ("shuffle", "p2p"))}
+    return {name for name in names if _SHUFFLE.search(name)}
 
 
 def _paired_blocks(X: Any, columns: dict[str, Any]) -> list[list[Any]]:

@@ -56,7 +56,7 @@ def is_categorical(y: Any) -> bool:
     if type(y).__module__.startswith("pyarrow"):
         kinds = y.schema.types if hasattr(y, "schema") else [y.type]
     else:
-        kinds = list(y.dtypes) if hasattr(y, "columns") else [getattr(y, "dtype", "")]
+        kinds = [y.dtype] if hasattr(y, "dtype") else list(getattr(y, "dtypes", ()))
     return len(kinds) == 1 and str(kinds[0]).lower().startswith(("categor", "enum", "dictionary"))
 
 

@@ -17,6 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from lsgdr_native import LSGDR, subspace_error
+from lsgdr_native.classic import SIR
 
 ROWS = 3000
 scalable = pytest.mark.parametrize("kind", SCALABLE)
@@ -123,6 +124,17 @@ def test_dask_frames_keep_their_names_and_labels(dtype, client):
     assert_allclose(model.transform(lazy[list("abcd")]).compute(), expected, atol=1e-6)
     with pytest.raises(ValueError, match="feature names"):
         model.transform(lazy[list("badc")])
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_rows_stay_paired_through_a_shuffle_between_workers(client):
+    X, y = problem(LSGDR, 300)
+    table = pd.DataFrame(X, columns=list("abcd")).assign(y=y, key=np.arange(300) % 17)
+    lazy = dd.from_pandas(table, npartitions=3).shuffle("key")
+    model = SIR(2).fit(lazy[list("abcd")], lazy.y)
+    assert_allclose(model.components_, SIR(2).fit(X, y).components_, atol=1e-8)
+    with pytest.raises(UserWarning, match="same shuffle"):
+        SIR(2).fit(lazy[list("abcd")], y)
 
 
 def test_bad_values_on_a_worker_are_named(client):
