@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any, ClassVar
 
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
@@ -12,7 +12,10 @@ from ._adaptive import AdaptiveReducer
 from ._base import (
     COMPONENT_CONSTRAINTS,
     RUN_CONSTRAINTS,
-    ScalableEstimator,
+    TABLE_CONSTRAINTS,
+    Classifier,
+    GroupedEstimator,
+    Regressor,
     core_components,
     count_from,
 )
@@ -21,11 +24,12 @@ from ._inputs import Array, TargetCoding
 
 _SHARED_CONSTRAINTS: dict[str, list[Any]] = {
     "n_centers": [count_from(1), StrOptions({"auto"})],
+    **TABLE_CONSTRAINTS,
     **RUN_CONSTRAINTS,
 }
 
 
-class _Regressor(MultiOutputMixin, RegressorMixin, ScalableEstimator):
+class _Regressor(MultiOutputMixin, Regressor, GroupedEstimator):
     def _default_coding(self) -> TargetCoding:
         return TargetCoding(() if self._model.outputs == 1 else (self._model.outputs,))
 
@@ -36,7 +40,7 @@ class _Regressor(MultiOutputMixin, RegressorMixin, ScalableEstimator):
         return self._map_rows(X, _predict if self._coding.shape else _predict_flat)
 
 
-class _Classifier(ClassifierMixin, ScalableEstimator):
+class _Classifier(Classifier, GroupedEstimator):
     def _target_type(self) -> str:
         return "classes"
 
@@ -59,7 +63,7 @@ class _Classifier(ClassifierMixin, ScalableEstimator):
         return self._map_rows(X, partial(_predict_label, self.classes_))
 
 
-class _SDRPredictor(ScalableEstimator, AdaptiveReducer):
+class _SDRPredictor(GroupedEstimator, AdaptiveReducer):
     _model_type: ClassVar[Any] = _core.Predictor
     _parameter_constraints: dict[str, list[Any]] = {
         "metric": [StrOptions({"auto", "reduced", "inputs"})],
@@ -73,6 +77,7 @@ class _SDRPredictor(ScalableEstimator, AdaptiveReducer):
         *,
         metric: str = "auto",
         n_centers: int | str = "auto",
+        missing: str = "error",
         random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,
@@ -113,6 +118,9 @@ class SDRRegressor(_Regressor, _SDRPredictor):
     n_centers : int or "auto"
         The number of rows that carry kernels. "auto" takes as many as lower the held-out error,
         up to 1024.
+    missing : {"error", "fill"}
+        "fill" gives a missing cell its column's mean, and lets the fact that it is missing carry
+        signal.
     random_state : int, Generator, RandomState or None
         Picks the centres and the samples. None picks afresh in every fit.
     n_jobs : int, optional
@@ -143,7 +151,7 @@ class SDRClassifier(_Classifier, _SDRPredictor):
     _kind = "sdr_classifier"
 
 
-class _KernelPredictor(ScalableEstimator):
+class _KernelPredictor(GroupedEstimator):
     _model_type: ClassVar[Any] = _core.Predictor
     _parameter_constraints: dict[str, list[Any]] = {
         "learn_scales": ["boolean"],
@@ -155,6 +163,7 @@ class _KernelPredictor(ScalableEstimator):
         *,
         learn_scales: bool = True,
         n_centers: int | str = "auto",
+        missing: str = "error",
         random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,
@@ -179,7 +188,7 @@ class KernelRegressor(_Regressor, _KernelPredictor):
     learn_scales : bool
         Whether each input gets its own scale. If not, the kernel has one width for all
         standardised inputs.
-    n_centers, random_state, n_jobs, verbose
+    n_centers, missing, random_state, n_jobs, verbose
         As in `SDRRegressor`.
     """
 
