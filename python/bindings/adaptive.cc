@@ -5,6 +5,10 @@
 namespace lsgdr::python {
 
 void BindAdaptive(py::module_& module) {
+  py::enum_<Loadings>(module, "Loadings")
+      .value("auto", Loadings::kAuto)
+      .value("sparse", Loadings::kSparse)
+      .value("dense", Loadings::kDense);
   py::class_<AdaptiveOptions> options(module, "AdaptiveOptions");
   DefView(options, "inputs", &AdaptiveOptions::inputs);
   options.def(py::init<>())
@@ -12,8 +16,14 @@ void BindAdaptive(py::module_& module) {
       .def_readwrite("centres", &AdaptiveOptions::centres)
       .def_readwrite("select_inputs", &AdaptiveOptions::select_inputs)
       .def_readwrite("tuning_rows", &AdaptiveOptions::tuning_rows)
+      .def_readwrite("loadings", &AdaptiveOptions::loadings)
       .def_readwrite("seed", &AdaptiveOptions::seed);
-  DefModel<AdaptiveModel, Projection>(module, "AdaptiveModel");
+  DefModel<AdaptiveModel, Projection>(module, "AdaptiveModel")
+      .def_property_readonly("dense",
+                             [](const AdaptiveModel& model) { return model.summary().dense; })
+      .def_property_readonly("dimension_range", [](const AdaptiveModel& model) {
+        return std::pair(model.summary().least_dimension, model.summary().most_dimension);
+      });
   DefFit<AdaptiveOptions>(module);
 }
 

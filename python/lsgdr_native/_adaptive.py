@@ -4,14 +4,16 @@ import warnings
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils._param_validation import StrOptions
 
 from . import _core
 from ._base import (
     COMPONENT_CONSTRAINTS,
     RUN_CONSTRAINTS,
+    TABLE_CONSTRAINTS,
     TARGET_CONSTRAINTS,
+    GroupedEstimator,
     Reducer,
-    ScalableEstimator,
     core_components,
     count_from,
 )
@@ -27,8 +29,10 @@ class AdaptiveReducer(Reducer):
 
     def _publish(self) -> None:
         super()._publish()
-        _core.AdaptiveModel(self._model)  # Checks the shapes of a loaded model's arrays.
+        model = _core.AdaptiveModel(self._model)  # Checks the shapes of a loaded model's arrays.
         self.n_components_ = int(self._array("dimension").item())
+        self.n_components_range_ = model.dimension_range
+        self.is_dense_ = model.dense
         self.dimension_scores_ = self._vector("dimension_scores")
         self.is_dependent_ = bool(self._array("dependent").item())
         self.dependence_p_value_ = self._array("dependence_p_value").item()
@@ -61,7 +65,7 @@ class AdaptiveReducer(Reducer):
         )
 
 
-class AdaptiveSDR(ScalableEstimator, AdaptiveReducer):
+class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
     """Finds the few directions of X that y depends on, with no tuning.
 
     It fits a model of p(y | x) whose directions, inputs and smoothness all follow the evidence, so
@@ -77,6 +81,11 @@ class AdaptiveSDR(ScalableEstimator, AdaptiveReducer):
         Whether to drop inputs that do not matter. Wide data is screened in any case.
     tuning_rows : int
         Longer data is searched on a random sample of this size. The estimate uses every row.
+    loadings : {"auto", "sparse", "dense"}
+        Whether few inputs matter, or all of them a little. "auto" goes by the evidence.
+    missing : {"error", "fill"}
+        "fill" gives a missing cell its column's mean, and lets the fact that it is missing carry
+        signal.
     target_type : {"auto", "numbers", "classes"}
         "auto" reads strings, booleans, categoricals, and integers with at most 10 values as
         classes.
@@ -95,11 +104,17 @@ class AdaptiveSDR(ScalableEstimator, AdaptiveReducer):
         zeros, so that a pipeline goes on.
     mean_ : ndarray of shape (d,)
     n_components_ : int
+    n_components_range_ : tuple of two ints
+        The fewest and the most directions that the evidence leaves plausible. They differ where k
+        is in doubt.
+    is_dense_ : bool
+        Whether the loadings were shrunk rather than selected.
     eigenvalues_ : ndarray of shape (d,)
-        Of the mean outer product of the standardised gradients of log p(y | x), decreasing. They
-        are zero after the k-th.
+        Of the mean outer product of the gradients of y's mean and standard deviation, or of the
+        classes' chances, in the whitened projections. They decrease, and are zero after the k-th.
     feature_importances_ : ndarray of shape (d,)
-        The diagonal of that matrix, scaled to sum to 1.
+        The mean squared change in those when an input takes its value from another row, scaled to
+        sum to 1.
     support_ : ndarray of bool, of shape (d,)
         The inputs in use. The others have loadings of exactly zero.
     standard_errors_ : ndarray of the shape of ``components_``
@@ -125,11 +140,14 @@ class AdaptiveSDR(ScalableEstimator, AdaptiveReducer):
 
     _kind = "adaptive"
     _model_type = _core.AdaptiveModel
+    _takes_times = True
     _parameter_constraints: dict[str, list[Any]] = {
         "n_centers": [count_from(1)],
         "select_inputs": ["boolean"],
         "tuning_rows": [count_from(5)],
+        "loadings": [StrOptions({"auto", "sparse", "dense"})],
         **COMPONENT_CONSTRAINTS,
+        **TABLE_CONSTRAINTS,
         **TARGET_CONSTRAINTS,
         **RUN_CONSTRAINTS,
     }
@@ -141,6 +159,8 @@ class AdaptiveSDR(ScalableEstimator, AdaptiveReducer):
         n_centers: int = 100,
         select_inputs: bool = True,
         tuning_rows: int = 10_000,
+        loadings: str = "auto",
+        missing: str = "error",
         target_type: str = "auto",
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -154,5 +174,7 @@ class AdaptiveSDR(ScalableEstimator, AdaptiveReducer):
         options.centres = self.n_centers
         options.select_inputs = bool(self.select_inputs)
         options.tuning_rows = self.tuning_rows
+        options.loadings = getattr(_core.Loadings, self.loadings)
+        options.set_inputs(self._inputs())
         options.seed = seed_from(self.random_state)
         return options

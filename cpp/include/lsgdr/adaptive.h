@@ -10,6 +10,13 @@
 
 namespace lsgdr {
 
+// What to expect of the loadings.
+enum class Loadings : char {
+  kAuto,    // Whichever of the two below has more evidence.
+  kSparse,  // Few inputs matter. Wide data is screened.
+  kDense,   // All inputs matter a little, and their loadings are shrunk.
+};
+
 struct AdaptiveOptions {
   Index components = kAuto;
   Index centres = 100;
@@ -22,6 +29,7 @@ struct AdaptiveOptions {
   // The columns of one input, such as the indicators of a category, are selected and tested
   // together. If empty, each column is an input.
   ConstMatrixView inputs = {};
+  Loadings loadings = Loadings::kAuto;
 };
 
 // The evidence for the directions.
@@ -36,6 +44,11 @@ struct AdaptiveSummary {
   ConstMatrixView p_values;         // features x 1.
   ConstMatrixView standard_errors;  // Of components(), and of its shape.
   Ending ending = {};
+  // The fewest and the most directions that the evidence leaves plausible, as far as the search
+  // went. They differ where k is in doubt.
+  Index least_dimension = 0;
+  Index most_dimension = 0;
+  bool dense = false;  // Whether the loadings were shrunk rather than selected.
 };
 
 class LSGDR_EXPORT AdaptiveModel : public Projection {

@@ -1,7 +1,7 @@
 // Carries a candidate from the sample to all rows of long data.
 #pragma once
 
-#include "adaptive/polish.h"
+#include "adaptive/inference.h"
 
 namespace lsgdr::adaptive {
 
@@ -9,5 +9,10 @@ namespace lsgdr::adaptive {
 // few passes. `ratio` is the effective number of all rows over the sample's.
 Candidate FitAllRows(const Data& data, const Sample& sample, const Problem& problem,
                      Candidate candidate, double ratio);
+
+// What Inference needs to know of all rows, for a candidate that was fitted to them. The arguments
+// must outlive it.
+AllRows DescribeAllRows(const Data& data, const Sample& sample, const Problem& problem,
+                        const Candidate& candidate, double ratio);
 
 }  // namespace lsgdr::adaptive

@@ -76,7 +76,8 @@ DirectionPrior::DirectionPrior(const Whitened& space, const Matrix& directions)
 }
 
 DirectionCurvature::DirectionCurvature(const Matrix& outside, const Matrix& directions,
-                                       const Matrix& information, const DirectionPrior& prior)
+                                       const Matrix& information, const Matrix& absorbed,
+                                       const DirectionPrior& prior)
     : axes_(Spectrum(TotalInformation(information)).vectors), variances_(directions.cols()) {
   const Index size = directions.rows();
   const Index k = directions.cols();
@@ -87,7 +88,13 @@ DirectionCurvature::DirectionCurvature(const Matrix& outside, const Matrix& dire
     const Matrix pairs = Gram(axes_.col(a));
     const Matrix before = pairs.cwiseProduct(prior.directions).sum() * spread + inside;
     const Vector weights = Multiply(information, pairs.reshaped(k * k, 1)).cwiseMax(0);
-    const Matrix gram = WeightedGram(outside, weights);
+    Matrix gram = WeightedGram(outside, weights);
+    if (absorbed.rows() > 0) {
+      Matrix along(absorbed.rows(), size);
+      for (Index j = 0; j < size; ++j)
+        MultiplyInto(along.col(j), absorbed.middleCols(j * k, k), axes_.col(a));
+      AddProduct(gram, along.transpose(), along, -1);
+    }
     const Cholesky after = Factor(gram + before, Vector::Zero(size));
     covariances_.push_back(after.Inverse());
     const double freedom = covariances_.back().cwiseProduct(gram).sum();

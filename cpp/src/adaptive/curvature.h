@@ -52,9 +52,9 @@ class DirectionCurvature {
  public:
   DirectionCurvature() = default;
   // `outside` is the part of the whitened inputs that z does not explain, and `information` holds
-  // the weighted rows' information about z.
+  // the weighted rows' information about z. `absorbed` is what the groups' intercepts take of it.
   DirectionCurvature(const Matrix& outside, const Matrix& directions, const Matrix& information,
-                     const DirectionPrior& prior);
+                     const Matrix& absorbed, const DirectionPrior& prior);
 
   Matrix Solve(const Matrix& gradient) const;
   // The variance that the directions' posterior gives to a function of z with these slopes.

@@ -12,7 +12,7 @@ inline constexpr double kDependenceLevel = 0.02;
 
 // The log of the p-value. It joins the bound that the best candidate's `score` gives with a test
 // that sees weaker and simpler signals: that of the screening if there was one, or else a
-// permutation test of moments.
+// resampling test of moments.
 double LogDependencePValue(const Problem& problem, double score, std::optional<double> screening);
 
 }  // namespace lsgdr::adaptive

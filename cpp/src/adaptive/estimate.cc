@@ -4,36 +4,47 @@
 #include <utility>
 
 #include "adaptive/all_rows.h"
+#include "adaptive/ranking.h"
+#include "adaptive/selection.h"
 
 namespace lsgdr::adaptive {
 namespace {
 
-// The eigenvectors of the mean outer product of the gradient of log p(y | x).
-Estimate Describe(const Problem& problem, const Inference& inference, const Indices& inputs,
-                  Matrix loadings) {
-  loadings.array().colwise() /= problem.fences.scale().array();
-  const Matrix to_orthonormal = Whitener(Gram(loadings.transpose()), 0);
-  const Matrix from_orthonormal =
-      Multiply(Multiply(loadings, to_orthonormal).transpose(), loadings);
-  const Spectrum spectrum(
-      Multiply(Multiply(from_orthonormal, inference.information()), from_orthonormal.transpose()));
-  const Matrix mixing = Multiply(to_orthonormal, spectrum.vectors);
-  return {Multiply(loadings, mixing), spectrum.values.cwiseMax(0),
-          inference.Assess(inputs, Multiply(loadings, mixing), mixing)};
+// `loadings` on `columns` are near those of `fit`, whose link has no intercepts.
+Estimate Describe(const Inference& inference, const Candidate& fit, const Indices& columns,
+                  const Matrix& loadings, const Matrix& scatter) {
+  const Problem& problem = inference.problem;
+  const Ordering ordering = OrderDirections(problem, fit.link, Multiply(problem.x, fit.directions));
+  // Made orthonormal in turn, so that the leading directions keep their span.
+  const Matrix scaled = loadings.array().colwise() / problem.fences.scale().array();
+  const Matrix to_orthonormal = Whitener(Gram(scaled.transpose()), 0);
+  const Matrix from_orthonormal = Multiply(Multiply(scaled, to_orthonormal).transpose(), scaled);
+  const Matrix mixing = Multiply(
+      to_orthonormal,
+      Orthonormalise(Multiply(from_orthonormal, ordering.axes.leftCols(to_orthonormal.cols()))));
+  std::vector<Indices> inputs;
+  for (const Index input : problem.support.InputsOf(columns))
+    inputs.push_back(problem.support.inputs()[input]);
+  return {Multiply(scaled, mixing), ordering.eigenvalues.head(mixing.cols()),
+          Assess(inference, columns, loadings, mixing, scatter),
+          LinkImportances(fit.link, problem.x, loadings, problem.weights, inputs,
+                          problem.options.seed, problem.context)};
 }
 
 Conclusion FromAllRows(const Data& data, const Sample& sample, const Problem& problem,
                        const Findings& findings) {
-  if (sample.whole)
-    return {Describe(problem, Inference(problem, findings.chosen), findings.chosen.inputs,
-                     findings.averaged),
-            findings.chosen};
+  const Candidate& chosen = findings.chosen;
+  Candidate fit = WithoutIntercepts(problem, chosen);
   const double ratio = sample.total_effective_rows / sample.effective_rows;
-  const Candidate candidate = FitAllRows(data, sample, problem, findings.chosen, ratio);
-  const Inference inference(problem, candidate, ratio);
-  const Indices inputs =
-      problem.options.select_inputs ? inference.SelectInputs() : candidate.inputs;
-  return {Describe(problem, inference, inputs, inference.Loadings(inputs)), candidate};
+  if (sample.whole || problem.sample_suffices) {
+    return {Describe(Inference(problem, chosen), fit, chosen.inputs, findings.averaged,
+                     findings.scatter),
+            fit};
+  }
+  fit = FitAllRows(data, sample, problem, std::move(fit), ratio);
+  const Inference inference(problem, fit, DescribeAllRows(data, sample, problem, fit, ratio));
+  const Indices inputs = problem.options.select_inputs ? SelectInputs(inference) : fit.inputs;
+  return {Describe(inference, fit, inputs, inference.Loadings(inputs), findings.scatter), fit};
 }
 
 // Adds directions of the learned metric, for more components than the likelihood fits.

@@ -1,15 +1,16 @@
 // From the search's findings to the directions that users see, with their uncertainty.
 #pragma once
 
-#include "adaptive/inference.h"
 #include "adaptive/search.h"
+#include "adaptive/uncertainty.h"
 
 namespace lsgdr::adaptive {
 
 struct Estimate {
   Matrix directions;  // Orthonormal, in the standardised inputs.
   Vector eigenvalues;
-  Inference::Uncertainty uncertainty;
+  Uncertainty uncertainty;
+  Vector importances = {};  // Not yet scaled. Empty if there are no directions.
 };
 
 struct Conclusion {

@@ -53,6 +53,7 @@ std::optional<Screening> ScreenIfWide(const Data& data, const Survey& survey,
   screening.least_kept = std::max(screening.least_kept, options.components);
   screening.most_kept = std::max(most, screening.least_kept);
   screening.seed = options.seed;
+  screening.inputs = InputOfColumn(options);
   return ScreenInputs(data, survey, screening, context);
 }
 
@@ -75,7 +76,7 @@ Sample SampleFor(const Data& data, const Survey& survey, const std::optional<Scr
 
 Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& context) {
   context.Stage(0.1);
-  const Survey survey = SurveyData(data, kLeastRows, context);
+  const Survey survey = SurveyData(data, kLeastRows, context, {"group"});
   const std::optional<Screening> screening = ScreenIfWide(data, survey, options, context);
   const Sample sample = SampleFor(data, survey, screening, options, context);
   context.Stage(sample.whole ? 1 : 0.4);

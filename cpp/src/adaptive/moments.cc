@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "linalg/symmetric.h"
+#include "statistics/groups.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -37,12 +38,12 @@ Matrix MomentMatrix(const Matrix& x, const Matrix& responses, const Vector& weig
          Gram(Denoised(second, noise + 1e-300).reshaped(size, size * responses.cols())) / 2;
 }
 
-Matrix MarginalFeatures(const Problem& problem) {
-  const Vector roots = problem.weights.cwiseSqrt();
-  Matrix features(problem.x.rows(), 2 * problem.inputs());
-  Matrix powers(problem.x.rows(), 3);
-  for (Index j = 0; j < problem.inputs(); ++j) {
-    const Eigen::ArrayXd value = problem.x.col(j);
+Matrix MarginalFeatures(const Matrix& x, const Vector& weights) {
+  const Vector roots = weights.cwiseSqrt();
+  Matrix features(x.rows(), 2 * x.cols());
+  Matrix powers(x.rows(), 3);
+  for (Index j = 0; j < x.cols(); ++j) {
+    const Eigen::ArrayXd value = x.col(j);
     const Eigen::ArrayXd pulled = value * (1 + value.square() / 6).rsqrt();
     powers << roots, roots.array() * pulled, roots.array() * pulled.square();
     features.middleCols(2 * j, 2) = Orthonormalise(powers).rightCols(2);
@@ -60,8 +61,29 @@ Vector MarginalStatistics(const Matrix& products) {
 }
 
 Vector MarginalStatistics(const Problem& problem, const Matrix& responses) {
-  return MarginalStatistics(
-      WeightedProduct(MarginalFeatures(problem), problem.weights.cwiseSqrt(), responses));
+  return MarginalStatistics(WeightedProduct(MarginalFeatures(problem.x, problem.weights),
+                                            problem.weights.cwiseSqrt(), responses));
+}
+
+WithinGroups::WithinGroups(const Problem& problem, const Matrix& whitened) {
+  if (problem.groups.empty()) return;
+  const Vector& weights = problem.weights;
+  const Vector inverses = GroupSums(weights, problem.groups).cwiseInverse();
+  // Replaces the columns, and returns their whitener.
+  const auto demean = [&](Matrix& columns) {
+    const Matrix means =
+        inverses.asDiagonal() * GroupSums(weights.asDiagonal() * columns, problem.groups);
+    columns -= TakeRows(means, problem.groups);
+    const Matrix covariance = MeanSquare(columns, weights);
+    const Matrix whitener =
+        covariance.trace() > 1e-6 ? Whitener(covariance, 1e-3) : Matrix(columns.cols(), 0);
+    columns = Multiply(columns, whitener);
+    return whitener;
+  };
+  x = whitened;
+  responses = problem.responses;
+  map = demean(x);
+  demean(responses);
 }
 
 }  // namespace lsgdr::adaptive

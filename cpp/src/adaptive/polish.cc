@@ -8,6 +8,7 @@
 #include "adaptive/curvature.h"
 #include "adaptive/starts.h"
 #include "learning/lbfgs.h"
+#include "runtime/random.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -29,11 +30,13 @@ class Polisher {
         space_(problem, fit_.inputs),
         directions_(space_.Locate(problem, fit_.directions)) {}
 
-  void StartLink(const Family& family) {
+  void StartLink(const Family& family, const BumpShape& shape, std::uint64_t draw) {
     const Matrix z = Multiply(space_.x, directions_);
     const AdaptiveOptions& options = problem_.options;
-    fit_.link =
-        Link(Basis(z, problem_.weights, options.centres, options.seed), z, problem_, family);
+    const std::uint64_t seed = draw == 0 ? options.seed : Random(options.seed, draw).Next();
+    fit_.family = family;
+    fit_.link = Link(Basis(z, problem_.weights, options.centres, seed, shape), z, problem_, family);
+    fit_.intercepts = Intercepts(problem_, fit_.link);
     const Basis& basis = fit_.link.basis;
     const Index latents = fit_.link.coefficients.cols();
     fit_.latent_variances.setZero(problem_.x.rows(), latents);
@@ -44,11 +47,14 @@ class Polisher {
     }
   }
 
+  // Leaves only the constants free.
+  void Flatten() { fit_.penalties.bottomRows(fit_.penalties.rows() - 1).setConstant(1e15); }
+
   void Look() { at_ = Evaluate(directions_); }
 
   void RefitLaws(bool settled) {
     fit_.link.RefitLaws(at_, problem_, fit_.latent_variances, settled);
-    fit_.link.Rescore(at_, problem_, fit_.latent_variances);
+    Rescore();
   }
 
   // Takes the curvatures, and from them the score and the latents' variances. With `tune`, new
@@ -57,17 +63,19 @@ class Polisher {
     const Link& link = fit_.link;
     const Vector& weights = problem_.weights;
     const Index k = directions_.cols();
+    Intercepts& intercepts = fit_.intercepts;
+    intercepts.Update(problem_, link, fit_.latent_variances, at_);
     Matrix outside = space_.x;
     AddProduct(outside, at_.features.middleCols(1, k), directions_.transpose(), -1);
     prior_ = DirectionPrior(space_, directions_);
     moves_ = DirectionCurvature(outside, directions_, weights.asDiagonal() * link.Information(at_),
-                                prior_);
+                                intercepts.Absorbed(problem_, link, at_, outside), prior_);
     const Matrix curvatures = weights.asDiagonal() * link.Curvatures(at_);
     // The loss is averaged over the latents' variances, which Laplace's approximation would count
     // again.
     fit_.score = 2 * at_.loss - curvatures.cwiseProduct(fit_.latent_variances).sum() +
-                 link.ScoreOffset() + moves_.cost() + prior_.cost +
-                 SupportCost(problem_, static_cast<Index>(fit_.inputs.size())) +
+                 link.ScoreOffset() + moves_.cost() + prior_.cost + intercepts.Cost() -
+                 problem_.null_score + SupportCost(problem_, fit_.inputs) +
                  kPrior.direction * static_cast<double>(k);
     fit_.least_information = moves_.least_information();
 
@@ -75,7 +83,10 @@ class Polisher {
     Vector costs(latents);
     roots_.resize(latents);
     problem_.context.ParallelFor(latents, [&](Index m) {
-      LatentCurvature latent(at_.features, curvatures.col(m), link.coefficients.col(m),
+      const Matrix demeaned =
+          intercepts.empty() ? Matrix() : intercepts.Demeaned(problem_, m, at_.features);
+      const Matrix& features = intercepts.empty() ? at_.features : demeaned;
+      LatentCurvature latent(features, curvatures.col(m), link.coefficients.col(m),
                              fit_.penalties.col(m));
       costs(m) = latent.cost();
       const Vector propagated = moves_.PropagatedVariances(
@@ -84,11 +95,12 @@ class Polisher {
         fit_.penalties.col(m) =
             latent.Tune(link.basis, moving ? propagated.dot(curvatures.col(m)) : 0);
       roots_[m] = latent.root();
-      if (link.AveragesOver(m))
-        fit_.latent_variances.col(m) =
-            Multiply(at_.features, roots_[m]).rowwise().squaredNorm() + propagated;
+      if (!link.AveragesOver(m)) return;
+      auto variances = fit_.latent_variances.col(m);
+      variances = Multiply(features, roots_[m]).rowwise().squaredNorm() + propagated;
+      if (!intercepts.empty()) variances += intercepts.Variances(problem_, m);
     });
-    link.Rescore(at_, problem_, fit_.latent_variances);
+    Rescore();
     return fit_.score += costs.sum();
   }
 
@@ -130,8 +142,10 @@ class Polisher {
  private:
   Evaluation Evaluate(const Matrix& directions) const {
     problem_.context.Check();
-    return fit_.link.Evaluate(Multiply(space_.x, directions), problem_, fit_.latent_variances);
+    return fit_.EvaluateAt(problem_, Multiply(space_.x, directions));
   }
+
+  void Rescore() { fit_.intercepts.Rescore(problem_, fit_.link, fit_.latent_variances, at_); }
 
   // A point holds the coefficients and then the directions, which move only out of their span.
   // Returns what one more step would gain.
@@ -191,13 +205,19 @@ class Polisher {
 
 }  // namespace
 
+Evaluation Candidate::EvaluateAt(const Problem& problem, const Matrix& z) const {
+  Evaluation at = link.Evaluate(z, problem, latent_variances);
+  if (!intercepts.empty()) intercepts.Rescore(problem, link, latent_variances, at);
+  return at;
+}
+
 Candidate Begin(const Problem& problem, const Indices& inputs, const Matrix& directions,
-                const Family& family) {
+                const Family& family, const BumpShape& shape, std::uint64_t draw) {
   Candidate candidate;
   candidate.inputs = inputs;
   candidate.directions = directions;
   Polisher polisher(problem, std::move(candidate));
-  polisher.StartLink(family);
+  polisher.StartLink(family, shape, draw);
   polisher.Look();
   polisher.Measure(false, false);
   polisher.Step(3, false);
@@ -205,6 +225,39 @@ Candidate Begin(const Problem& problem, const Indices& inputs, const Matrix& dir
   polisher.Measure(true, false);
   polisher.Step(3, false);
   return polisher.Finish();
+}
+
+double NullScore(const Problem& problem, const Family& family) {
+  Candidate candidate;
+  Index column = 0;
+  problem.covariance.diagonal().maxCoeff(&column);
+  candidate.inputs = {column};
+  candidate.directions = Vector::Unit(problem.inputs(), column);
+  Polisher polisher(problem, std::move(candidate));
+  polisher.StartLink(family, {}, 0);
+  polisher.Flatten();
+  polisher.Look();
+  double score = polisher.Measure(false, false);
+  for (int round = 0; round < 3 * kMostRounds; ++round) {
+    polisher.Step(2, false);
+    polisher.RefitLaws(round > 1);
+    const double before = std::exchange(score, polisher.Measure(false, false));
+    if (round > 2 && std::abs(before - score) < kLeastGain / 10) break;
+  }
+  return score + problem.null_score - SupportCost(problem, {column}) - kPrior.direction;
+}
+
+Candidate WithoutIntercepts(const Problem& problem, Candidate candidate) {
+  if (candidate.intercepts.empty()) return candidate;
+  const Matrix z = Multiply(problem.x, candidate.directions);
+  candidate.intercepts = {};
+  candidate.latent_variances.setZero();
+  Link& link = candidate.link;
+  link.laws = Link(link.basis, z, problem, candidate.family).laws;
+  const Evaluation at = candidate.EvaluateAt(problem, z);
+  for (const bool settled : {false, false, true})
+    link.RefitLaws(at, problem, candidate.latent_variances, settled);
+  return candidate;
 }
 
 Candidate Polish(const Problem& problem, Candidate candidate, double rival) {

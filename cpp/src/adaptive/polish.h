@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 
+#include "adaptive/intercepts.h"
 #include "adaptive/problem.h"
 #include "learning/link.h"
 #include "learning/prior.h"
@@ -15,12 +16,15 @@ inline constexpr double kNoRival = std::numeric_limits<double>::infinity();
 struct Candidate {
   Index dimension() const { return directions.cols(); }
   Evaluation Evaluate(const Problem& problem) const {
-    return link.Evaluate(Multiply(problem.x, directions), problem, latent_variances);
+    return EvaluateAt(problem, Multiply(problem.x, directions));
   }
+  Evaluation EvaluateAt(const Problem& problem, const Matrix& z) const;
 
   Indices inputs;
   Matrix directions;  // z = x directions is whitened. Other inputs' rows are zero.
+  Family family;
   Link link;
+  Intercepts intercepts;
   Matrix penalties;         // Of the link's coefficients.
   Matrix latent_variances;  // The posterior's, at the sample's rows.
   // Minus twice the log evidence, relative to y on its own.
@@ -30,9 +34,15 @@ struct Candidate {
   bool converged = true;
 };
 
-// Fits a link to fixed directions, roughly.
+// Fits a link to fixed directions, roughly. Each `draw` places its bumps afresh.
 Candidate Begin(const Problem& problem, const Indices& inputs, const Matrix& directions,
-                const Family& family);
+                const Family& family, const BumpShape& shape = {}, std::uint64_t draw = 0);
+
+// The score of y with the groups' intercepts and no x.
+double NullScore(const Problem& problem, const Family& family);
+
+// For a row of a new group: the intercepts become a part of the noise.
+Candidate WithoutIntercepts(const Problem& problem, Candidate candidate);
 
 // Improves a candidate on its inputs, which may have changed. Gives up early if it is plain that
 // the score will not fall below `rival`.

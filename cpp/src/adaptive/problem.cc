@@ -1,27 +1,78 @@
 #include "adaptive/problem.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "learning/link.h"
 #include "linalg/symmetric.h"
 #include "runtime/random.h"
+#include "runtime/require.h"
 #include "selection/folds.h"
+#include "statistics/groups.h"
 
 namespace lsgdr::adaptive {
+namespace {
+
+// Whether most groups of several rows have several values of each target. In the others, an
+// intercept would leave no noise at all.
+bool VariesInGroups(const Problem& problem) {
+  const Indices& groups = problem.groups;
+  const Vector sizes = GroupSums(Vector::Ones(problem.count()), groups);
+  const double grouped = (sizes.array() > 1).select(sizes, 0).sum();
+  const Matrix means = sizes.cwiseInverse().asDiagonal() * GroupSums(problem.y, groups);
+  const Matrix spreads = GroupSums((problem.y - TakeRows(means, groups)).cwiseAbs2(), groups);
+  const Vector least = spreads.rowwise().minCoeff();
+  return (least.array() > 1e-20).select(sizes, 0).sum() > 0.9 * grouped &&
+         grouped > 0.1 * sizes.sum();
+}
+
+}  // namespace
 
 Problem::Problem(const Sample& sample, const AdaptiveOptions& options, Index searched,
                  Context& context)
     : Rows(sample),
       fences(sample.x, sample.weights),
       target(TargetTypeOf(schema())),
+      groups(GroupsOf(sample)),
       options(options),
-      searched(searched),
       context(context) {
   weights *= sample.effective_rows / weights.sum();
   set_aside = fences.Apply(x, weights);
   covariance = WeightedGram(x, weights) / rows();
   responses = target.Features(*this);
+  const Index group_count = CountGroups(groups, count());
+  Require(group_count >= 2, "groups has 1 distinct value among the rows in use, but must have at",
+          " least 2.");
+  if (group_count == count() && sample.whole) groups.clear();
+  support = SupportPrior(options, sample.frame, covariance,
+                         rows() / DesignEffect(x, x, weights, groups), searched);
+  if (!groups.empty()) {
+    design_effect = std::min(DesignEffect(x, responses, weights, groups), rows() / 2);
+    has_intercepts = VariesInGroups(*this) && HasLocations(*this, target.Families(*this)[0]);
+    if (!has_intercepts) weights /= std::exchange(design_effect, 1);
+    // A row has this many times more mates in all of the data than in the sample.
+    const double ratio = sample.total_effective_rows / sample.effective_rows;
+    sample_suffices = !sample.whole && 1 + (design_effect - 1) * ratio > ratio;
+  }
   Random random(options.seed, 1);
   centres = PickCentres(weights, options.centres, random);
+}
+
+Problem Problem::WithWhiteInputs(Matrix z) const {
+  Problem white = *this;
+  const Index k = z.cols();
+  white.x = std::move(z);
+  white.covariance.setIdentity(k, k);
+  white.support = SupportPrior({}, IdentityFrame(white.schema()), white.covariance, rows(), k);
+  return white;
+}
+
+bool HasLocations(const Problem& problem, const Family& family) {
+  const Matrix z = problem.x.leftCols(1);
+  const Link link(Basis(z, problem.weights, 1, 0), z, problem, family);
+  return !family.last_resort &&
+         std::all_of(link.laws.begin(), link.laws.end(),
+                     [](const Law::Pointer& law) { return law->AveragesOver(0); });
 }
 
 Whitened::Whitened(const Problem& problem, const Indices& inputs) {

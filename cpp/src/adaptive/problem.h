@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "adaptive/fences.h"
+#include "adaptive/support.h"
 #include "data/sample.h"
 #include "lsgdr/adaptive.h"
 #include "statistics/weighted.h"
@@ -12,9 +13,15 @@
 namespace lsgdr::adaptive {
 
 // x is the sample's after fences.Apply, and the weights sum to the effective number of rows.
+//
+// What the rows of a group share goes into random intercepts if y has a location that varies within
+// the groups. If not, the weights are divided by the design effect.
 struct Problem : Rows {
   // `searched` counts the inputs that the sample's were screened from.
   Problem(const Sample& sample, const AdaptiveOptions& options, Index searched, Context& context);
+
+  // The same rows with z for x. Its columns have mean 0 and unit covariance.
+  Problem WithWhiteInputs(Matrix z) const;
 
   Index inputs() const { return x.cols(); }
   double rows() const { return weights.sum(); }
@@ -22,13 +29,25 @@ struct Problem : Rows {
   Fences fences;
   Index set_aside = 0;  // The number of rows outside the fences.
   const TargetType& target;
+  Indices groups;  // As GroupsOf gives them.
+  bool has_intercepts = false;
+  // What steps that know nothing of the intercepts must divide the weights by.
+  double design_effect = 1;
+  // A pass has no intercepts. With large groups, all rows of long data without them say less than
+  // the sample does with them.
+  bool sample_suffices = false;
+  // The score of y with intercepts and no x. Search sets it, and candidates are measured from it.
+  double null_score = 0;
   Matrix covariance;
+  SupportPrior support;
   Matrix responses;  // Functions of y, with mean 0 and unit covariance.
   Indices centres;   // The rows that carry the kernels of the first look.
   const AdaptiveOptions& options;
-  Index searched;
   Context& context;
 };
+
+// Whether the family's laws all have a location that a group's intercept can move.
+bool HasLocations(const Problem& problem, const Family& family);
 
 // Some of the inputs, whitened. Collinear ones give fewer columns than there are inputs.
 struct Whitened {

@@ -18,7 +18,7 @@ Indices WithOutstanding(const Problem& problem, const Indices& inputs, const Mat
     if (statistics(j) > bar * bar || std::binary_search(inputs.begin(), inputs.end(), j))
       joined.push_back(j);
   }
-  return joined;
+  return problem.support.ColumnsOf(problem.support.InputsOf(joined));
 }
 
 // The candidate's directions, and the one outside their span that best explains the residuals.

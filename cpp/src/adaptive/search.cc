@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "adaptive/inference.h"
 #include "adaptive/resize.h"
+#include "adaptive/selection.h"
 #include "adaptive/starts.h"
 #include "linalg/symmetric.h"
 
@@ -68,7 +68,7 @@ Candidate FitFrom(const Problem& problem, const Start& start, const Family& fami
   for (int round = 0; round < 3 && best.score < rival + savings + kJitter; ++round) {
     const Inference inference(problem, best);
     Candidate next = best;
-    next.inputs = inference.SelectInputs();
+    next.inputs = SelectInputs(inference);
     if (next.inputs == best.inputs || Whitened(problem, next.inputs).rank() < k) break;
     next.directions = inference.Loadings(next.inputs);
     // The selection is free of the scores' jitter, so only a clear loss overrules it.
@@ -88,7 +88,9 @@ class Searcher {
         starts_(FindStarts(problem)),
         most_(std::min({starts_[0].directions.cols(), kMostDirections,
                         asked_ ? problem.options.components : kMostDirections})),
-        families_(problem.target.Families(problem)) {}
+        found_(1) {
+    ListFamilies();
+  }
 
   Findings Run() {
     problem_.context.Progress(0.2);
@@ -102,7 +104,9 @@ class Searcher {
       problem_.context.Progress(1 - left);
     }
     const Candidate& chosen = asked_ ? found_.back() : found_[Best()];
-    return {Scores(), chosen, Averaged(chosen), starts_[1].directions};
+    Findings findings{Scores(), chosen, Averaged(chosen), starts_[1].directions};
+    findings.scatter.resize(chosen.directions.size(), 0);
+    return findings;
   }
 
  private:
@@ -119,6 +123,8 @@ class Searcher {
       scores(i) =
           follows ? std::max(candidate.score, found_[i - 1].score - most_gain) : candidate.score;
     }
+    const double misfit = MisfitCharge(scores.minCoeff());
+    for (Index i = 1; i < scores.size(); ++i) scores(i) += misfit * static_cast<double>(i);
     return scores;
   }
 
@@ -130,13 +136,23 @@ class Searcher {
 
   bool Weak(const Candidate& candidate) const { return candidate.score > -0.4 * problem_.rows(); }
 
+  void ListFamilies() {
+    families_ = problem_.target.Families(problem_);
+    if (!problem_.has_intercepts) return;
+    const auto unfit = [&](const Family& family) { return !HasLocations(problem_, family); };
+    families_.erase(std::remove_if(families_.begin(), families_.end(), unfit), families_.end());
+    double least = kNoRival;
+    for (const Family& family : families_) least = std::min(least, NullScore(problem_, family));
+    problem_.null_score = least;
+  }
+
   void FitGuess() {
     const std::vector<Scored> guesses = Guess(problem_, starts_, most_);
     const Index k = guesses[0].start.directions.cols();
-    if (problem_.y.cols() > 1) {
+    if (problem_.y.cols() > 1 || !problem_.groups.empty()) {
       const Candidate first = FitFrom(problem_, guesses[0].start, families_[0], kNoRival);
-      problem_.weights /= std::max(1.0, Inference(problem_, first).dispersion());
-      families_ = problem_.target.Families(problem_);
+      problem_.weights /= std::max(1.0, Inference(problem_, first).dispersion);
+      ListFamilies();
     }
     found_.resize(k);
     found_.back() = BestFrom(guesses, kNoRival);
@@ -235,6 +251,10 @@ class Searcher {
 };
 
 }  // namespace
+
+double MisfitCharge(double score) {
+  return std::clamp(-kPrior.misfit_share * score, 0.0, kPrior.most_misfit);
+}
 
 Findings Search(Problem& problem) { return Searcher(problem).Run(); }
 

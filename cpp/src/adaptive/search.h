@@ -18,9 +18,16 @@ struct Findings {
   Matrix averaged;
   // All directions of the learned metric, the most useful first.
   Matrix metric;
+  // Columns whose outer products sum to the covariance of `averaged` over the link's random bumps.
+  // They are laid out as Inference's entries.
+  Matrix scatter = {};
 };
 
-// With several targets, it scales down the problem's weights by how much they repeat each other.
+// What each direction after the first pays in those scores, if the best of them is `score`.
+double MisfitCharge(double score);
+
+// With several targets or groups, it scales down the problem's weights by how much the scores still
+// repeat each other.
 Findings Search(Problem& problem);
 
 }  // namespace lsgdr::adaptive

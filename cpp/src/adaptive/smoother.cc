@@ -42,8 +42,8 @@ Indices DistinctCentres(const Matrix& kernel) {
 Smoother::Smoother(const Problem& problem, Matrix points)
     : problem_(problem), points_(std::move(points)) {
   problem.context.Check();
-  const Vector& weights = problem.weights;
-  const double rows = problem.rows();
+  const Vector weights = problem.weights / problem.design_effect;
+  const double rows = weights.sum();
   // The floor matters when most points differ by rounding alone.
   const double floor = 0.01 * points_.norm() / std::sqrt(points_.rows()) + 1e-100;
   points_ /= std::max(MedianDistance(TakeRows(points_, problem.centres)), floor);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "adaptive/moments.h"
 #include "adaptive/smoother.h"
@@ -54,11 +55,20 @@ Start SparseStart(const Problem& problem) {
   for (Index j = 0; j < problem.inputs(); ++j) {
     if (importances(j) > 0.01) inputs.push_back(j);
   }
+  inputs = problem.support.ColumnsOf(problem.support.InputsOf(inputs));
   if (inputs.empty() || static_cast<Index>(inputs.size()) == problem.inputs()) return {};
   const Whitened space(problem, inputs);
   const Matrix roots =
       Multiply(space.map.transpose(), problem.covariance) * importances.cwiseSqrt().asDiagonal();
   return LearnMetric(problem, inputs, space, Gram(roots), 2);
+}
+
+// From how the rows of a group differ, which their intercept does not blur.
+Start WithinStart(const Problem& problem, const Indices& all, const Whitened& space) {
+  const WithinGroups within(problem, space.x);
+  if (within.empty()) return {};
+  const Matrix axes = Spectrum(MomentMatrix(within.x, within.responses, problem.weights)).vectors;
+  return {all, Multiply(space.map, Orthonormalise(Multiply(within.map, axes)))};
 }
 
 }  // namespace
@@ -67,7 +77,8 @@ std::vector<Start> FindStarts(const Problem& problem) {
   const Indices all = Range(problem.inputs());
   const Whitened space(problem, all);
   Require(space.rank() > 0, "Every column of X is constant in the ", space.x.rows(),
-          " rows drawn for tuning, but one must vary there. Raise tuning_rows.");
+          " rows drawn for tuning, but one must vary there. Fit to fewer rows, chosen so",
+          " that one varies, or raise AdaptiveSDR's tuning_rows.");
   Matrix moments = MomentMatrix(space.x, problem.responses, problem.weights);
   std::vector<Start> starts(3);
 
@@ -79,6 +90,8 @@ std::vector<Start> FindStarts(const Problem& problem) {
         task == 0 ? LearnMetric(problem, all, space, moments, kRounds) : SparseStart(problem);
   });
   if (starts.back().directions.cols() == 0) starts.pop_back();
+  Start within = WithinStart(problem, all, space);
+  if (within.directions.cols() > 0) starts.push_back(std::move(within));
   return starts;
 }
 
@@ -111,17 +124,12 @@ double QuickScore(const Problem& problem, const Start& start) {
   const auto inputs = static_cast<Index>(start.inputs.size());
   const Index k = start.directions.cols();
   return Smoother(problem, Multiply(problem.x, start.directions)).score() +
-         kPrior.loading * static_cast<double>(k * (inputs - k + 1)) + SupportCost(problem, inputs);
+         kPrior.loading * static_cast<double>(k * (inputs - k + 1)) +
+         SupportCost(problem, start.inputs);
 }
 
-double SupportCost(const Problem& problem, Index count) {
-  if (count == problem.searched) return -2 * std::log(kPrior.all_inputs_chance);
-  double log_sets =
-      std::log(static_cast<double>(problem.searched - 1) / (1 - kPrior.all_inputs_chance));
-  for (Index i = 0; i < count; ++i) {
-    log_sets += std::log(static_cast<double>(problem.searched - i) / static_cast<double>(i + 1));
-  }
-  return 2 * log_sets;
+double SupportCost(const Problem& problem, const Indices& columns) {
+  return problem.support.Cost(problem.support.InputsOf(columns));
 }
 
 }  // namespace lsgdr::adaptive

@@ -14,7 +14,7 @@ struct Start {
 };
 
 // One from all inputs' moments, one from a full metric and, if few inputs stand out, one from
-// those.
+// those. With groups, also one from the moments within them.
 std::vector<Start> FindStarts(const Problem& problem);
 
 // From local linear fits, which see oscillations that wide kernels smooth away. Empty where they
@@ -24,7 +24,7 @@ std::vector<Start> LocalStarts(const Problem& problem);
 // The smoother's score on the start's directions, with a charge for their loadings.
 double QuickScore(const Problem& problem, const Start& start);
 
-// Minus twice the log prior probability of a set of `count` inputs.
-double SupportCost(const Problem& problem, Index count);
+// Minus twice the log prior probability of the inputs that these columns belong to.
+double SupportCost(const Problem& problem, const Indices& columns);
 
 }  // namespace lsgdr::adaptive

@@ -8,8 +8,56 @@
 #include "model/ending.h"
 #include "model/projection.h"
 #include "runtime/require.h"
+#include "statistics/importances.h"
 
 namespace lsgdr::adaptive {
+namespace {
+
+// A gap in scores that stands for odds of 20 to 1.
+constexpr double kPlausible = 6;
+// The like for k = 0, whose gap comes from a p-value: from 0.004 to 0.1.
+constexpr double kPlausibleIndependence = 3.2;
+
+// More directions are plausible if only the charge for misfit rules them out.
+void StorePlausibleDimensions(Archive& model, const Vector& scores, double gap) {
+  Index best = 0;
+  const double lowest = scores.minCoeff(&best);
+  const double misfit = MisfitCharge(lowest);
+  Index least = best + 1;
+  Index most = best + 1;
+  for (Index i = 0; i < scores.size(); ++i) {
+    if (scores(i) - misfit * static_cast<double>(std::max<Index>(i - best, 0)) >
+        lowest + kPlausible)
+      continue;
+    least = std::min(least, i + 1);
+    most = std::max(most, i + 1);
+  }
+  model.SetCount("least_dimension", gap > -kPlausibleIndependence ? 0 : least);
+  model.SetCount("most_dimension", gap > kPlausibleIndependence ? 0 : most);
+}
+
+// A column that is constant or was screened out takes the support and the p-value of its input. If
+// the whole input was screened out, that is its best column's, corrected for their number.
+void ShareAmongColumns(Archive& model, const Indices& input_of_column) {
+  Vector support = model.Array("support");
+  Vector p_values = model.Array("p_values");
+  for (const Indices& own : ColumnsOfInputs(input_of_column, Range(support.size()))) {
+    const Vector p = TakeRows(p_values, own);
+    Index best = 0;
+    const bool kept = TakeRows(support, own).col(0).maxCoeff(&best) > 0;
+    const double least = p.minCoeff();
+    const bool tested_whole = (p.array() == least || p.array() == 1).all();
+    const double shared = kept ? p(best) : least * static_cast<double>(tested_whole ? 1 : p.size());
+    for (const Index column : own) {
+      support(column) = kept ? 1 : 0;
+      p_values(column) = std::min(shared, 1.0);
+    }
+  }
+  model.Set("support", support);
+  model.Set("p_values", p_values);
+}
+
+}  // namespace
 
 bool StoreEvidence(Archive& model, const Vector& scores, double log_p) {
   // The test sets the gap between no directions and the best number of them.
@@ -18,6 +66,7 @@ bool StoreEvidence(Archive& model, const Vector& scores, double log_p) {
       scores.array() - scores.minCoeff() + gap;
   model.SetNumber("dependence_p_value", std::exp(log_p));
   model.SetCount("dependent", gap < 0 ? 1 : 0);
+  StorePlausibleDimensions(model, scores, gap);
   return gap < 0;
 }
 
@@ -26,7 +75,7 @@ void StoreEstimate(Archive& model, const Frame& frame, const Estimate& estimate,
   const Index fitted = estimate.eigenvalues.size();
   const Index columns = std::max<Index>(components, 1);
   SetProjection(model, frame, estimate.directions, columns, estimate.eigenvalues,
-                Multiply(estimate.directions.leftCols(fitted).cwiseAbs2(), estimate.eigenvalues));
+                fitted > 0 ? estimate.importances : Vector::Zero(frame.scale.size()));
   model.SetCount("dimension", components);
   model.Set("support",
             frame.Expand((estimate.directions.rowwise().squaredNorm().array() > 0).cast<double>()));
@@ -41,7 +90,12 @@ void StoreEstimate(Archive& model, const Frame& frame, const Estimate& estimate,
 }
 
 void StoreEnding(Archive& model, const Problem& problem, const Candidate& fit, Index components) {
+  if (problem.options.inputs.cols > 0) ShareAmongColumns(model, InputOfColumn(problem.options));
   RecordConvergence(model, fit.converged);
+  if (problem.sample_suffices && components > 0)
+    RecordFallback(model,
+                   Join("The groups are large, so the estimate uses the ", problem.count(),
+                        " rows drawn for tuning. AdaptiveSDR's tuning_rows sets their number."));
   if (problem.set_aside > 0)
     RecordFallback(model, Join("Set aside ", problem.set_aside,
                                " row(s) with an input far outside its usual range."));

@@ -75,11 +75,13 @@ Indices SortRows(const Values& values, const Vector& weights, bool has_classes) 
   return rows;
 }
 
-// Whether, with independent columns, a row would have a twin more than once in a thousand.
+// Whether, with independent columns, a row would have a twin more than once in a thousand, and so
+// often that chance could explain a twentieth of the copies.
 bool EqualByChance(const Values& values, const Indices& distinct) {
   const auto count = static_cast<double>(distinct.size());
+  const double bar = std::max(1e-3, (1 - count / static_cast<double>(values.rows())) / 20);
   double twins = count;
-  for (Index j = 0; j < values.cols() && twins > 1e-3; ++j) {
+  for (Index j = 0; j < values.cols() && twins > bar; ++j) {
     Vector column = TakeRows(values.col(j), distinct);
     std::sort(column.begin(), column.end());
     double equal_pairs = 0;
@@ -90,7 +92,7 @@ bool EqualByChance(const Values& values, const Indices& distinct) {
     }
     twins *= (2 * equal_pairs + count) / (count * count);
   }
-  return twins > 1e-3;
+  return twins > bar;
 }
 
 }  // namespace

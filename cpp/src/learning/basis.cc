@@ -44,13 +44,15 @@ Vector Precisions(const Matrix& centres) {
 
 }  // namespace
 
-Basis::Basis(const Matrix& z, const Vector& weights, Index most_bumps, std::uint64_t seed) {
-  const double growth = std::pow(weights.sum() / 500, 0.25);
+Basis::Basis(const Matrix& z, const Vector& weights, Index most_bumps, std::uint64_t seed,
+             const BumpShape& shape)
+    : metric_(shape.metric.size() > 0 ? shape.metric : Matrix::Identity(z.cols(), z.cols())) {
+  const double growth = shape.density * std::pow(weights.sum() / 500, 0.25);
   const auto dimension = static_cast<double>(std::min<Index>(z.cols(), 3));
   const Index narrow =
       std::min(static_cast<Index>(13.1 * dimension * growth), (3 * most_bumps + 3) / 4);
   Random random(seed, 3);
-  const Matrix spread = SpreadCentres(z, weights, narrow, random);
+  const Matrix spread = SpreadCentres(Multiply(z, metric_), weights, narrow, random);
   wide_ = spread.rows() / 3;
   centres_.resize(wide_ + spread.rows(), z.cols());
   centres_ << spread.topRows(wide_), spread;
@@ -59,12 +61,16 @@ Basis::Basis(const Matrix& z, const Vector& weights, Index most_bumps, std::uint
 }
 
 Basis::Basis(const Archive& archive)
-    : centres_(archive.Array("centres")),
+    : metric_(archive.Array("metric")),
+      centres_(archive.Array("centres", Archive::kAny, metric_.rows())),
       precisions_(archive.Array("precisions", centres_.rows(), 1)),
-      wide_(archive.Count("wide", 0, centres_.rows())) {}
+      wide_(archive.Count("wide", 0, centres_.rows())) {
+  archive.Array("metric", dimension(), dimension());
+}
 
 Archive Basis::ToArchive() const {
   Archive archive;
+  archive.Set("metric", metric_);
   archive.Set("centres", centres_);
   archive.Set("precisions", precisions_);
   archive.SetCount("wide", wide_);
@@ -91,7 +97,9 @@ Matrix Basis::Features(const Matrix& z) const {
   }
   // One product gives every exponent, -precision |z - centre|^2 / 2.
   Matrix rows(z.rows(), k + 2);
-  rows << z, z.rowwise().squaredNorm(), Vector::Ones(z.rows());
+  MultiplyInto(rows.leftCols(k), z, metric_);
+  rows.col(k) = rows.leftCols(k).rowwise().squaredNorm();
+  rows.col(k + 1).setOnes();
   Matrix terms(centres_.rows(), k + 2);
   terms << centres_, Vector::Constant(centres_.rows(), -0.5),
       -0.5 * centres_.rowwise().squaredNorm();
@@ -106,13 +114,15 @@ Matrix Basis::Slopes(const Matrix& z, const Matrix& features, const Matrix& coef
   const Index k = z.cols();
   const Index r = coefficients.cols();
   const Index count = centres_.rows();
+  const Matrix centres = Multiply(centres_, metric_.transpose());
+  const Matrix stretched = Multiply(z, Gram(metric_));
   Matrix pulls(count, (k + 1) * r);
   pulls.rightCols(r) = precisions_.asDiagonal() * coefficients.bottomRows(count);
   // The slopes of the polynomial part are linear in [1, z].
   Matrix affine(k + 1, k * r);
   Index row = 1 + k;
   for (Index a = 0; a < k; ++a) {
-    pulls.middleCols(a * r, r) = centres_.col(a).asDiagonal() * pulls.rightCols(r);
+    pulls.middleCols(a * r, r) = centres.col(a).asDiagonal() * pulls.rightCols(r);
     affine.block(0, a * r, 1, r) = coefficients.row(1 + a);
     for (Index b = 0; b < a; ++b, ++row) {
       affine.block(1 + b, a * r, 1, r) = coefficients.row(row);
@@ -124,7 +134,7 @@ Matrix Basis::Slopes(const Matrix& z, const Matrix& features, const Matrix& coef
   Matrix slopes = Multiply(features.leftCols(k + 1), affine);
   for (Index a = 0; a < k; ++a) {
     slopes.middleCols(a * r, r) +=
-        sums.middleCols(a * r, r) - z.col(a).asDiagonal() * sums.rightCols(r);
+        sums.middleCols(a * r, r) - stretched.col(a).asDiagonal() * sums.rightCols(r);
   }
   return slopes;
 }

@@ -9,13 +9,20 @@
 
 namespace lsgdr {
 
+struct BumpShape {
+  // The bumps are round in z times this k x k matrix, or in z if it is empty.
+  Matrix metric = {};
+  double density = 1;  // Their number, over the usual one for so many rows.
+};
+
 class Basis {
  public:
   static constexpr Index kGroups = 5;
 
   Basis() = default;
   // Spreads the bumps over the rows of z, which is whitened.
-  Basis(const Matrix& z, const Vector& weights, Index most_bumps, std::uint64_t seed);
+  Basis(const Matrix& z, const Vector& weights, Index most_bumps, std::uint64_t seed,
+        const BumpShape& shape = {});
   explicit Basis(const Archive& archive);
   Archive ToArchive() const;
 
@@ -33,7 +40,8 @@ class Basis {
  private:
   Index products() const;
 
-  Matrix centres_;  // The wide bumps come first.
+  Matrix metric_;
+  Matrix centres_;  // In z times the metric. The wide bumps come first.
   Vector precisions_;
   Index wide_ = 0;
 };

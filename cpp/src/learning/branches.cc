@@ -104,6 +104,16 @@ class Branches : public Law {
     return informed;
   }
 
+  Matrix Summaries(const Input& latents) const override {
+    const Pair pair = PairAt(latents);
+    const Array means = pair[0].chances * pair[0].locations + pair[1].chances * pair[1].locations;
+    Array variances = Array::Zero(means.size());
+    for (const Branch& branch : pair)
+      variances +=
+          branch.chances * ((branch.locations - means).square() + 1 / branch.inverses.square());
+    return marginal_.Unscaled(means, variances.sqrt());
+  }
+
   Pointer Refitted(const Observed& rows, bool /*settled*/) const override {
     Matrix scores(rows.y.size(), kLatents);
     Matrix shares;

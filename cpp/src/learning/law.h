@@ -52,6 +52,9 @@ class Law {
   virtual Pointer Refitted(const Observed& rows, bool settled) const = 0;
   // To add to twice the loss: a charge for its parameters, less twice the loss of y on its own.
   virtual double ScoreOffset() const = 0;
+  // For each row, what a user would read off the law: the mean and the standard deviation of y, or
+  // the chances of the classes. Importances and the order of the directions go by these.
+  virtual Matrix Summaries(const Input& latents) const { return latents; }
   virtual Archive ToArchive() const = 0;
 };
 

@@ -35,6 +35,13 @@ Matrix Guide(const Basis& basis, const Matrix& z, const Vector& weights) {
 
 }  // namespace
 
+void Evaluation::ChainScores() {
+  const Index r = scores.cols();
+  gradients.setZero(scores.rows(), slopes.cols() / r);
+  for (Index c = 0; c < slopes.cols(); ++c)
+    gradients.col(c / r) += slopes.col(c).cwiseProduct(scores.col(c % r));
+}
+
 Link::Link(Basis basis, const Matrix& z, const Rows& rows, const Family& family)
     : basis(std::move(basis)) {
   Matrix guide;
@@ -81,10 +88,7 @@ void Link::Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_varian
     at.loss += laws[t]->Loss(observed, at.scores.middleCols(first, count));
     at.conditions[t] = laws[t]->Conditions(observed);
   });
-  at.gradients.setZero(rows.count(), at.slopes.cols() / r);
-  for (Index c = 0; c < at.slopes.cols(); ++c) {
-    at.gradients.col(c / r) += at.slopes.col(c).cwiseProduct(at.scores.col(c % r));
-  }
+  at.ChainScores();
 }
 
 void Link::RefitLaws(const Evaluation& at, const Rows& rows, const Matrix& latent_variances,
@@ -131,6 +135,16 @@ Matrix Link::Information(const Evaluation& at) const {
     }
   });
   return information;
+}
+
+Matrix Link::Summaries(const Matrix& latents) const {
+  Matrix summaries(latents.rows(), 0);
+  ForEachLaw(laws, [&](Index t, Index first, Index count) {
+    const Matrix own = laws[t]->Summaries(latents.middleCols(first, count));
+    summaries.conservativeResize(Eigen::NoChange, summaries.cols() + own.cols());
+    summaries.rightCols(own.cols()) = own;
+  });
+  return summaries;
 }
 
 bool Link::AveragesOver(Index latent) const {

@@ -10,6 +10,9 @@ namespace lsgdr {
 
 // The link at some rows.
 struct Evaluation {
+  // Sets the gradients from the scores and the slopes.
+  void ChainScores();
+
   Matrix features;
   Matrix latents;
   double loss = 0;   // Minus the weighted log-likelihood.
@@ -40,6 +43,8 @@ struct Link {
   Matrix Curvatures(const Evaluation& at) const;
   // Each row's Fisher information about z. Entry (a, b) is in column a k + b.
   Matrix Information(const Evaluation& at) const;
+  // The laws' summaries, side by side.
+  Matrix Summaries(const Matrix& latents) const;
   bool AveragesOver(Index latent) const;
   double ScoreOffset() const;
 

@@ -55,6 +55,12 @@ class LocationScale : public Law {
     return changes.cwiseProduct(Curvatures(latents).replicate(1, changes.cols() / 2));
   }
 
+  Matrix Summaries(const Input& latents) const override {
+    const Array scales = InverseScales(latents.col(1)).inverse();
+    return marginal_.Unscaled(latents.col(0).array() + noise_.Mean() * scales,
+                              std::sqrt(noise_.Variance()) * scales);
+  }
+
   Pointer Refitted(const Observed& rows, bool settled) const override {
     auto next = std::make_shared<LocationScale>(*this);
     const Residuals residuals = ResidualsOf(rows, InverseScales(rows.latents.col(1)));

@@ -18,8 +18,9 @@ namespace {
 
 constexpr Index kMostContrasts = 12;
 constexpr Index kMostWaves = 6;
+constexpr const char* kClassLogit = "class logit";
 
-// Between values of y, so that ties stay together. Logit are thinner near the edges of y.
+// Between values of y, so that ties stay together. Slices are thinner near the edges of y.
 Vector PlaceCuts(const Vector& y, const Vector& weights) {
   const Levels levels(y, weights);
   const double count = std::clamp(std::floor(1.501 * std::sqrt(weights.sum())), 2.0, 24.0);
@@ -126,6 +127,23 @@ class Logit : public Law {
     return informed;
   }
 
+  Matrix Summaries(const Input& latents) const override {
+    Matrix chances = Chances(latents);
+    // With two slices, the chance of one says all.
+    if (name_ == kClassLogit || cuts_.size() < 2 || cuts_.size() + 1 != chances.cols())
+      return chances;
+    // A slice stands for its middle, and an outer one is as wide as its neighbour.
+    const Index last = cuts_.size() - 1;
+    Vector middles(last + 2);
+    middles << 1.5 * cuts_(0) - 0.5 * cuts_(1), (cuts_.head(last) + cuts_.tail(last)) / 2,
+        1.5 * cuts_(last) - 0.5 * cuts_(last - 1);
+    Matrix summaries(latents.rows(), 2);
+    summaries.col(0) = Multiply(chances, middles);
+    const Vector squares = Multiply(chances, middles.cwiseAbs2());
+    summaries.col(1) = (squares - summaries.col(0).cwiseAbs2()).cwiseMax(0).cwiseSqrt();
+    return summaries;
+  }
+
   Pointer Refitted(const Observed& rows, bool /*settled*/) const override {
     auto next = std::make_shared<Logit>(*this);
     const Vector expected = Multiply(rows.weights.transpose(), Chances(rows.latents)).transpose();
@@ -174,7 +192,7 @@ Law::Pointer MakeSliceLogit(const LawSetting& setting) {
 Law::Pointer MakeClassLogit(const LawSetting& setting) {
   const Rows& rows = setting.rows;
   return std::make_shared<Logit>(
-      "class logit", setting,
+      kClassLogit, setting,
       Vector::LinSpaced(rows.classes - 1, 0.5, static_cast<double>(rows.classes) - 1.5),
       GroupClasses(rows.y.col(0), rows.classes, rows.weights),
       [](Index count) -> Matrix { return Matrix::Identity(count, count); });

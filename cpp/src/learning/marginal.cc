@@ -66,6 +66,22 @@ Array Marginal::Scaled(const Eigen::Ref<const Vector>& y) const {
   return y.unaryExpr([&](double value) { return Warped(warp_, value); }).array().max(-1e9).min(1e9);
 }
 
+// From two points, one deviation either side of the mean.
+Matrix Marginal::Unscaled(const Array& means, const Array& deviations) const {
+  const auto unscaled = [&](const Array& scaled) -> Array {
+    const Array bent = scaled / warp_(kScale) + warp_(kOffset);
+    if (!is_warped()) return bent;
+    return bent.unaryExpr(
+        [&](double value) { return std::sinh(std::clamp(value, -100.0, 100.0)) / warp_(kRate); });
+  };
+  const Array high = unscaled(means + deviations);
+  const Array low = unscaled(means - deviations);
+  Matrix summaries(means.size(), 2);
+  summaries.col(0) = warp_(kAnchor) + (high + low) / 2;
+  summaries.col(1) = (high - low) / 2;
+  return summaries;
+}
+
 Array Marginal::Outliers(const Array& scaled) {
   return (3.141592653589793 * (1 + scaled.square())).inverse();
 }

@@ -26,6 +26,8 @@ class Marginal {
   bool is_warped() const { return warp_(kRate) != 0; }
   // With median 0 and a spread of 1.
   Array Scaled(const Eigen::Ref<const Vector>& y) const;
+  // The mean and the standard deviation of y, given those of its scaled values.
+  Matrix Unscaled(const Array& means, const Array& deviations) const;
   // The density of an outlier at scaled values.
   static Array Outliers(const Array& scaled);
   // The variance of the rounding that ties imply.

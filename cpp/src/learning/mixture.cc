@@ -65,8 +65,7 @@ double Mixture::Charge() const {
 }
 
 double Mixture::Variance() const {
-  const double mean = (chances * means).sum() / chances.sum();
-  return (chances * (variances + (means - mean).square())).sum() / chances.sum();
+  return (chances * (variances + (means - Mean()).square())).sum() / chances.sum();
 }
 
 }  // namespace lsgdr

@@ -20,6 +20,7 @@ struct Mixture {
   double Refit(const Residuals& residuals, const Vector& weights, int steps);
   // A mixture of `count` Gaussians to start from.
   Mixture Split(const Residuals& residuals, const Vector& weights, Index count) const;
+  double Mean() const { return (chances * means).sum() / chances.sum(); }
   double Variance() const;
   // For its parameters, to add to twice the loss.
   double Charge() const;

@@ -70,9 +70,38 @@ class Smoother {
   Spectrum spectrum_;
 };
 
+// Gram-Schmidt, which keeps the columns' order and meaning. With the ridge, a column that depends
+// on the earlier ones comes out short, and is dropped.
+struct Orthonormal {
+  Orthonormal(const Matrix& columns, const Vector& shares) {
+    const Matrix scaled = shares.cwiseSqrt().asDiagonal() * columns;
+    mixing = Cholesky(Gram(scaled.transpose()), 1e-6)
+                 .Whiten(Matrix::Identity(columns.cols(), columns.cols()));
+    lengths = Multiply(scaled, mixing).colwise().norm();
+  }
+
+  // What gives those from `first` to before `end` that are not dropped.
+  Matrix Part(Index first, Index end) const {
+    Indices kept;
+    for (Index c = first; c < end; ++c) {
+      if (lengths(c) > 0.99) kept.push_back(c);
+    }
+    return TakeColumns(mixing, kept);
+  }
+
+  Matrix mixing;
+  Vector lengths;
+};
+
+// A constant, and the features of y.
+Matrix TargetFeatures(const Archive& fitted, const Rows& rows) {
+  return Beside(Vector::Ones(rows.count()),
+                TargetTypeOf(rows.schema()).PlannedFeatures(fitted, rows));
+}
+
 // The errors of the mean, in units of their typical size.
 Matrix Errors(const Archive& fitted, const Matrix& terms, const Rows& rows) {
-  return (TargetTypeOf(rows.schema()).PlannedFeatures(fitted, rows) -
+  return (Multiply(TargetFeatures(fitted, rows), fitted.Array("decorrelate")) -
           Multiply(terms, fitted.Array("mean"))) *
          fitted.Array("units").col(0).asDiagonal();
 }
@@ -109,30 +138,24 @@ Archive Responses::Fit(const Sample& sample, const Matrix& found) {
   Archive fitted = type.PlanFeatures(sample);
   const Matrix terms = Terms(found);
   const Smoother smoother(terms, sample);
-  const Matrix described = type.PlannedFeatures(fitted, sample);
   const Vector shares = sample.weights / sample.weights.sum();
+  // Each feature gets its own penalty. Were some nearly dependent, a combination of their errors
+  // would be a function of the found inputs alone, and would find every input that is like those.
+  const Matrix features = TargetFeatures(fitted, sample);
+  fitted.Set("decorrelate", Orthonormal(features, shares).Part(1, features.cols()));
+  const Matrix described = Multiply(features, fitted.Array("decorrelate"));
   fitted.Set("mean", smoother.Coefficients(described));
   const Matrix sizes = (described - Multiply(terms, fitted.Array("mean"))).cwiseAbs();
   fitted.Set("units", Multiply(sizes.transpose(), shares).cwiseMax(1e-12).cwiseInverse());
-  if (const Index spreading = fitted.Count("spreading"); spreading > 0) {
+  if (const Index spreading = std::min(fitted.Count("spreading"), described.cols());
+      spreading > 0) {
     fitted.Set("spread", smoother.Coefficients(LogSizes(Errors(fitted, terms, sample), spreading)));
   }
 
-  // Gram-Schmidt keeps the columns' order and meaning. With the ridge, a column that depends on
-  // the earlier ones comes out short, and is dropped.
-  const Matrix unmixed = shares.cwiseSqrt().asDiagonal() * Unmixed(fitted, found, sample);
-  const Index count = unmixed.cols();
-  const Matrix mixing =
-      Cholesky(Gram(unmixed.transpose()), 1e-6).Whiten(Matrix::Identity(count, count));
-  const Vector lengths = Multiply(unmixed, mixing).colwise().norm();
+  const Orthonormal all(Unmixed(fitted, found, sample), shares);
   const Index first_residual = 1 + std::min(found.cols(), kMostControls);
-  Indices controls;
-  Indices residuals;
-  for (Index c = 1; c < count; ++c) {
-    if (lengths(c) > 0.99) (c < first_residual ? controls : residuals).push_back(c);
-  }
-  fitted.Set("controls", TakeColumns(mixing, controls));
-  fitted.Set("residuals", TakeColumns(mixing, residuals));
+  fitted.Set("controls", all.Part(1, first_residual));
+  fitted.Set("residuals", all.Part(first_residual, all.lengths.size()));
   return fitted;
 }
 

@@ -136,7 +136,7 @@ InputShapes::InputShapes(const Archive& sums)
   moments_.bottomRows(kPowers - 1) = sums.Array("powers").transpose() / sums.Number("weight");
 }
 
-Vector InputShapes::LogPValues(const Archive& sums) const {
+Vector InputShapes::LogPValues(const Archive& sums, const Repetition& repetition) const {
   const Matrix& totals = sums.Array("totals");
   const Matrix& linear = sums.Array("linear");
   const Matrix& curved = sums.Array("curved");
@@ -157,7 +157,12 @@ Vector InputShapes::LogPValues(const Archive& sums) const {
       for (Index r = 0; r < (degree == 1 ? tested : residuals); ++r) {
         double sum = c[0] * totals(r, kFirst) + c[1] * linear(j, r);
         for (Index p = 2; p <= degree; ++p) sum += c[p] * curved(j, (p - 2) * residuals + r);
-        deviances.push_back(Deviance(r < residuals ? gain * sum : sum, basis[degree], totals, r));
+        // As if each row were repeated so many times.
+        const double repeats =
+            repetition.copies *
+            (repetition.alike.size() == 0 ? 1 : 1 + repetition.alike(j) * repetition.excess(r));
+        deviances.push_back(Deviance(r < residuals ? gain * sum : sum, basis[degree], totals, r) /
+                            repeats);
       }
     }
     log_p(j) = Combine(deviances);

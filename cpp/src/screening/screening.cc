@@ -9,6 +9,8 @@
 
 #include "screening/responses.h"
 #include "screening/scores.h"
+#include "statistics/groups.h"
+#include "statistics/importances.h"
 
 namespace lsgdr {
 namespace {
@@ -49,24 +51,28 @@ class Search {
         threshold_(std::log(kExpectedNoise / searched_)),
         log_p_(Vector::Zero(survey.frame.mean.size())) {}
 
-  // p_any allows for the better of two searches.
+  // p_any rests on the first round, the only one whose scores owe nothing to a choice of inputs.
   Screening Run() {
     Draw({});
-    double evidence = Explore();
+    const double evidence = Explore();
     Grow();
-    if (static_cast<Index>(found_.size()) <= kGuesses) evidence = std::min(evidence, Guess());
+    if (static_cast<Index>(found_.size()) <= kGuesses) Guess();
     const Index count =
         std::max({options_.least_kept, Discoveries(), 2 * static_cast<Index>(found_.size())});
     found_.resize(std::min<std::size_t>(found_.size(), options_.most_kept));
-    return {Best(std::min(count, options_.most_kept)), log_p_.array().exp(),
-            static_cast<Index>(searched_), std::min(1.0, 2 * searched_ * std::exp(evidence))};
+    return {WithWholeInputs(Best(std::min(count, options_.most_kept))), log_p_.array().exp(),
+            static_cast<Index>(searched_), std::min(1.0, searched_ * std::exp(evidence))};
   }
 
  private:
   // Scores all inputs and reads the best. Returns the least log p-value of those not yet found.
   double Explore() {
-    const double least = ScoreAll();
+    const Archive plan = Plan(survey_.frame.columns);
+    const Archive sums = SumAll(plan);
+    double least = ScoreAll(plan, sums);
     Draw(Best(static_cast<Index>(found_.size()) + kCandidates));
+    // Only a sample with columns shows the copies, and how alike a group's rows are.
+    if (rounds_ == 0 && (Copies() > 1 || sample_.schema().group)) least = ScoreAll(plan, sums);
     context_.Progress(1 - std::exp2(-static_cast<double>(++rounds_)));
     // The sample counts copies of a row once, which a pass cannot.
     return sample_.whole ? ScoreSample().minCoeff() : least;
@@ -78,7 +84,7 @@ class Search {
 
   // Inputs that act together can each fall short alone. So the next best are taken on trust for a
   // round, and stay if they uncover others.
-  double Guess() {
+  void Guess() {
     const Indices found = found_;
     const Vector log_p = log_p_;
     for (const Index column : Best(static_cast<Index>(found.size()) + kGuesses)) {
@@ -86,13 +92,12 @@ class Search {
     }
     Draw(Best(0));
     const std::size_t trusted = found_.size();
-    const double evidence = Explore();
+    Explore();
     Grow();
     if (found_.size() == trusted) {
       found_ = found;
       log_p_ = log_p;
     }
-    return evidence;
   }
 
   // By the rule of Benjamini and Hochberg.
@@ -123,14 +128,47 @@ class Search {
     return plan;
   }
 
-  double ScoreAll() {
-    const Indices& columns = survey_.frame.columns;
-    Archive plan = Plan(columns);
+  // For the sample's columns, in sums over `ratio` times as many rows as it has.
+  Repetition InGroups(const Archive& plan, double ratio) const {
+    const Indices groups = GroupsOf(sample_);
+    if (groups.empty()) return {};
+    const Responses::Values values = Responses(plan).At(
+        TakeColumns(sample_.x, PositionsIn(sample_.frame.columns, found_)), sample_);
+    Matrix tested(sample_.count(), values.residuals.cols() + values.products.cols());
+    tested.leftCols(values.residuals.cols()) = values.residuals;
+    tested.rightCols(values.products.cols()) = values.products;
+    tested.array().colwise() *= sample_.weights.array();
+    const Vector together = GroupSums(tested, groups).colwise().squaredNorm();
+    const Vector apart = tested.colwise().squaredNorm();
+    return {1, GroupCorrelations(sample_.x, sample_.weights, groups),
+            ratio * (together.array() / (apart.array() + 1e-200) - 1).max(0.0)};
+  }
+
+  // How many times the rows of a pass outnumber the distinct ones, in effect.
+  double Copies() const {
+    const double copies = survey_.effective_rows / sample_.effective_rows;
+    return sample_.whole && sample_.count() < survey_.rows ? std::max(copies, 1.0) : 1;
+  }
+
+  Archive SumAll(Archive plan) {
     if (!shapes_) plan.SetCount("with_powers", 1);
-    const Archive sums =
+    Archive sums =
         SumRows(data_, survey_.frame, survey_.rows, kScoreSums, std::move(plan), context_);
     if (!shapes_) shapes_.emplace(sums);
-    Vector log_p = shapes_->LogPValues(sums);
+    return sums;
+  }
+
+  double ScoreAll(const Archive& plan, const Archive& sums) {
+    const Indices& columns = survey_.frame.columns;
+    Repetition repetition = InGroups(plan, sample_.total_effective_rows / sample_.effective_rows);
+    repetition.copies = Copies();
+    // A pass does not measure how alike each input is in a group, so all count as the sample's
+    // most.
+    if (sample_.schema().group) {
+      const double most = repetition.alike.size() > 0 ? repetition.alike.maxCoeff() : 1;
+      repetition.alike.setConstant(static_cast<Index>(columns.size()), most);
+    }
+    Vector log_p = shapes_.value().LogPValues(sums, repetition);
     for (const Index position : PositionsIn(columns, found_)) log_p(position) = 0;
     Record(columns, log_p);
     return log_p.minCoeff();
@@ -142,7 +180,7 @@ class Search {
     plan.SetCount("with_powers", 1);
     Archive sums;
     ScoreSums(plan).Add({sample_}, sums);
-    Vector log_p = InputShapes(sums).LogPValues(sums);
+    Vector log_p = InputShapes(sums).LogPValues(sums, InGroups(plan, 1));
     for (const Index position : PositionsIn(sample_.frame.columns, found_)) log_p(position) = 0;
     return log_p;
   }
@@ -168,6 +206,22 @@ class Search {
       log_p_(found_.back()) = std::min(log_p_(found_.back()), log_p(best));
     }
     return false;
+  }
+
+  Indices WithWholeInputs(Indices kept) const {
+    if (options_.inputs.empty()) return kept;
+    const Indices& columns = survey_.frame.columns;
+    for (const Indices& positions : ColumnsOfInputs(options_.inputs, columns)) {
+      Indices missing;
+      for (const Index position : positions) {
+        if (!Holds(kept, columns[position])) missing.push_back(columns[position]);
+      }
+      if (missing.size() < positions.size() &&
+          static_cast<Index>(kept.size() + missing.size()) <= options_.most_kept)
+        kept.insert(kept.end(), missing.begin(), missing.end());
+    }
+    std::sort(kept.begin(), kept.end());
+    return kept;
   }
 
   // The found inputs and the best of the others, up to `count` in all, ascending.

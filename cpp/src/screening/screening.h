@@ -22,6 +22,8 @@ struct ScreeningOptions {
   Index least_kept = 10;
   Index most_kept = 50;
   std::uint64_t seed = 0;
+  // The input of each column of x, or empty. An input's columns are kept together if there is room.
+  Indices inputs = {};
 };
 
 // Reports its progress within the context's current stage.

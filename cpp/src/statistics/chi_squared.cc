@@ -26,4 +26,10 @@ double ChiSquaredTail(double statistic, Index freedom) {
   return std::min(tail, 1.0);
 }
 
+double HotellingTail(double statistic, Index freedom, double residual_freedom) {
+  if (std::isinf(residual_freedom)) return ChiSquaredTail(statistic, freedom);
+  const double factor = std::max(residual_freedom - static_cast<double>(freedom) / 2, 0.5);
+  return ChiSquaredTail(factor * std::log1p(statistic / residual_freedom), freedom);
+}
+
 }  // namespace lsgdr
