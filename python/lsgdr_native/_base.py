@@ -28,6 +28,9 @@ from ._columns import Array, check_x, describe_columns, explaining_bad_cells
 from ._execution import execution
 from ._inputs import Rows, data_in_memory
 from ._notes import Notes
+from ._summary.findings import findings_of
+from ._summary.layout import Summary
+from ._summary.sections import sections
 from ._tables.encoding import Encoding
 from ._targets import TargetCoding, accuracy, as_target_array
 
@@ -332,6 +335,14 @@ class Reducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CoreEstimator):
     def transform(self, X: Any) -> Any:
         """Project rows on the directions: ``(X - mean_) @ components_.T``."""
         return self._map_rows(X, _transform)
+
+    def summary(self) -> Summary:
+        """k and its evidence, the loadings by name, the inputs ranked, and any cautions.
+
+        Print it, or leave it as the value of a notebook's cell.
+        """
+        check_is_fitted(self)
+        return Summary(sections(findings_of(self)))
 
 
 def _transform(model: _core.Projection, X: _core.Table) -> Array:

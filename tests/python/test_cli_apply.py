@@ -145,6 +145,42 @@ def test_text_stays_text_in_a_spreadsheet(model, path, tmp_path):
     assert [cell.value for cell in sheet["G"][1:]] == pytest.approx(predictions(model, path))
 
 
+def test_words_with_a_sign_stay_text_in_csv(model, path):
+    write(path, with_column(NEW, "+a", ["-b", "+€", "-5 kg", "+1e-3", "-"] * 6))
+    cells = [row["'+a"] for row in records(succeed("predict", model, path).out)]
+    assert cells[:5] == ["'-b", "'+€", "-5 kg", "+1e-3", "-"]
+
+
+def test_a_workbook_keeps_a_cell_whole_or_refuses_it(model, path, tmp_path):
+    table = pd.read_csv(path).assign(key=2**62 + 1, text="a\uffff")
+    table.to_parquet(source := tmp_path / "new.parquet")
+    succeed("predict", model, source, "-o", output := tmp_path / "out.xlsx")
+    cells = [cell.value for cell in openpyxl.load_workbook(output).active[2]]
+    assert cells[5:7] == [str(2**62 + 1), "a\ufffd"]
+    table.assign(text="a" * 40_000).to_parquet(source)
+    assert "32,767 characters" in fail("predict", model, source, "-o", output)
+
+
+def test_a_model_is_saved_through_a_dangling_link(model, tmp_path):
+    (link := tmp_path / "link").symlink_to("real")
+    lsgdr_native.load(model).save(link)
+    assert link.is_symlink() and (tmp_path / "real").is_file()
+
+
+def test_a_model_from_the_first_release_takes_its_raw_table(path, tmp_path):
+    X, y = frame(mixes()), [float(row[4]) for row in mixes()[1:]]
+    estimator = lsgdr_native.AdaptiveSDR(1).fit(X, y)
+    inputs = [{"name": name, "levels": [], "unit": "", "means": [0]} for name in NEW[0][:4]]
+    inputs[3] |= {"levels": ["south", "north", "west"], "means": [0.25, 0.25]}
+    stored = {"inputs": inputs, "targets": [], "missing": "drop", "missing_words": None}
+    estimator.metadata_["command_line"] = stored
+    estimator.save(tmp_path / "first.lsgdr")
+    loaded = lsgdr_native.load(tmp_path / "first.lsgdr")
+    assert list(loaded.feature_names_in_) == list(X) and len(loaded.support_) == 5
+    for rows in (pd.read_csv(path), frame(NEW)):
+        np.testing.assert_allclose(loaded.transform(rows), estimator.transform(frame(NEW)))
+
+
 def test_an_output_can_be_read_again(model, path, tmp_path):
     first, second = tmp_path / "first.parquet", tmp_path / "second.tsv"
     assert succeed("predict", model, path, "-o", first).out == ""

@@ -3,12 +3,16 @@
 import csv
 import datetime
 import gzip
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
+import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 import pytest
+from scipy.io import savemat
 from tables import QUICK, as_text, fail, fit, mixes, with_column, write
 
 TABLE = mixes()
@@ -66,6 +70,21 @@ SPELLINGS = {
     "total": as_text([*TABLE, ["Total", "9", "9", "", "9"]]),
     "empty column": as_text([[*row, ""] for row in TABLE]),
     "upper case": as_text([[name.upper() for name in HEADER], *BODY]),
+    "remarks below": as_text([*TABLE, [], ["Source: the lab", " 2024"], ["n = 120"]]),
+    "padded remarks": as_text(
+        [*TABLE, ["Total", "9", "9", "", "9"], [""] * 5, ["Source", *[""] * 4]]
+    ),
+    "aligned": "".join("".join(f"{cell:>10}" for cell in row) + "\n" for row in TABLE),
+    "single spaces": as_text(TABLE, delimiter=" "),
+    "savetxt": "# " + as_text(with_numbers(lambda c: f"{float(c):.18e}"), delimiter=" "),
+    "savetxt with commas": "# " + as_text(with_numbers(lambda c: f"{float(c):.18e}")),
+    "row names": as_text(with_column(TABLE, "rownames", range(3, 3 + 7 * ROWS, 7))),
+    "short header": as_text([HEADER, *([3 * i + 1, *row] for i, row in enumerate(BODY))]),
+    "write.table": as_text(
+        [HEADER, *([f"car {i}", *row] for i, row in enumerate(BODY))], delimiter=" "
+    ),
+    "a delimiter after each row": as_text([HEADER, *([*row, ""] for row in BODY)]),
+    "a long cell": as_text(with_column(TABLE, "text", ["a\n" * 600_000, *[""] * (ROWS - 1)])),
     "line break in a name": as_text([["cement\n(kg)", *HEADER[1:]], *BODY]),
 }
 
@@ -86,6 +105,87 @@ def test_parquet_and_gzip(path, clean):
     assert_same(fit(packed, *QUICK), clean)
 
 
+def test_parquet_of_newer_types_with_a_pandas_index(path, clean):
+    table = pyarrow.csv.read_csv(write(path, TABLE))
+    table = table.set_column(3, "plant", table["plant"].cast(pa.string_view()))
+    table = table.append_column("__index_level_0__", [np.arange(ROWS) % 50])
+    table = table.append_column("half", [np.ones(ROWS, np.float16)])
+    packed = path.with_suffix(".parquet.gzip")
+    pyarrow.parquet.write_table(table, packed, compression="gzip")
+    found = fit(packed, *QUICK)
+    assert found["features"] == [*clean["features"], "half"]
+    np.testing.assert_allclose(np.array(found["components"])[:, :-1], clean["components"])
+
+
+def test_numpy_matlab_and_arff_files(path, clean):
+    X = np.array([[*row[:3], row[3] == "north", row[3] == "west", row[4]] for row in BODY], object)
+    np.save(path.with_suffix(".npy"), X := X.astype(float))
+    assert_same(fit(path.with_suffix(".npy"), *QUICK, target="V6"), clean)
+    savemat(path.with_suffix(".mat"), {"X": X[:, :5], "y": X[:, 5]})
+    assert_same(fit(path.with_suffix(".mat"), *QUICK, target="y"), clean)
+    kinds = ["real", "real", "real", "{north,south,west}", "real"]
+    header = "".join(f"@attribute {n} {kind}\n" for n, kind in zip(HEADER, kinds, strict=True))
+    path.with_suffix(".arff").write_text(f"@relation mixes\n{header}@data\n{as_text(BODY)}")
+    assert_same(fit(path.with_suffix(".arff"), *QUICK), clean)
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+@pytest.mark.parametrize("columns", [[0, 1, 2, 3, 4], [0, 1, 2, 4]])
+def test_a_table_without_a_header(suffix, columns, path):
+    table = [[row[j] for j in columns] for row in TABLE]
+    expected = fit(write(path, table), *QUICK)
+    path = write(path.with_suffix(suffix), table[1:])
+    if suffix == ".xlsx":
+        book = openpyxl.Workbook()
+        for row in table[1:]:
+            book.active.append(row)
+        book.save(path)
+    for target in ("strength", table[1][-1]):
+        assert "--no-header" in fail("fit", path, "-t", target)
+    assert_same(fit(path, *QUICK, "--no-header", target=f"V{len(columns)}"), expected)
+
+
+@pytest.mark.parametrize("names", [range(5), range(1100, 1600, 100)])
+def test_numbers_can_be_names(names, path, clean):
+    assert_same(fit(write(path, [list(names), *BODY]), *QUICK, target=names[-1]), clean)
+
+
+@pytest.mark.parametrize("rows", [[70], [70, 90], [ROWS - 1]])
+def test_an_open_quote_is_an_error_with_its_row(rows, path):
+    remarks = ["remark", *('"6 inch' if row in rows else "ok" for row in range(ROWS))]
+    path.write_text(
+        "".join(f"{','.join(r)},{end}\n" for r, end in zip(TABLE, remarks, strict=True))
+    )
+    message = fail("fit", path, "-t", "strength")
+    assert f"Row {rows[0] + 2} " in message and "quote" in message
+
+
+def test_an_error_leaves_the_process_with_status_1(path):
+    write(path, [*TABLE[:5], ["1", "2"], *BODY * 400])
+    command = [sys.executable, "-m", "lsgdr_native", "fit", path, "-t", "strength"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1)
+
+
+@pytest.mark.parametrize("marker", ["-200", "99999", "-1"])
+def test_a_number_that_seems_to_mark_gaps_gets_a_note(marker, path, clean):
+    write(
+        path, [HEADER, *([marker, *row[1:]] if i % 8 == 0 else row for i, row in enumerate(BODY))]
+    )
+    assert f"--na={marker}." in " ".join(fit(path, *QUICK)["notes"])
+    assert "--na" not in " ".join(clean["notes"])
+
+
+def test_many_incomplete_rows_are_filled_in_unless_told_otherwise(path):
+    table = [list(row) for row in TABLE]
+    for row in range(1, 31):  # No column lacks a fifth of its cells, but a quarter of the rows do.
+        table[row][row % 3] = ""
+    found = fit(write(path, table), *QUICK)
+    assert found["rows_used"] == ROWS and "lose 25% of the rows" in " ".join(found["notes"])
+    assert found["features"][:2] == ["cement", "cement is missing"]
+    assert fit(path, *QUICK, "--missing", "drop")["rows_used"] == ROWS - 30
+
+
 def test_workbook_with_notes_title_and_dates(tmp_path, clean):
     book = openpyxl.Workbook()
     book.active.append(["Notes on the trial"])
@@ -98,6 +198,9 @@ def test_workbook_with_notes_title_and_dates(tmp_path, clean):
     book.save(path)
     assert_same(fit(path, *QUICK), clean)
     assert "'Results'" in fail("fit", path, "-t", "strength", "--sheet", "Other")
+    sheet["D10"] = "=D9+1"
+    book.save(path)
+    assert "D10" in fail("fit", path, "-t", "strength")
     sheet["D10"] = "#DIV/0!"
     book.save(path)
     assert "Row 10 has '#DIV/0!' in column 'water'" in fail("fit", path, "-t", "strength")
@@ -121,7 +224,7 @@ def test_a_mark_that_could_be_either_is_asked_for(path):
     assert point == pytest.approx(1500, rel=0.05) and comma == pytest.approx(point / 1000)
 
 
-@pytest.mark.parametrize("cell", ["oops", "inf", "12 kg", "3,5", "1e999"])
+@pytest.mark.parametrize("cell", ["oops", "inf", "12 kg", "3,5", "1e999", "10²", "2₁"])
 @pytest.mark.parametrize("position", [1, 4])
 def test_a_stray_cell_is_an_error_with_its_row(cell, position, path):
     table = with_cell(40, position, cell)
@@ -234,6 +337,10 @@ def test_a_number_can_mark_missing_cells(path):
     [
         (TABLE, "strenght", "Did you mean 'strength'?"),
         ([["My title"], *TABLE], "zzz", "The columns are 'cement', 'water'"),
+        (list(zip(*TABLE, strict=True)), "strength", "Transpose it"),
+        (list(zip(*TABLE, strict=True)), "plant", "Transpose it"),
+        ([[",".join(row)] for row in TABLE], "strength", "inside quotes"),
+        ([*TABLE, [], ["1500", "180"]], "strength", "has 2 cells"),
         ([], "strength", "is empty"),
         ([HEADER], "strength", "no rows"),
         ([row[4:] for row in TABLE], "strength", "no column left"),
@@ -246,6 +353,8 @@ def test_errors_name_the_cause(table, target, words, path):
     assert words in fail("fit", write(path, table), "-t", target, *QUICK)
 
 
-@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx", "a.xls"])
+@pytest.mark.parametrize(
+    "name", ["a.parquet", "a.xlsx", "a.xls", "a.dta", "a.rda", "a.mat", "a.npy", "a.arff"]
+)
 def test_a_file_that_is_not_what_its_name_says(name, tmp_path):
     assert name in fail("fit", write(tmp_path / name, TABLE), "-t", "strength")

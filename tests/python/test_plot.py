@@ -148,3 +148,28 @@ def test_errors_name_the_cause(models, ax):
         plot.SummaryDisplay.from_estimator(models["adaptive"], X, Y[1:], ax=ax)
     with pytest.raises(ValueError, match="feature_names has 1 names"):
         plot.ImportanceDisplay.from_estimator(models["adaptive"], feature_names=["a"], ax=ax)
+
+
+def test_a_categorical_column_is_one_bar_and_its_loadings_stay_together(ax):
+    table = X.assign(kind=np.select([Y > 2, Y > 0], ["high", "middle"], "low"))
+    model = lsgdr_native.AdaptiveSDR(1).fit(table.iloc[:, 2:], Y)
+    plot.ImportanceDisplay.from_estimator(model, ax=ax)
+    assert len(ax.patches) == 3 and tick_texts(ax)[0] == "kind"
+    ax.clear()
+    plot.LoadingsDisplay.from_estimator(model, table.iloc[:, 2:], ax=ax)
+    assert [text[:5] for text in tick_texts(ax)[:2]] == ["kind="] * 2
+
+
+def test_many_loadings_are_a_curve_over_the_numbers_in_their_names(ax):
+    wavelengths = np.arange(1100, 1240, 2)
+    spectra = pd.DataFrame(RNG.normal(size=(300, 70)), columns=[f"nm{w}" for w in wavelengths])
+    model = SIR(1).fit(spectra, spectra @ np.sin(wavelengths / 20))
+    plot.LoadingsDisplay.from_estimator(model, ax=ax)
+    np.testing.assert_array_equal(ax.lines[-1].get_xydata().T, [wavelengths, model.components_[0]])
+    assert not plot.LoadingsDisplay.from_estimator(model, as_curve=False, ax=ax).as_curve
+
+
+def test_classes_that_print_alike_stay_apart(ax):
+    y = np.where(Y > 1, "a" * 30 + "1" + "z" * 30, "a" * 30 + "2" + "z" * 30)
+    plot.SummaryDisplay.from_estimator(SIR(1).fit(X, y), X, y, ax=ax)
+    assert len(set(tick_texts(ax))) == len(ax.collections) == 2

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from .._registry import load
+from .._summary.findings import encoding_of
 from .._tables.encoding import Encoded, Encoding
 from .._tables.names import counted, fold
 from ._encoder import Encoder
@@ -25,7 +26,7 @@ def run(options: Namespace) -> None:
     if suffix not in SUFFIXES:
         raise ValueError(f"--output {options.output} must end in one of {', '.join(SUFFIXES)}.")
     estimator = _load(options)
-    encoding = _encoding_of(estimator)
+    encoding = encoding_of(estimator)
     named = hasattr(estimator, "feature_names_in_")
     table = Table(options, encoding.names if named else [])
     if not named:
@@ -78,11 +79,6 @@ def _load(options: Namespace) -> Any:
     ):
         raise ValueError(f"{options.model} holds a model of {name}, which only predicts.")
     return estimator
-
-
-def _encoding_of(estimator: Any) -> Encoding:
-    means = getattr(estimator, "mean_", np.full(estimator.n_features_in_, np.nan))
-    return estimator._encoding or Encoding.of_numbers(estimator.encoded_names_, means.tolist())
 
 
 def _by_position(encoding: Encoding, table: Table) -> Encoding:

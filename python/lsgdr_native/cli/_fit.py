@@ -6,34 +6,15 @@ from argparse import Namespace
 from importlib import import_module
 from typing import Any
 
-import numpy as np
-
+from .._summary.findings import findings_of
+from .._summary.layout import Summary
 from ._methods import make_estimator
 from ._quality import held_out_quality
 from ._rows import Training
-from ._sections import as_text, sections
+from ._sections import sections
 from ._survey import Survey, survey
 from ._table import Table
 from ._writing import check_outputs, replacing
-
-# The fitted attributes that --json prints, for the estimators that have them.
-_ATTRIBUTES = (
-    "n_components",
-    "components",
-    "mean",
-    "eigenvalues",
-    "feature_importances",
-    "support",
-    "p_values",
-    "standard_errors",
-    "dimension_scores",
-    "dimension_p_values",
-    "is_dependent",
-    "dependence_p_value",
-    "sigma",
-    "lambda",
-    "cv_loss",
-)
 
 
 def run(options: Namespace) -> None:
@@ -60,7 +41,7 @@ def run(options: Namespace) -> None:
     if options.report:
         with replacing(options.report) as draft:
             draft.write_text(page, encoding="utf-8", errors="replace")
-    print(json.dumps(findings, allow_nan=False) if options.json else as_text(sections(findings)))
+    print(json.dumps(findings, allow_nan=False) if options.json else Summary(sections(findings)))
 
 
 def _fit(estimator: Any, training: Training, table: Table) -> None:
@@ -92,26 +73,15 @@ def _findings(
     estimator: Any, training: Training, found: Survey, options: Namespace
 ) -> dict[str, Any]:
     """The object that --json prints. The text and the report are made from it."""
-    findings = {
+    return {
         "data": str(options.data),
         "method": options.method,
-        "estimator": type(estimator).__name__,
-        "targets": [column.name for column in found.encoding.targets],
+        **findings_of(estimator),
         "classes": found.classes,
         "rows_read": found.rows,
         "rows_used": training.count,
         "rows_with_missing_inputs": training.rows_with_gaps,
         "streamed": training.is_streamed,
-        "features": found.encoding.features,
         "standard_deviations": training.deviations.tolist(),
         "n_components_given": isinstance(options.components, int),
     }
-    for name in _ATTRIBUTES:
-        if getattr(estimator, f"{name}_", None) is not None:
-            values = np.asarray(getattr(estimator, f"{name}_"))
-            if name in ("components", "standard_errors"):
-                values = values[: estimator.n_components_]
-            elif name in ("feature_importances", "support", "p_values"):  # For each feature.
-                values = estimator._vector(name.removeprefix("feature_")).astype(values.dtype)
-            findings[name] = np.ma.array(values, mask=~np.isfinite(values)).tolist()
-    return findings

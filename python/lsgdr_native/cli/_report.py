@@ -5,14 +5,15 @@ import io
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from html import escape
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import __version__, plot
+from .._summary.findings import Findings
+from .._summary.layout import Section, as_html, html_text
 from ._rows import Training
-from ._sections import Findings, Section, printable, sections
+from ._sections import sections
 
 _MOST_TARGETS = 4
 _STYLE = """
@@ -50,11 +51,11 @@ def page(found: Findings, estimator: Any, training: Training) -> str:
         *_row_pictures(found, estimator, training),
         *_model_pictures(found, estimator, training),
     ]
-    body = [_section(overview, [], "h1")]
+    body = [as_html(overview, "h1")]
     for part in parts:
         figures = [_figure(picture) for picture in pictures if picture.section == part.key]
         if part.sentences or figures:
-            body.append(_section(part, figures, "h2"))
+            body.append(as_html(part, "h2", tuple(figures)))
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -62,7 +63,7 @@ def page(found: Findings, estimator: Any, training: Training) -> str:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{_text(overview.title)}</title>
+<title>{html_text(overview.title)}</title>
 <style>{_STYLE}</style>
 </head>
 <body>
@@ -70,28 +71,6 @@ def page(found: Findings, estimator: Any, training: Training) -> str:
 </body>
 </html>
 """
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
-
-
-def _section(section: Section, figures: list[str], heading: str) -> str:
-    lines = [f"<{heading}>{_text(section.title)}</{heading}>"]
-    if section.is_list:
-        lines += ["<ul>", *(f"<li>{_text(item)}</li>" for item in section.sentences), "</ul>"]
-    else:
-        lines += [f"<p>{_text(sentence)}</p>" for sentence in section.sentences]
-    lines.append('<div class="exhibits">')
-    if section.columns:
-        head = "".join(f'<th scope="col">{_text(title)}</th>' for title in section.columns)
-        alone = " alone" if len(figures) > 1 else ""
-        lines.append(f'<div class="table{alone}"><table><thead><tr>{head}</tr></thead><tbody>')
-        for name, *cells in zip(*section.columns.values(), strict=True):
-            row = "".join(f"<td>{_text(cell)}</td>" for cell in cells)
-            lines.append(f'<tr><th scope="row">{_text(name)}</th>{row}</tr>')
-        lines.append("</tbody></table></div>")
-    return "\n".join(["<section>", *lines, *figures, "</div></section>", ""])
 
 
 def _figure(picture: _Picture) -> str:
@@ -107,7 +86,7 @@ def _figure(picture: _Picture) -> str:
         picture.draw(ax=figure.add_subplot())
         figure.savefig(stream, format="svg", dpi=150, metadata={"Date": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(stream.getvalue()).decode()}"
-    sentence = _text(picture.sentence)
+    sentence = html_text(picture.sentence)
     return (
         f'<figure><img src="{source}" alt="{sentence}"><figcaption>{sentence}</figcaption></figure>'
     )
@@ -142,22 +121,21 @@ def _row_pictures(found: Findings, estimator: Any, training: Training) -> Iterat
 
 
 def _model_pictures(found: Findings, estimator: Any, training: Training) -> Iterator[_Picture]:
-    def drawn(display: Any, *arguments: Any, named: bool = True) -> Callable[..., Any]:
-        names = {"feature_names": found["features"]} if named else {}
-        return partial(display.from_estimator, estimator, *arguments, **names)
+    def drawn(display: Any, *arguments: Any) -> Callable[..., Any]:
+        return partial(display.from_estimator, estimator, *arguments)
 
-    X = training.held.X
+    X = training.encoded(training.held).X
     if "dimension_scores" in found:
         yield _Picture(
             "dimension",
-            drawn(plot.DimensionDisplay, named=False),
+            drawn(plot.DimensionDisplay),
             "The criterion weighs fit against complexity for each number of directions: the"
             " deeper the dip, the clearer the choice.",
         )
     if "components" in found:
         yield _Picture(
             "dimension",
-            drawn(plot.SpectrumDisplay, named=False),
+            drawn(plot.SpectrumDisplay),
             "Each bar shows how strongly the target varies along a direction, strongest first.",
         )
     if found.get("components"):

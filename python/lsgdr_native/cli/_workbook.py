@@ -60,7 +60,8 @@ def _read_sheet(path: Path, options: Namespace, wanted: set[str]) -> tuple[list[
         if not sheets:
             raise ValueError(f"--sheet must be one of {listed(book.sheetnames)}.")
         sheet = max(sheets, key=score)
-        rows, blanks = [], set()
+        rows = []
+        blanks: set[str] = set()
         for row in sheet.iter_rows():
             rows.append([cell.value for cell in row])
             # A formula that gave "" has the type of text. A cell that is absent has no place.

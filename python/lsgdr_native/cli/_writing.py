@@ -161,7 +161,7 @@ def _write_workbook(
         if value is None or value == "":
             return None
         if isinstance(value, int | Decimal):
-            if abs(value) >= EXACT_BELOW:
+            if abs(float(value)) >= EXACT_BELOW:
                 return text_cell(str(value))
             return value if isinstance(value, int) else float(value)
         if isinstance(value, float) and math.isfinite(value):

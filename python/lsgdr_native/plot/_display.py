@@ -54,13 +54,12 @@ def label(name: Any) -> str:
     return text.replace("$", r"\$")
 
 
-def input_names(estimator: Any, feature_names: Names) -> np.ndarray:
-    count = estimator.n_features_in_
-    if feature_names is None:
-        feature_names = getattr(estimator, "feature_names_in_", [f"x{j}" for j in range(count)])
-    if len(feature_names) != count:
-        raise ValueError(f"feature_names has {len(feature_names)} names, but must have {count}.")
-    return np.array(feature_names, object)
+def input_names(estimator: Any, feature_names: Names, own: Names = None) -> np.ndarray:
+    """The caller's names, or else the estimator's ``own``: by default those of its features."""
+    own = estimator.encoded_names_ if own is None else own
+    if feature_names is not None and len(feature_names) != len(own):
+        raise ValueError(f"feature_names has {len(feature_names)} names, but must have {len(own)}.")
+    return np.array(own if feature_names is None else feature_names, object)
 
 
 def largest(values: np.ndarray, max_features: int) -> np.ndarray:

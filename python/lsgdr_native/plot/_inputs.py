@@ -1,5 +1,6 @@
 """Pictures with a line for each input."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,8 @@ from matplotlib.axes import Axes
 from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
+from .._columns import check_x
+from .._summary.findings import encoding_of
 from ._display import (
     BLUE,
     COLOURS,
@@ -25,17 +28,34 @@ from ._display import (
 
 _NORMAL_95 = 1.96
 _MARKERS = "osD^"
+_CURVE_FROM = 60  # Inputs in use. Fewer get a line each.
 
 
 def _deviations(estimator: Any, X: Any) -> np.ndarray:
-    """The standard deviation of each column of X, or ones without X."""
-    count = estimator.n_features_in_
+    """The standard deviation of each feature in X, or ones without X."""
     if X is None:
-        return np.ones(count)
-    variances = StandardScaler(with_mean=not sparse.issparse(X)).fit(X).var_
-    if len(variances) != count:
+        return np.ones(estimator._model.features)
+    features = check_x(estimator, X, reset=False) if estimator._encoding else X
+    variances = StandardScaler(with_mean=not sparse.issparse(features)).fit(features).var_
+    if len(variances) != (count := estimator._model.features):
         raise ValueError(f"X has {len(variances)} columns, but must have {count}.")
     return np.sqrt(variances)
+
+
+def _of_inputs(estimator: Any, name: str) -> np.ndarray | None:
+    """An attribute with an entry for each of the user's columns, however many features it has."""
+    values, encoding = getattr(estimator, f"{name}_", None), estimator._encoding
+    is_split = values is not None and encoding and not encoding.whole_inputs
+    return encoding.gather(name, values) if is_split else values
+
+
+def _positions(names: np.ndarray) -> np.ndarray | None:
+    """The numbers in names such as "nm1100", if they rise or fall from column to column."""
+    found = [re.findall(r"\d+(?:\.\d+)?", str(name)) for name in names]
+    if any(len(numbers) != 1 for numbers in found):
+        return None
+    positions = np.array(found, float).ravel()
+    return positions if abs(np.sign(np.diff(positions)).sum()) == len(names) - 1 else None
 
 
 def _leading(sizes: np.ndarray, max_features: int) -> np.ndarray:
@@ -60,7 +80,7 @@ class LoadingsDisplay(Display):
     loadings, errors : ndarray of shape (len(directions), d)
         ``errors`` are standard errors, or None.
     importances : ndarray of shape (d,)
-        They order the inputs that are shown.
+        Of the input that each loading belongs to. They order those that are shown.
     """
 
     loadings: np.ndarray
@@ -70,6 +90,7 @@ class LoadingsDisplay(Display):
     importances: np.ndarray
     is_standardized: bool = False
     max_features: int = 20
+    as_curve: bool = False
 
     @classmethod
     def from_estimator(
@@ -80,12 +101,14 @@ class LoadingsDisplay(Display):
         directions: int | Sequence[int] | None = None,
         feature_names: Names = None,
         max_features: int = 20,
+        as_curve: bool | None = None,
         ax: Axes | None = None,
     ) -> "LoadingsDisplay":
         """Draw up to four ``directions``, for the inputs with the largest loadings.
 
         With X, loadings are for one standard deviation of each input, and so can be compared.
-        Without it, they are ``components_``.
+        Without it, they are ``components_``. ``as_curve`` draws every column in its order, as suits
+        spectra; by default it does if 60 or more inputs are in use and all are numbers.
         """
         components = fitted(estimator, "components_", "an estimator that finds directions")
         chosen = check_directions(estimator, directions, len(_MARKERS))
@@ -94,18 +117,53 @@ class LoadingsDisplay(Display):
         errors = None if errors is None else errors[chosen] * scale
         names = input_names(estimator, feature_names)
         loadings = components[chosen] * scale
+        encoding = encoding_of(estimator)
+        if as_curve is None:
+            as_curve = encoding.is_numeric and loadings.any(axis=0).sum() >= _CURVE_FROM
+        importances = np.asarray(_of_inputs(estimator, "feature_importances"))
         return cls(
             loadings,
             errors,
             chosen,
             names,
-            estimator.feature_importances_,
+            importances[encoding.owners],
             X is not None,
             max_features,
+            bool(as_curve),
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        shown = _leading(np.abs(self.loadings).max(axis=0), self.max_features)
+        unit = "standard deviation" if self.is_standardized else "unit"
+        title = f"loading per {unit}{'' if self.errors is None else ', with 95% interval'}"
+        (self._draw_curves if self.as_curve else self._draw_points)(ax, title)
+        if self.directions != [0]:  # Above the frame, where it hides no interval.
+            ax.legend(
+                loc="lower left",
+                bbox_to_anchor=(0, 1),
+                ncols=2,
+                frameon=False,
+                fontsize="small",
+                borderaxespad=0,
+                handletextpad=0.3,
+                columnspacing=1,
+            )
+
+    def _draw_curves(self, ax: Axes, title: str) -> None:
+        positions = _positions(self.feature_names)
+        x = np.arange(len(self.feature_names)) if positions is None else positions
+        ax.axhline(0, color=GREY, linewidth=1)
+        for index, direction in enumerate(self.directions):
+            curve, colour = self.loadings[index], COLOURS[index]
+            ax.plot(x, curve, color=colour, linewidth=1.2, label=f"direction {direction + 1}")
+            if self.errors is not None:
+                reach = _NORMAL_95 * self.errors[index]
+                ax.fill_between(x, curve - reach, curve + reach, color=colour, alpha=0.2, lw=0)
+        first, last = map(label, self.feature_names[[0, -1]])
+        ax.set(xlabel=f"column, from {first} to {last}", ylabel=title)
+        ax.margins(x=0.01)
+
+    def _draw_points(self, ax: Axes, title: str) -> None:
+        shown = np.sort(_leading(np.abs(self.loadings).max(axis=0), self.max_features))
         shown = shown[largest(self.importances[shown], len(shown))]
         count = len(self.directions)
         for line in range(0, len(shown), 2):
@@ -122,24 +180,12 @@ class LoadingsDisplay(Display):
                 label=f"direction {direction + 1}",
             )
         _label_lines(ax, self.feature_names, shown)
-        unit = "standard deviation" if self.is_standardized else "unit"
-        ax.set_xlabel(f"loading per {unit}{'' if self.errors is None else ', with 95% interval'}")
-        if self.directions != [0]:  # Above the frame, where it hides no interval.
-            ax.legend(
-                loc="lower left",
-                bbox_to_anchor=(0, 1),
-                ncols=2,
-                frameon=False,
-                fontsize="small",
-                borderaxespad=0,
-                handletextpad=0.3,
-                columnspacing=1,
-            )
+        ax.set_xlabel(title)
 
 
 @dataclass(eq=False)
 class ImportanceDisplay(Display):
-    """The inputs, ranked. Those that the estimator dropped are grey.
+    """The inputs, ranked, a categorical column as one. Those that the estimator dropped are grey.
 
     Attributes
     ----------
@@ -161,11 +207,12 @@ class ImportanceDisplay(Display):
         max_features: int = 20,
         ax: Axes | None = None,
     ) -> "ImportanceDisplay":
-        importances = fitted(
-            estimator, "feature_importances_", "an estimator that finds directions"
+        fitted(estimator, "feature_importances_", "an estimator that finds directions")
+        importances, support = (
+            _of_inputs(estimator, n) for n in ("feature_importances", "support")
         )
-        names = input_names(estimator, feature_names)
-        return cls(importances, getattr(estimator, "support_", None), names, max_features).plot(ax)
+        names = input_names(estimator, feature_names, encoding_of(estimator).names)
+        return cls(np.asarray(importances), support, names, max_features).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         shown = _leading(self.importances, self.max_features)

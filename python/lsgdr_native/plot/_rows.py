@@ -160,9 +160,15 @@ class _PointDisplay(Display):
 def _class_groups(y: np.ndarray) -> dict[str, np.ndarray]:
     classes, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
     common = np.sort(np.argsort(-counts, kind="stable")[:_MOST_CLASSES])
-    groups = {label(classes[code]): np.flatnonzero(codes == code) for code in common}
+    named = [(label(classes[code]), codes == code) for code in common]
     if len(common) < len(classes):
-        groups[f"{len(classes) - len(common)} others"] = np.flatnonzero(~np.isin(codes, common))
+        named.append((f"{len(classes) - len(common)} others", ~np.isin(codes, common)))
+    groups: dict[str, np.ndarray] = {}
+    for name, members in named:  # Labels may print alike, once they are shortened.
+        variants = (
+            f"{name} ({number})" if number > 1 else name for number in range(1, len(named) + 1)
+        )
+        groups[next(v for v in variants if v not in groups)] = np.flatnonzero(members)
     return groups
 
 
@@ -184,7 +190,7 @@ def _draw_quantiles(ax: Axes, z: np.ndarray, y: np.ndarray) -> None:
 def _class_name(value: Any) -> str:
     if value is None or str(value) in ("nan", "<NA>") or value == -1:
         return _UNLABELLED
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return str(value).removesuffix(".0" if isinstance(value, float) else "")
 
 
 class SummaryDisplay(_PointDisplay):

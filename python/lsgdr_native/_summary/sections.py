@@ -1,0 +1,161 @@
+"""The findings of a fit as sentences and tables."""
+
+import numpy as np
+
+from .._tables.names import counted
+from .findings import Findings
+from .layout import Section, formatted
+
+_MOST_INPUTS = 20
+_MOST_DIRECTIONS = 8
+_MOST_CLASSES = 8
+_SUFFICIENT = 0.95  # Directions that keep less of the skill get a caution.
+
+
+def sections(found: Findings, rows: str = "") -> list[Section]:
+    """``rows`` says what was fitted to, if there is more to say than their number."""
+    parts = [_overview(found, rows)]
+    if cautions := _cautions(found):
+        parts.append(Section("cautions", "Cautions", cautions, is_list=True))
+    if "n_components" in found:
+        parts.append(_dimension(found) if "components" in found else _coordinates(found))
+    if found.get("components"):
+        parts += [_directions(found), _ranking(found)]
+    elif "cv_loss" in found and "n_components" not in found:
+        parts.append(_tuning(found))
+    return parts
+
+
+def _p_value(p: float | None) -> str:
+    return "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def _overview(found: Findings, rows: str) -> Section:
+    has_target = found["estimator"] != "LSLDG"
+    target = ", ".join(found["targets"]) or ("The target" if has_target else "The density")
+    if found["classes"]:
+        shown = ", ".join(map(str, found["classes"][:_MOST_CLASSES]))
+        shown += ", ..." if len(found["classes"]) > _MOST_CLASSES else ""
+        target += f" ({len(found['classes'])} classes: {shown})"
+    rows = rows or (found["rows_used"] and counted(found["rows_used"], "row"))
+    sentence = f"{found['estimator']}{f' on {rows}' if rows else ''}."
+    if "converged" in found:
+        sentence += " The fit converged." if found["converged"] else " The fit did not converge."
+    if "law" in found:
+        sentence += f" The target's law given the directions: {found['law']}."
+    title = f"{target} against {counted(len(found['inputs']), 'input')}"
+    return Section("overview", title, [sentence])
+
+
+def _cautions(found: Findings) -> list[str]:
+    cautions = [*found["cautions"], *found.get("fallbacks", ())]
+    if found.get("sufficiency", 1) < _SUFFICIENT:
+        cautions.append(
+            f"The directions keep only {found['sufficiency']:.0%} of the model's held-out skill, so"
+            " their picture leaves something out. Predictions use more than the directions."
+        )
+    return list(dict.fromkeys(cautions))
+
+
+def _coordinates(found: Findings) -> Section:
+    k = found["n_components"]
+    return Section(
+        "dimension",
+        f"Diffusion coordinates: k = {k}",
+        ["The nearer its eigenvalue is to 1, the more slowly a coordinate varies."],
+        {
+            "coordinate": formatted(range(1, k + 1), "d"),
+            "eigenvalue": formatted(found["eigenvalues"], ".4f"),
+        },
+    )
+
+
+def _dimension(found: Findings) -> Section:
+    k, eigenvalues = found["n_components"], np.array(found["eigenvalues"], float)
+    scores, tests = found.get("dimension_scores"), found.get("dimension_p_values")
+    last = min(max(k + 2, 4), max(len(scores) - 1, k) if scores else len(eigenvalues))
+    ks = range(0 if scores or tests else 1, last + 1)
+
+    def for_each_k(values: list[float]) -> list[float | None]:
+        return [values[i] if i < len(values) else None for i in ks]
+
+    how = "As it was given." if found["n_components_given"] else "Chosen from the data."
+    columns = {"k": [f"{i}{' *' if i == k else ''}" for i in ks]}
+    if scores:
+        how += " The lowest criterion is best."
+        columns["criterion"] = formatted(
+            for_each_k(scores), ".1f" if np.ptp(scores) > 10 else ".4f"
+        )
+    if tests:
+        how += " A small p-value says that k directions are not enough."
+        columns["p-value"] = [_p_value(p) for p in for_each_k(tests)]
+    shares = np.cumsum([0, *np.abs(eigenvalues)]) / (np.abs(eigenvalues).sum() or 1)
+    columns["eigenvalue"] = formatted([eigenvalues[i - 1] if i else None for i in ks], ".3g")
+    columns["share so far"] = formatted(shares[ks], ".1%")
+    sentences = [how]
+    if "is_dependent" in found:
+        verdict = "depends" if found["is_dependent"] else "shows no sign of depending"
+        p = _p_value(found["dependence_p_value"])
+        sentences.append(f"The target {verdict} on the inputs (p-value {p}).")
+    if found.get("sufficiency", 0) >= _SUFFICIENT:
+        sentences.append(f"They keep {found['sufficiency']:.0%} of the model's held-out skill.")
+    return Section("dimension", f"Directions that matter: k = {k}", sentences, columns)
+
+
+def _ranked(found: Findings) -> list[Findings]:
+    """By importance. Dropped inputs have none, so their p-values order them."""
+    return sorted(
+        found["inputs"], key=lambda entry: (-entry["importance"], entry.get("p_value") or 0)
+    )
+
+
+def _only_first(shown: int, of: int, noun: str) -> str:
+    return f" These are the first {shown} of {of:,} {noun}." if shown < of else ""
+
+
+def _directions(found: Findings) -> Section:
+    deviations = np.array(found["standard_deviations"] or [1] * len(found["features"]))
+    loadings = np.array(found["components"]) * deviations
+    inputs = [entry for entry in _ranked(found) if loadings[:, entry["features"]].any()]
+    involved = [j for entry in inputs for j in entry["features"]]
+    shown = involved[:_MOST_INPUTS]
+    columns = {"input": [found["features"][j] for j in shown]}
+    for i, direction in enumerate(loadings[:_MOST_DIRECTIONS]):
+        cells = formatted(direction[shown], ".3f" if found["standard_deviations"] else ".3g")
+        if "standard_errors" in found:
+            errors = np.array(found["standard_errors"][i], float) * deviations
+            cells = [f"{cell} ({errors[j]:.3f})" for cell, j in zip(cells, shown, strict=True)]
+        columns[f"direction {i + 1}"] = cells
+    unit = "standard deviation" if found["standard_deviations"] else "unit"
+    sentence = f"Loadings for one {unit} of each input"
+    sentence += ", with standard errors." if "standard_errors" in found else "."
+    if others := len(found["inputs"]) - len(inputs):
+        sentence += f" They are zero for {counted(others, 'other input')}."
+    sentence += _only_first(len(shown), len(involved), "loadings")
+    sentence += _only_first(len(columns) - 1, len(loadings), "directions")
+    return Section("directions", "What the directions are made of", [sentence], columns)
+
+
+def _ranking(found: Findings) -> Section:
+    shown = _ranked(found)[:_MOST_INPUTS]
+    columns = {
+        "input": [entry["name"] for entry in shown],
+        "importance": formatted([entry["importance"] for entry in shown], ".1%"),
+    }
+    if "p_values" in found:
+        columns["p-value"] = [_p_value(entry["p_value"]) for entry in shown]
+    if "support" in found:
+        columns["kept"] = ["yes" if entry["support"] else "no" for entry in shown]
+    sentence = "Each input's share of the dependence."
+    sentence += _only_first(len(shown), len(found["inputs"]), "inputs")
+    return Section("ranking", "Inputs, ranked", [sentence], columns)
+
+
+def _tuning(found: Findings) -> Section:
+    shown = np.argsort(found["cv_loss"], kind="stable")[:_MOST_INPUTS]
+    columns = {"input": [found["features"][j] for j in shown]}
+    for title, name in (("width", "sigma"), ("penalty", "lambda"), ("held-out loss", "cv_loss")):
+        columns[title] = formatted([found[name][j] for j in shown], ".3g")
+    sentence = "The further a loss is below zero, the steeper the gradient along that input."
+    sentence += _only_first(len(shown), len(found["features"]), "inputs")
+    return Section("tuning", "The gradient for each input", [sentence], columns)

@@ -1,0 +1,130 @@
+"""y, weights and groups as users have them, and their pairing with the rows of X."""
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import lsgdr_native
+from lsgdr_native import GradientLearningRegressor, KernelClassifier, KernelRegressor
+from lsgdr_native._inputs import code_groups
+from lsgdr_native.classic import SIR
+
+RANDOM = np.random.default_rng(0)
+X = pd.DataFrame(RANDOM.standard_normal((240, 3)), columns=list("abc"))
+Y = X.a - X.b + 0.1 * RANDOM.standard_normal(len(X))
+SMALL = {"learn_scales": False, "n_centers": 20}
+
+REORDERINGS = {
+    "shuffle": lambda d: d.shuffle("key"),
+    "set_index": lambda d: d.set_index("key"),
+    "merge": lambda d: d.merge(
+        dd.from_pandas(pd.DataFrame({"key": range(40), "more": 1}), npartitions=3), on="key"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", REORDERINGS)
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_columns_of_a_reordered_dask_frame_stay_paired(name):
+    table = X.assign(y=Y, w=1 + X.index % 3, key=RANDOM.integers(0, 40, len(X)))
+    expected = KernelRegressor(**SMALL).fit(X, Y, table.w)
+    with dask.config.set(scheduler="threads"):
+        lazy = REORDERINGS[name](dd.from_pandas(table, npartitions=4))
+        model = KernelRegressor(**SMALL).fit(lazy[list(X)], lazy.y, lazy.w)
+        score = model.score(lazy[list(X)], lazy.y, lazy.w)
+    assert_allclose(model.predict(X), expected.predict(X), atol=1e-7)
+    assert score == pytest.approx(expected.score(X, Y, table.w))
+
+
+def test_a_target_from_outside_a_shuffle_gets_a_warning():
+    lazy = dd.from_pandas(X.assign(y=Y), npartitions=3).shuffle("c")
+    with dask.config.set(scheduler="sync"), pytest.warns(UserWarning, match="same shuffle"):
+        SIR(1).fit(lazy[list(X)], Y)
+
+
+def test_an_index_in_another_order_gets_a_warning():
+    with pytest.warns(UserWarning, match=r"y\.loc\[X\.index\]"):
+        model = SIR(1).fit(X, Y[::-1])
+    assert_array_equal(model.components_, SIR(1).fit(X, Y.to_numpy()[::-1]).components_)
+
+
+def test_missing_targets_are_refused_in_every_form():
+    labels = pa.array(["u", "v", None] * 80).dictionary_encode()
+    days = pd.Series(pd.to_datetime([1, 5, None] * 80, unit="D"))
+    for y in (labels, pa.chunked_array([labels]), pa.table({"y": labels}), days, days - days[0]):
+        with pytest.raises(ValueError, match="y is missing in row 2"):
+            SIR(1).fit(X, y)
+
+
+CODES = pd.qcut(Y, 12, labels=False)
+CATEGORIES = {
+    "intervals": pd.qcut(Y, 12),
+    "fractions": (CODES / 4).astype("category"),
+    "pandas frame": CODES.astype("category").to_frame(),
+    "polars": pl.Series(CODES.map("{:02}".format).tolist(), dtype=pl.Categorical),
+    "arrow frame": pa.table({"y": pa.array(CODES).dictionary_encode()}),
+}
+
+
+@pytest.mark.parametrize("name", CATEGORIES)
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.filterwarnings("ignore:A column-vector y")
+def test_a_categorical_type_means_classes(name, lazy):
+    with dask.config.set(scheduler="sync"):
+        model = SIR(1).fit(dd.from_pandas(X, npartitions=3) if lazy else X, CATEGORIES[name])
+    assert len(model.classes_) == 12
+    assert_allclose(model.components_, SIR(1, target_type="classes").fit(X, CODES).components_)
+
+
+@pytest.mark.parametrize("y", [pd.qcut(Y, 3), (np.sign(Y) / 4).astype("category")])
+def test_a_classifier_of_intervals_or_fractions_scores_and_saves(y, tmp_path):
+    model = KernelClassifier(**SMALL).fit(X, y)
+    assert model.score(X, y) == np.mean(model.predict(X) == y) > 0.85
+    model.save(tmp_path / "a")
+    assert lsgdr_native.load(tmp_path / "a").score(X, y) == model.score(X, y)
+
+
+def test_a_gradient_of_several_outputs_on_dask():
+    rows = X.to_numpy()[:40]
+    model = GradientLearningRegressor(1).fit(rows, np.c_[Y[:40], rows[:, 2]])
+    lazy = model.gradient(da.from_array(rows, (15, 2)))
+    assert lazy.shape == (40, 2, 3)
+    assert_allclose(lazy.compute(scheduler="sync"), model.gradient(rows), atol=1e-12)
+
+
+def test_censored_times_are_refused_where_they_mean_nothing():
+    with pytest.raises(ValueError, match="SDRSurvival"):
+        KernelRegressor().fit(X, np.rec.fromarrays([Y > 0, np.exp(Y)]))
+
+
+def test_equal_group_labels_get_equal_codes_whatever_their_type():
+    for labels in (
+        [3, -1, 3, 2**60],
+        [3, -1.0, 3, 0.5],
+        list("abac"),
+        pd.to_datetime([1, 10**9, 1, 10**12]),
+    ):
+        codes = code_groups(labels, 4)
+        assert codes[0] == codes[2] and len(set(codes)) == 3 and codes.max() < 2**53
+        assert code_groups(pd.Series(labels)[:2].astype("category"), 2).tolist() == [*codes[:2]]
+    assert code_groups([3, -1], 2).tolist() == code_groups([3.0, -1.0], 2).tolist()
+    for labels in (["a", None], [1, np.nan], pd.array([1, None]), pl.Series(["a", None])):
+        with pytest.raises(ValueError, match="groups is missing in row 1"):
+            code_groups(labels, 2)
+
+
+def test_a_large_batch_gives_the_same_on_any_threads_and_names_a_late_gap():
+    model = KernelRegressor(**SMALL).fit(X.to_numpy(), Y)
+    rows = np.tile(X, (200, 1))
+    one, two = (model.set_params(n_jobs=n_jobs).predict(rows) for n_jobs in (1, 2))
+    assert_array_equal(one, two)
+    assert_allclose(one, np.tile(model.predict(X.to_numpy()), 200), atol=1e-12)
+    rows[40_000, 2] = np.nan
+    with pytest.raises(ValueError, match="NaN in row 40000, column 2"):
+        model.predict(rows)
