@@ -19,6 +19,7 @@ MISSING_WORDS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
 
 _SNIFFED_CELLS = 50_000
 _FEW_LABELS = 10
+_INVISIBLE = re.compile("[\0\u200b\ufeff]")
 _CURRENCY = "[$€£¥₹]"
 _UNIT = (
     rf"^[-+(]?(?P<before>{_CURRENCY})? ?-?[\d.,' ]*\d"
@@ -143,7 +144,7 @@ def sniff_decimal(
 
 def _label(text: str) -> str:
     """One spelling for a label that programs save in several."""
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
     if text.lower() in ("true", "false"):
         return text.lower()
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", text)

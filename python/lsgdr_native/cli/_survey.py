@@ -267,7 +267,7 @@ def _note_spellings(table: Table, name: str, levels: dict[str, float]) -> None:
     """Case can matter, as in the genotypes Aa and aa, so such labels are not merged."""
     first: dict[str, str] = {}
     for level in levels:
-        if (other := first.setdefault(fold(level), level)) != level:
+        if (other := first.setdefault(fold(level).rstrip("."), level)) != level:
             table.note(
                 f"Column {name!r} has both {other!r} and {level!r}, which count as different."
             )
