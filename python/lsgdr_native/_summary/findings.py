@@ -12,6 +12,7 @@ Findings = dict[str, Any]
 # The fitted attributes, for the estimators that have them.
 _ATTRIBUTES = (
     "n_components",
+    "n_components_range",
     "components",
     "mean",
     "eigenvalues",

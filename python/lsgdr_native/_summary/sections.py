@@ -49,6 +49,9 @@ def _overview(found: Findings, rows: str) -> Section:
 
 def _cautions(found: Findings) -> list[str]:
     cautions = [*found["cautions"], *found.get("fallbacks", ())]
+    fewest, most = found.get("n_components_range", (0, 0))
+    if fewest < most and not found["n_components_given"]:
+        cautions.append(f"k is in doubt: the data allows from {fewest} to {most} directions.")
     if found.get("sufficiency", 1) < _SUFFICIENT:
         cautions.append(
             f"The directions keep only {found['sufficiency']:.0%} of the model's held-out skill, so"
