@@ -68,6 +68,15 @@ def _is_dask(X: Any) -> bool:
     return "dask" in sys.modules and hasattr(X, "__dask_graph__")
 
 
+def in_memory(rows: Rows) -> Rows:
+    """The same rows. If X is a Dask collection they are computed, together so as to stay paired."""
+    if not _is_dask(rows.X):
+        return rows
+    from ._dask import computed
+
+    return computed(rows)
+
+
 class CoreEstimator(BaseEstimator):
     """An estimator whose fitted state is one immutable model of the core.
 
@@ -127,7 +136,14 @@ class CoreEstimator(BaseEstimator):
     def _preparing(X: Any, y: Any, sample_weight: Any, **extras: Any) -> Prepare:
         """What `_fit` takes. The ``extras`` are ``groups`` or ``gradients``, and may be None."""
         given = {name: values for name, values in extras.items() if values is not None}
-        return lambda draft: draft._prepare(X, y, sample_weight, **given)
+
+        def prepare(draft: CoreEstimator) -> tuple[_core.Data, TargetCoding]:
+            rows = Rows(X, y, sample_weight, given)
+            if not isinstance(draft, ScalableEstimator):
+                rows = in_memory(rows)
+            return draft._prepare(*rows[:3], **rows.extras)
+
+        return prepare
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any, **extras: Any
@@ -197,6 +213,8 @@ class CoreEstimator(BaseEstimator):
 
             return map_rows(self, X, function, *columns)
         X = check_x(self, X, reset=False)
+        if not columns:
+            return map_slices(self, X, function)
         arrays = [as_target_array(column) for column in columns]
         for array in arrays:
             if len(array) != X.shape[0]:

@@ -19,23 +19,32 @@ _SLICE_ROWS = 192, 12_288  # Multiples of the core's tiles.
 def map_slices(estimator: Any, X: Any, function: Callable[..., Array], *columns: Array) -> Array:
     """``function(model, rows, *columns)`` for checked features X."""
     least, most = _SLICE_ROWS
-    rows = X.shape[0]
-    step = rows
+    step = rows = X.shape[0]
     if rows > least:
         width = X.shape[1] if isinstance(X, np.ndarray) else X.nnz // rows + 1
         step = min(max(_SLICE_CELLS // width // least, 1) * least, most)
-
-    def apply(start: int) -> Array:
-        parts = (X, *columns) if rows <= step else [a[start : start + step] for a in (X, *columns)]
-        try:
-            return function(estimator._model, to_table(parts[0]), *parts[1:])
-        except ValueError as error:
-            explain_bad_cell(error, estimator, start)
-            raise
-
-    first = apply(0)
     if rows <= step:
-        return first
+        return _apply(estimator, function, 0, X, *columns)
+    return _apply_in_slices(estimator, function, step, (X, *columns))
+
+
+def _apply(
+    estimator: Any, function: Callable[..., Array], start: int, X: Any, *more: Array
+) -> Array:
+    try:
+        return function(estimator._model, to_table(X), *more)
+    except ValueError as error:
+        explain_bad_cell(error, estimator, start)
+        raise
+
+
+def _apply_in_slices(
+    estimator: Any, function: Callable[..., Array], step: int, arrays: tuple[Any, ...]
+) -> Array:
+    def apply(start: int) -> Array:
+        return _apply(estimator, function, start, *(a[start : start + step] for a in arrays))
+
+    rows, first = arrays[0].shape[0], apply(0)
     result = np.empty((rows, *first.shape[1:]), first.dtype)
     result[:step] = first
 

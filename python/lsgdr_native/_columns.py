@@ -40,6 +40,8 @@ def _is_from(X: Any, library: str, *types: str) -> bool:
 
 def _labels(X: Any) -> list[Any] | None:
     """A frame's column labels, of any type."""
+    if _is_from(X, "polars", "LazyFrame"):
+        raise ValueError("X is a Polars LazyFrame, but must have its rows: pass X.collect().")
     labels = getattr(X, "column_names", None) or getattr(X, "columns", None)
     return None if labels is None else list(labels)
 

@@ -1,6 +1,7 @@
 """Dask arrays and frames. Workers run the core on their own rows, and only sums travel."""
 
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
@@ -80,6 +81,23 @@ def map_rows(estimator: Any, X: Any, function: Callable[..., Array], *columns: A
         for block, rows in zip(blocks, lengths, strict=True)
     ]
     return da.concatenate(parts, allow_unknown_chunksizes=True)
+
+
+def computed(rows: Rows) -> Rows:
+    columns = {"y": rows.y, "sample_weight": rows.sample_weight, **rows.extras}
+    (blocks,) = compute(_paired_blocks(rows.X, columns))
+    X, y, weights, *extras = (_concatenate(parts) for parts in zip(*blocks, strict=True))
+    if is_categorical(rows.y) and "pandas" in sys.modules:  # Arrays have forgotten that.
+        y = sys.modules["pandas"].Categorical(np.ravel(y))
+    return _as_rows(list(rows.extras), X, y, weights, *extras)
+
+
+def _concatenate(parts: tuple[Any, ...]) -> Any:
+    if hasattr(parts[0], "iloc"):
+        return sys.modules["pandas"].concat(parts)
+    if hasattr(parts[0], "tocsr"):
+        return sys.modules["scipy.sparse"].vstack(parts)
+    return np.concatenate(parts) if np.ndim(parts[0]) else parts[0]
 
 
 def predicted_beside(estimator: Any, X: Any, y: Any, sample_weight: Any) -> list[Any]:

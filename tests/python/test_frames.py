@@ -48,6 +48,7 @@ LIBRARIES = {
     "pandas categories": lambda X: X.astype({"plant": "category"}),
     "pandas nullable": lambda X: X.convert_dtypes(),
     "pandas on arrow": lambda X: X.convert_dtypes(dtype_backend="pyarrow"),
+    "pandas bytes": lambda X: X.assign(plant=X.plant.map(str.encode, na_action="ignore")),
     "polars": pl.from_pandas,
     "polars categories": lambda X: pl.from_pandas(X).cast({"plant": pl.Categorical}),
     "arrow": pa.Table.from_pandas,

@@ -9,11 +9,13 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
+from sklearn.pipeline import make_pipeline
 
 import lsgdr_native
-from lsgdr_native import GradientLearningRegressor, KernelClassifier, KernelRegressor
+from lsgdr_native import AdaptiveSDR, GradientLearningRegressor, KernelClassifier, KernelRegressor
 from lsgdr_native._inputs import code_groups
-from lsgdr_native.classic import SIR
+from lsgdr_native.classic import OPG, SIR
 
 RANDOM = np.random.default_rng(0)
 X = pd.DataFrame(RANDOM.standard_normal((240, 3)), columns=list("abc"))
@@ -40,6 +42,30 @@ def test_columns_of_a_reordered_dask_frame_stay_paired(name):
         score = model.score(lazy[list(X)], lazy.y, lazy.w)
     assert_allclose(model.predict(X), expected.predict(X), atol=1e-7)
     assert score == pytest.approx(expected.score(X, Y, table.w))
+
+
+def test_an_estimator_that_fits_in_memory_keeps_them_paired_too():
+    lazy = dd.from_pandas(X.assign(y=Y, key=X.index % 13)[:60], npartitions=6).shuffle("key")
+    with dask.config.set(scheduler="threads"):
+        model = OPG(1).fit(lazy[list(X)], lazy.y)
+    assert_allclose(model.components_, OPG(1).fit(X[:60], Y[:60]).components_, atol=1e-6)
+
+
+def test_groups_reach_the_core_through_chunks_dask_and_metadata_routing():
+    groups = (X.index // 8).map("patient {}".format).to_series(index=X.index)
+    expected = AdaptiveSDR(1).fit(X, Y, groups=groups).standard_errors_
+    assert not np.allclose(expected, AdaptiveSDR(1).fit(X, Y).standard_errors_, rtol=1e-2)
+    chunks = [(X[part], Y[part], None, groups[part]) for part in (slice(100), slice(100, None))]
+    with dask.config.set(scheduler="sync"), config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(AdaptiveSDR(1).set_fit_request(groups=True))
+        for model in (
+            AdaptiveSDR(1).fit_chunks(chunks),
+            AdaptiveSDR(1).fit(dd.from_pandas(X, npartitions=3), Y, groups=groups),
+            pipeline.fit(X, Y, groups=groups)[0],
+        ):
+            assert_allclose(model.standard_errors_, expected, rtol=1e-5)
+    with pytest.raises(ValueError, match="Only some chunks of source have groups"):
+        AdaptiveSDR(1).fit_chunks([chunks[0], chunks[1][:2]])
 
 
 def test_a_target_from_outside_a_shuffle_gets_a_warning():

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,7 +28,11 @@ def _cells(X: Any, position: int) -> tuple[pa.Array, bool]:
         column = _from_objects(series) if series.dtype.is_object() else series.to_arrow()
     else:
         column = _from_pandas(X.iloc[:, position] if hasattr(X, "iloc") else X[:, position])
-    return plain_column(column), pa.types.is_dictionary(column.type)
+    cells = plain_column(column)
+    if "binary" in str(cells.type):  # SciPy's and SAS's readers give text as bytes.
+        with suppress(pa.ArrowException):
+            cells = cells.cast(pa.string())
+    return cells, pa.types.is_dictionary(column.type)
 
 
 def _from_pandas(series: Any) -> pa.Array:
