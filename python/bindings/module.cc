@@ -9,6 +9,7 @@ PYBIND11_MODULE(_core, module) {
   BindLogGradients(module);
   BindAdaptive(module);
   BindPredictor(module);
+  BindSurvival(module);
   BindGradientLearning(module);
   BindClassic(module);
 }

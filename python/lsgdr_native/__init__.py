@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ._metrics import subspace_error
     from ._predictors import KernelClassifier, KernelRegressor, SDRClassifier, SDRRegressor
     from ._registry import load
+    from ._survival import SDRSurvival
 
 __version__ = "0.1.0"
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "KernelRegressor",
     "SDRClassifier",
     "SDRRegressor",
+    "SDRSurvival",
     "load",
     "subspace_error",
 ]
@@ -41,6 +43,7 @@ _HOMES = (
     "_log_gradients",
     "_adaptive",
     "_predictors",
+    "_survival",
     "_gradient_learning",
     "_diffusion",
 )

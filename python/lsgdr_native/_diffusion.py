@@ -12,16 +12,13 @@ from sklearn.utils.validation import check_array
 from . import _core
 from ._base import TARGET_CONSTRAINTS, CoreEstimator, _transform, core_components, count_from
 from ._gradient_learning import COUNT, LEARNING_CONSTRAINTS, Count, Tuned, learning_options
-from ._inputs import (
+from ._inputs import Array, check_weights, check_x, to_table
+from ._targets import (
     MOST_INTEGER_CLASSES,
-    Array,
     TargetCoding,
-    _as_target_array,
-    check_weights,
-    check_x,
+    as_target_array,
     distinct_labels,
     resolve_target_type,
-    to_table,
 )
 
 
@@ -108,7 +105,9 @@ class GradientDiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Co
         """Fit to all rows of X. An unlabelled row has NaN in y or, for classes, -1 or None."""
         return super().fit(X, y, sample_weight)
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[_core.Data, TargetCoding]:
+    def _prepare(
+        self, X: Any, y: Any, sample_weight: Any, **extras: Any
+    ) -> tuple[_core.Data, TargetCoding]:
         if self.difference == "none":
             return super()._prepare(X, None, sample_weight)
         X = check_x(self, X, reset=True)
@@ -170,7 +169,7 @@ def _labelled(values: Array, minus_one_too: bool) -> Array:
 
 def _code_partial_target(target_type: str, y: Any, weights: Array) -> tuple[Array, Array | None]:
     """y as the core reads it, with NaN for the unlabelled rows, and its classes if it has any."""
-    values = _as_target_array(y)
+    values = as_target_array(y)
     if len(values) != len(weights):
         raise ValueError(f"y has {len(values)} rows, but X has {len(weights)}.")
     if target_type == "auto" and _marks_classes(values):

@@ -6,13 +6,21 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
-from ._base import COMPONENT_CONSTRAINTS, RUN_CONSTRAINTS, Reducer, core_components, count_from
+from ._base import (
+    COMPONENT_CONSTRAINTS,
+    RUN_CONSTRAINTS,
+    Classifier,
+    Reducer,
+    Regressor,
+    core_components,
+    count_from,
+)
 from ._execution import seed_from
 from ._inputs import Array
 
@@ -169,7 +177,7 @@ class _GradientLearner(Reducer):
         return columns.tolist()
 
 
-class GradientLearningRegressor(MultiOutputMixin, RegressorMixin, _GradientLearner):
+class GradientLearningRegressor(MultiOutputMixin, Regressor, _GradientLearner):
     """Learns E[y | x] and its gradient, and from these the directions and features that matter.
 
     It suits tables with far more columns than rows, and works on long ones too.
@@ -248,7 +256,7 @@ class GradientLearningRegressor(MultiOutputMixin, RegressorMixin, _GradientLearn
         return self._model.inverse_regression_covariance(columns)
 
 
-class GradientLearningClassifier(ClassifierMixin, _GradientLearner):
+class GradientLearningClassifier(Classifier, _GradientLearner):
     """Learns the log-odds and their gradient, and the directions and features that matter.
 
     With more than two classes, each is learned against the rest. The parameters and attributes are

@@ -17,9 +17,10 @@ from ._base import (
     ScalableEstimator,
     core_components,
     count_from,
+    in_memory,
 )
 from ._execution import seed_from
-from ._inputs import Array, TargetCoding, check_weights, check_x
+from ._inputs import Array, Rows, TargetCoding, check_weights, check_x
 
 Options = TypeVar("Options", bound=_core.LsldgOptions)
 Grid = Sequence[float] | Array | None
@@ -69,6 +70,7 @@ class _TunedGradient(ScalableEstimator):
 
     def _rows(self, X: Any, y: Any, sample_weight: Any = None) -> _core.Chunk:
         check_is_fitted(self)
+        X, y, sample_weight, _ = in_memory(Rows(X, y, sample_weight, {}))
         X = check_x(self, X, reset=False)
         return self._coding.chunk(X, y, check_weights(sample_weight, X.shape[0]))
 

@@ -69,6 +69,13 @@ int OpenAndUse(const std::string& bytes) {
          Try<LslcgModel>(*model,
                          [&](const auto& m) { CHECK(std::isfinite(m.Score(x, ViewOf(y)))); }) +
          Try<GradientLearningModel>(*model, [&](const auto& m) { UseGradients(m, x); }) +
+         Try<SurvivalModel>(*model,
+                            [&](const auto& m) {
+                              Into(kRows, 1, [&](MatrixView out) { m.Predict(x, out); });
+                              Into(kRows, m.event_times().rows, [&](MatrixView out) {
+                                m.PredictSurvival(x, m.event_times(), out);
+                              });
+                            }) +
          Try<Predictor>(*model, [&](const auto& m) {
            Into(kRows, m.outputs(), [&](MatrixView out) { m.Predict(x, out); });
          });

@@ -10,7 +10,9 @@ from lsgdr_native._base import CoreEstimator, Reducer, ScalableEstimator
 _PUBLIC = [getattr(module, name) for module in (lsgdr_native, classic) for name in module.__all__]
 ALL = [kind for kind in _PUBLIC if isinstance(kind, type) and issubclass(kind, CoreEstimator)]
 SCALABLE = [kind for kind in ALL if issubclass(kind, ScalableEstimator)]
-SUPERVISED = [kind for kind in ALL if kind.__name__ != "LSLDG"]
+# Those whose y may be a plain array.
+UNCENSORED = [kind for kind in ALL if kind.__name__ != "SDRSurvival"]
+SUPERVISED = [kind for kind in UNCENSORED if kind.__name__ != "LSLDG"]
 # These respect the inputs' scale by design.
 SCALE_BOUND = [kind for kind in ALL if kind.__name__.startswith("Gradient")]
 REDUCERS = [kind for kind in ALL if issubclass(kind, Reducer)]
@@ -26,6 +28,9 @@ def problem(kind, rows=120, seed=0):
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((rows, 4))
     y = X[:, 0] + 0.5 * X[:, 1] + np.exp(0.7 * X[:, 2]) * X[:, 0] + 0.2 * rng.standard_normal(rows)
+    if kind.__name__ == "SDRSurvival":
+        end = np.exp(1 + rng.standard_normal(rows))
+        return X, np.rec.fromarrays([np.exp(y) <= end, np.minimum(np.exp(y), end)])
     return X, np.digitize(y, [-1, 1]) if is_classifier(kind()) else y
 
 
@@ -37,6 +42,8 @@ def answer(model, X, y):
     parts = [model.transform(X)] if hasattr(model, "transform") else []
     if hasattr(model, "predict"):
         parts.append(model.predict_proba(X) if is_classifier(model) else model.predict(X))
+    if hasattr(model, "predict_survival"):
+        parts.append(model.predict_survival(X, [0.5, 2]))
     return np.column_stack(parts)
 
 

@@ -12,3 +12,4 @@
 #include "lsgdr/matrix.h"
 #include "lsgdr/model.h"
 #include "lsgdr/predictor.h"
+#include "lsgdr/survival.h"

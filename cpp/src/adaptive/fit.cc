@@ -76,7 +76,7 @@ Sample SampleFor(const Data& data, const Survey& survey, const std::optional<Scr
 
 Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& context) {
   context.Stage(0.1);
-  const Survey survey = SurveyData(data, kLeastRows, context, {"group"});
+  const Survey survey = SurveyData(data, kLeastRows, context, {"event", "group"});
   const std::optional<Screening> screening = ScreenIfWide(data, survey, options, context);
   const Sample sample = SampleFor(data, survey, screening, options, context);
   context.Stage(sample.whole ? 1 : 0.4);

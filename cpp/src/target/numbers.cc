@@ -1,7 +1,6 @@
 // One or more columns of numbers.
 #include <algorithm>
 #include <optional>
-#include <utility>
 
 #include "learning/target_features.h"
 #include "statistics/weighted.h"
@@ -13,10 +12,6 @@ namespace {
 constexpr Index kMostFeatures = 32;
 // The sums of a pass grow with the number of features, so more targets than this get no waves.
 constexpr Index kMostTargetsWithShape = 3;
-
-LawMaker Ready(Law::Pointer law) {
-  return [law = std::move(law)](const LawSetting& /*setting*/) { return law; };
-}
 
 class Numbers : public TargetType {
  public:

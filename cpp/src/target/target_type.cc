@@ -1,10 +1,18 @@
 #include "target/target_type.h"
 
+#include <utility>
+
 #include "runtime/require.h"
+#include "target/censored_law.h"
 
 namespace lsgdr {
 
+LawMaker Ready(Law::Pointer law) {
+  return [law = std::move(law)](const LawSetting& /*setting*/) { return law; };
+}
+
 const TargetType& TargetTypeOf(const Schema& schema) {
+  if (schema.event) return CensoredTimesType();
   return schema.classes > 0 ? ClassesType() : NumbersType();
 }
 
@@ -14,6 +22,8 @@ Law::Pointer ReadLaw(const Archive& archive) {
     return ReadLocationScale(archive);
   if (name == "slice logit" || name == "class logit") return ReadLogit(archive);
   if (name == "two branches") return ReadBranches(archive);
+  if (name == kTransformationLaw) return ReadTransformation(archive);
+  if (name == kHazardLaw) return ReadHazard(archive);
   throw FormatError(Join("The model's law '", name, "' is unknown to this release."));
 }
 

@@ -1,5 +1,5 @@
-// What y is: numbers or classes. A type gives the laws that suit it, the features that stand for
-// it, the folds that stratify it and its score.
+// What y is: numbers, classes or censored times. A type gives the laws that suit it, the features
+// that stand for it, the folds that stratify it and its score.
 #pragma once
 
 #include <vector>
@@ -39,7 +39,11 @@ class TargetType {
 
 const TargetType& NumbersType();
 const TargetType& ClassesType();
+const TargetType& CensoredTimesType();
 const TargetType& TargetTypeOf(const Schema& schema);
+
+// For a law that does not depend on its setting.
+LawMaker Ready(Law::Pointer law);
 
 // The law whose name() is the archive's text "name". Throws FormatError for any other.
 Law::Pointer ReadLaw(const Archive& archive);

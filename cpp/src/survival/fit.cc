@@ -1,0 +1,135 @@
+// The reduction, the curves on the inputs, and the share of each.
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "data/sample.h"
+#include "lsgdr/survival.h"
+#include "runtime/require.h"
+#include "selection/folds.h"
+#include "statistics/groups.h"
+#include "statistics/levels.h"
+#include "survival/curves.h"
+
+namespace lsgdr {
+namespace survival {
+namespace {
+
+constexpr Index kLeastRows = 5;
+// The sample is as long as these allow, but no shorter than the last.
+constexpr Index kMostSampleRows = 10000;
+constexpr Index kMostSampleValues = Index{1} << 24;
+constexpr Index kLeastSampleRows = 300;
+constexpr Index kFolds = 4;
+// No further fold is fitted once this many events have been held out.
+constexpr double kEnoughEvents = 300;
+// Held-out times are known to within one of this many bins.
+constexpr Index kBins = 12;
+// The blend starts from this many imagined rows in favour of each part.
+constexpr double kImaginedRows = 1;
+
+// The chance of what is known of each row, from its chances of outliving `times`.
+Vector Likelihoods(const Matrix& curves, const Vector& times, const Rows& rows) {
+  const Matrix& events = rows.extras.at("event");
+  return Vector::NullaryExpr(rows.count(), [&](Index i) {
+    const Index outlived = events(i, 0) != 0 ? (times.array() < rows.y(i, 0)).count()
+                                             : (times.array() <= rows.y(i, 0)).count();
+    const double before = outlived > 0 ? curves(i, outlived - 1) : 1.0;
+    const double after = events(i, 0) != 0 && outlived < times.size() ? curves(i, outlived) : 0.0;
+    return std::max(before - after, 1e-12);
+  });
+}
+
+// For each held-out row, its likelihood along the directions over that along the inputs.
+Vector HeldOutRatios(const Rows& seen, const Rows& held, const AdaptiveOptions& options,
+                     Context& context) {
+  Execution execution = context.Nested();
+  execution.progress = [&](double /*share*/) { context.Check(); };
+  const AdaptiveModel reduction = Fit(seen.AsData(), options, execution);
+  Matrix projections(held.count(), reduction.dimension());
+  reduction.Transform(ViewOf(held.x), ViewOf(projections));
+  const InputCurves inputs(InputCurves::Fit(seen, options.seed, context));
+  const Vector times = inputs.times().Quantiles(kBins);
+  return Likelihoods(ReducedCurves(reduction).At(projections, times), times, held)
+      .cwiseQuotient(Likelihoods(inputs.At(held.x, times), times, held));
+}
+
+// Stacking: the share at which the blend makes held-out rows likeliest. The directions are found
+// afresh in each fold, or they would be judged on the rows that chose them.
+double ReducedShare(const Sample& sample, AdaptiveOptions options, Context& context) {
+  Vector inputs;
+  if (options.inputs.cols > 0) {
+    const Vector kept = TakeRows(options.inputs, sample.frame.columns);
+    const Indices numbers = Levels(kept, Vector::Ones(kept.size())).of_row;
+    inputs = Eigen::VectorX<Index>::Map(numbers.data(), kept.size()).cast<double>();
+    options.inputs = ViewOf(inputs);
+  }
+  Random random(options.seed, 8);
+  Array ratios = Array::Ones(sample.count());
+  Array weights = Array::Zero(sample.count());
+  double folds_done = 0;
+  for (const Indices& fold : MakeFolds(GroupsOf(sample), sample.count(), kFolds, random)) {
+    if ((weights * sample.extras.at("event").array()).sum() >= kEnoughEvents) break;
+    try {
+      ratios(fold) = HeldOutRatios(sample.Take(OtherRows(sample.count(), fold)), sample.Take(fold),
+                                   options, context);
+      weights(fold) = sample.weights(fold) * (sample.effective() / sample.weights.sum());
+    } catch (const InvalidArgument&) {
+      continue;  // The other rows are too few or too alike to fit, so this fold has no say.
+    }
+    context.Progress(++folds_done / kFolds);
+  }
+  // The log-likelihood is concave in the share.
+  double low = 0;
+  double high = 1;
+  for (int step = 0; step < 12; ++step) {
+    const double share = (low + high) / 2;
+    const double slope = (weights * (ratios - 1) / (share * ratios + 1 - share)).sum() +
+                         kImaginedRows * (1 / share - 1 / (1 - share));
+    (slope > 0 ? low : high) = share;
+  }
+  return (low + high) / 2;
+}
+
+Archive FitModel(const Data& data, const SurvivalOptions& options, Context& context) {
+  context.Stage(0.3);
+  AdaptiveOptions reducing;
+  reducing.components = options.components;
+  reducing.seed = options.seed;
+  reducing.inputs = options.inputs;
+  const AdaptiveModel reduction = Fit(data, reducing, context.Nested());
+  reducing.components = reduction.archive().Count("dimension");
+
+  context.Stage(0.4);
+  const Survey survey = SurveyData(data, kLeastRows, context, {"event", "group"});
+  SampleOptions sampling;
+  sampling.most_rows =
+      std::clamp(kMostSampleValues / survey.frame.scale.size(), kLeastSampleRows, kMostSampleRows);
+  sampling.seed = options.seed;
+  if (options.metric == Metric::kReduced) sampling.columns = Indices();
+  const Sample sample = DrawSample(data, survey, sampling, context);
+  Archive model = reduction.archive();
+  model.SetText("kind", "sdr_survival");
+  Archive inputs = InputCurves::Fit(sample, options.seed, context);
+  inputs.SetCount("features", data.schema().features);
+  sample.frame.Write(inputs);
+  model.SetPart("inputs.", inputs);
+
+  context.Stage(1);
+  double share = reducing.components == 0 || options.metric == Metric::kInputs ? 0 : 1;
+  if (share > 0 && options.metric == Metric::kAuto) share = ReducedShare(sample, reducing, context);
+  model.SetNumber("reduced_share", share);
+  return model;
+}
+
+}  // namespace
+}  // namespace survival
+
+SurvivalModel Fit(const Data& data, const SurvivalOptions& options, const Execution& execution) {
+  Require(data.schema().event,
+          "The rows lack the extra 'event', but survival needs to know which times were observed.");
+  Context context(execution);
+  return SurvivalModel(Model(survival::FitModel(data, options, context)));
+}
+
+}  // namespace lsgdr

@@ -1,0 +1,212 @@
+"""Censored times, in AdaptiveSDR and SDRSurvival."""
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from lsgdr_native import (
+    AdaptiveSDR,
+    IndependenceWarning,
+    SDRRegressor,
+    SDRSurvival,
+    subspace_error,
+)
+from lsgdr_native._survival import concordance, kaplan_meier
+from reference import survival as reference
+from reference.survival import censor, one_input, two_directions
+
+TIMES = np.array([0.1, 0.4, 1, 2])
+
+
+def draw(shape="proportional", seed=0, **sizes):
+    X, lifetime, end = one_input(shape, seed, **sizes)
+    return X, censor(lifetime, end)
+
+
+class OnPlainTimes(SDRSurvival):
+    """scikit-learn's checks pass numbers as y, which here are times that were all observed."""
+
+    def fit(self, X, y, sample_weight=None):
+        return super().fit(X, y if y is None else self._observed(y), sample_weight)
+
+    def score(self, X, y):
+        return super().score(X, self._observed(y))
+
+    def _observed(self, y):
+        times = np.exp(np.asarray(y).real.astype(float))
+        return np.rec.fromarrays([np.ones(len(times), bool), times])
+
+
+@parametrize_with_checks([OnPlainTimes(1)])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_statistics_match_their_definitions_with_ties_and_weights(seed):
+    rng = np.random.default_rng(seed)
+    time, risk = rng.integers(0, 9, (2, 60))
+    event, weights = rng.random(60) < 0.3 + seed / 5, rng.random(60)
+    expected = reference.concordance(time, event, risk, weights)
+    assert concordance(time, event, risk, weights) == pytest.approx(expected, abs=1e-12)
+    expected = reference.kaplan_meier(time, event, weights)
+    assert_allclose(kaplan_meier(time, event, weights), expected, atol=1e-12)
+
+
+def test_two_directions_are_found_and_that_of_the_censoring_is_not():
+    fits = [(AdaptiveSDR().fit(X, y), truth) for X, y, truth in map(two_directions, range(5))]
+    assert [model.n_components_ for model, _ in fits] == [2] * 5
+    assert np.mean([subspace_error(model.components_, truth) for model, truth in fits]) < 0.25
+
+
+@pytest.mark.parametrize("shape", ["proportional", "crossing", "cured", "late"])
+def test_an_input_that_only_moves_the_censoring_is_not_selected(shape):
+    model = AdaptiveSDR().fit(*draw(shape, rows=1000))
+    assert model.support_[:2].tolist() == [True, False]
+    assert model.p_values_[1] > 0.01
+
+
+def test_nor_is_it_selected_from_wide_data():
+    model = AdaptiveSDR().fit(*draw(rows=300, columns=800))
+    assert np.flatnonzero(model.support_).tolist() == [0]
+    assert model.p_values_[1] > 0.01
+
+
+@pytest.mark.parametrize("columns", [5, 400])
+def test_censoring_alone_is_no_dependence(columns):
+    X, y = draw("independent", rows=200, columns=columns)
+    with pytest.warns(IndependenceWarning):
+        model = SDRSurvival().fit(X, y)
+    assert model.n_components_ == 0
+    assert np.abs(model.predict_survival(X, TIMES) - np.exp(-TIMES)).mean() < 0.07
+
+
+def test_ties_and_a_fixed_end_of_study_are_ordinary():
+    X, lifetime, end = one_input("proportional", 0, rows=1500)
+    y = censor(np.ceil(2 * lifetime) / 2, np.minimum(np.ceil(2 * end) / 2, 2))
+    model = SDRSurvival().fit(X, y)
+    assert np.flatnonzero(model.support_).tolist() == [0]
+    assert model.event_times_.tolist() == [0.5, 1, 1.5, 2]
+    truth = np.exp(-model.event_times_ * np.exp(-X[:, :1]))
+    assert np.abs(model.predict_survival(X, model.event_times_) - truth).mean() < 0.025
+
+
+@pytest.mark.parametrize("metric", ["auto", "reduced", "inputs"])
+def test_curves_that_cross_are_learned(metric):
+    X, y = draw("crossing", rows=1500)
+    curves = SDRSurvival(metric=metric).fit(X, y).predict_survival(X, TIMES)
+    truth = np.exp(-(TIMES ** np.exp(-0.7 * X[:, :1])))
+    assert np.abs(curves - truth).mean() < np.abs(truth.mean(axis=0) - truth).mean() / 2
+    high, low = X[:, 0].argmax(), X[:, 0].argmin()
+    assert curves[high, 0] < curves[low, 0]
+    assert curves[high, -1] > curves[low, -1]
+
+
+def test_curves_fall_from_one_and_stay_chances_far_from_the_data():
+    X, y = draw(rows=150)
+    model = SDRSurvival().fit(X, y)
+    rows = np.vstack([X, 1e3 * X, 1e100 * X])
+    curves = model.predict_survival(rows, [0, *model.event_times_, np.inf])
+    assert_array_equal(curves[:, 0], 1)
+    assert (np.diff(curves) <= 1e-15).all()
+    assert curves.min() >= 0
+    assert model.predict_survival(X, 1).shape == (150, 1)
+    assert model.predict_survival(X, []).shape == (150, 0)
+
+
+def test_without_censoring_the_curves_end_at_zero():
+    X, lifetime, _ = one_input("proportional", 0, rows=100)
+    model = SDRSurvival().fit(X, censor(lifetime, np.inf))
+    assert_array_equal(model.event_times_, np.sort(lifetime))
+    assert not model.predict_survival(X, lifetime.max()).any()
+
+
+def test_only_the_order_of_the_times_matters():
+    X, y = draw(rows=200)
+    stretched = np.rec.fromarrays([y.event, 1e20 * y.time**5])
+    assert_allclose(SDRSurvival().fit(X, stretched).predict(X), SDRSurvival().fit(X, y).predict(X))
+
+
+def test_the_score_is_the_concordance_and_nears_that_of_the_true_risk():
+    X, y, truth = two_directions(0)
+    u, v = truth @ X.T
+    best = reference.concordance(y.time, y.event, -u - v**2 / 2, np.ones(len(y)))
+    assert best - 0.02 < cross_val_score(SDRSurvival(), X, y, cv=2).mean() < best + 0.01
+
+
+def test_the_blend_leans_on_the_directions_where_they_hold_the_signal():
+    assert SDRSurvival().fit(*two_directions(0)[:2]).metric_weights_["reduced"] > 0.8
+
+
+def test_chunks_and_dask_give_the_fit_in_memory_and_use_every_row():
+    X, y, truth = two_directions(0, rows=6000, columns=5)
+    y = np.asarray(y)
+    model = AdaptiveSDR(2, tuning_rows=400)
+    expected = model.fit(X, y).components_
+    assert subspace_error(expected, truth) < 0.07
+    chunks = [(X[i : i + 2500], y[i : i + 2500]) for i in range(0, 6000, 2500)]
+    assert_allclose(model.fit_chunks(chunks).components_, expected, atol=1e-6)
+    lazy = da.from_array(X, (2500, 5)), da.from_array(y, 2500)
+    assert_allclose(model.fit(*lazy).components_, expected, atol=1e-6)
+
+
+def test_a_table_with_text_and_gaps():
+    X, y = draw(rows=200)
+    table = pd.DataFrame({"stage": np.array(list("abc"))[np.digitize(X[:, 0], [-0.5, 0.5])]})
+    table["weight"] = np.where(X[:, 3] > 1, np.nan, X[:, 2])
+    model = SDRSurvival(missing="fill").fit(table, y)
+    assert model.support_.tolist() == [True, False]
+    assert model.score(table, y) > 0.65
+
+
+def test_rows_in_groups():
+    X, y = draw(rows=120)
+    twice = np.vstack([X, X + 0.01]), np.concatenate([y, y])
+    alone = SDRSurvival().fit(X, y)
+    grouped = SDRSurvival().fit(*twice, groups=np.arange(240) % 120)
+    assert grouped.support_.tolist() == alone.support_.tolist()
+    assert np.abs(grouped.predict(X) - alone.predict(X)).mean() < 0.03
+
+
+@pytest.mark.parametrize("events", [1, 2, 5])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_very_few_events_still_give_curves(events):
+    X, y = draw(rows=30)
+    y.event = np.isin(np.arange(30), np.argsort(y.time)[3 : 3 + events])
+    for model in (SDRSurvival(), SDRSurvival(1)):
+        risks = model.fit(X, y).predict(X)
+        assert ((risks >= 0) & (risks <= 1)).all()
+        assert risks.mean() < 0.3
+
+
+@pytest.mark.parametrize("kind", [AdaptiveSDR, SDRSurvival])
+def test_bad_times_are_named(kind):
+    X, y = draw(rows=50)
+    row = np.arange(50) == 7
+    for event, time, cause in [
+        (np.zeros(50, bool), y.time, "no events"),
+        (y.event, np.where(row, -2, y.time), "-2 in row 7"),
+        (y.event, np.where(row, np.nan, y.time), "NaN"),
+        (y.time == y.time.max(), y.time, "must outlive an event"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            kind().fit(X, np.rec.fromarrays([event, time]))
+
+
+def test_other_misuse_is_named():
+    X, y = draw(rows=80)
+    with pytest.raises(ValueError, match="structured array"):
+        SDRSurvival().fit(X, y.time)
+    with pytest.raises(ValueError, match="SDRSurvival"):
+        SDRRegressor().fit(X, y)
+    model = SDRSurvival().fit(X, y)
+    for times in ([1, -1], [np.nan], [[1, 2]], ["1"]):
+        with pytest.raises(ValueError, match="times h"):
+            model.predict_survival(X, times)
+    with pytest.raises(ValueError, match="concordance needs"):
+        model.score(X, np.rec.fromarrays([np.zeros(80, bool), y.time]))
