@@ -11,10 +11,8 @@ import numpy as np
 from . import _core
 from ._columns import Array, check_x, count_rows, needs_encoding, to_table
 from ._targets import (
-    MOST_INTEGER_CLASSES,
     TargetCoding,
     as_array,
-    as_target_array,
     check_numbers,
     distinct_labels,
     resolve_target_type,
@@ -22,7 +20,6 @@ from ._targets import (
 
 # What estimators import to prepare rows of their own.
 __all__ = [
-    "MOST_INTEGER_CLASSES",
     "Array",
     "TargetCoding",
     "check_weights",
@@ -31,7 +28,6 @@ __all__ = [
     "resolve_target_type",
     "to_table",
 ]
-_as_target_array = as_target_array
 _CODES = 2**53  # A double holds every whole number below this.
 
 

@@ -6,7 +6,17 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from estimators import ALL, REDUCERS, SCALE_BOUND, SUPERVISED, answer, fit_answer, make, problem
+from estimators import (
+    ALL,
+    REDUCERS,
+    SCALE_BOUND,
+    SUPERVISED,
+    UNCENSORED,
+    answer,
+    fit_answer,
+    make,
+    problem,
+)
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_classifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -19,7 +29,7 @@ reducers = pytest.mark.parametrize("kind", REDUCERS)
 
 
 @parametrize_with_checks(
-    [make(kind, n_components=1) if kind in REDUCERS else kind() for kind in ALL]
+    [make(kind, n_components=1) if kind in REDUCERS else kind() for kind in UNCENSORED]
 )
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_scikit_learn_checks(estimator, check):
@@ -85,7 +95,7 @@ def test_a_row_gives_the_same_alone_as_in_a_batch(kind):
     assert_allclose(alone, answer(model, X, y)[::7], rtol=1e-12, atol=1e-12)
 
 
-@every
+@pytest.mark.parametrize("kind", UNCENSORED)
 @pytest.mark.parametrize("trouble", ["ties", "copies", "collinear"])
 def test_degenerate_data_gives_a_finite_answer(kind, trouble):
     X, y = problem(kind)
