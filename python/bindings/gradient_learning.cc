@@ -20,6 +20,7 @@ Doubles Block(const Learner& model, const FeatureList& features, Extra... extra)
 void BindLearner(py::module_& module) {
   using Options = GradientLearningOptions;
   py::enum_<Importance>(module, "Importance")
+      .value("auto", Importance::kAuto)
       .value("rkhs", Importance::kRkhsNorm)
       .value("gop", Importance::kOuterProduct);
   py::class_<Options>(module, "GradientLearningOptions")

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_array
 
 from . import _core
 from ._base import TARGET_CONSTRAINTS, CoreEstimator, _transform, core_components, count_from
+from ._cautions import warn_about_fallbacks
 from ._gradient_learning import COUNT, LEARNING_CONSTRAINTS, Count, Tuned, learning_options
 from ._inputs import Array, check_weights, check_x, to_table
 from ._targets import (
@@ -123,9 +124,11 @@ class GradientDiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Co
         self.embedding_ = self._array("embedding")
         self.eigenvalues_ = self._vector("eigenvalues")
         self.n_components_ = self._n_features_out = len(self.eigenvalues_)
+        self.converged_ = self._model.converged
 
     def _warn_about_fit(self) -> None:
-        if not self._array("converged").item():
+        warn_about_fallbacks(self, stacklevel=5)
+        if not self.converged_:
             message = "The eigenvectors did not converge. More n_neighbors would help."
             warnings.warn(message, ConvergenceWarning, stacklevel=5)
         elif self.eigenvalues_[0] > 1 - 1e-10:

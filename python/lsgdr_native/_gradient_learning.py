@@ -21,6 +21,7 @@ from ._base import (
     core_components,
     count_from,
 )
+from ._cautions import warn_about_fallbacks
 from ._execution import seed_from
 from ._inputs import Array
 
@@ -60,7 +61,7 @@ class _GradientLearner(Reducer):
         **COMPONENT_CONSTRAINTS,
         **LEARNING_CONSTRAINTS,
         "debias": ["boolean"],
-        "importance": [StrOptions({"rkhs", "gop"})],
+        "importance": [StrOptions({"auto", "rkhs", "gop"})],
         "n_centers": COUNT,
         "n_neighbors": COUNT,
         "n_folds": [count_from(2)],
@@ -78,7 +79,7 @@ class _GradientLearner(Reducer):
         n_refits: int = 0,
         standardize: bool = False,
         debias: bool = True,
-        importance: Literal["rkhs", "gop"] = "rkhs",
+        importance: Literal["auto", "rkhs", "gop"] = "auto",
         n_centers: Count = "auto",
         n_neighbors: Count = "auto",
         n_folds: int = 5,
@@ -109,9 +110,11 @@ class _GradientLearner(Reducer):
         self.cv_function_ = self._array("tuning.function")
         self.cv_gradient_ = self._array("tuning.gradient")
         self.n_iter_ = int(self._array("iterations").item())
+        self.converged_ = self._model.converged
 
     def _warn_about_fit(self) -> None:
-        if not self._array("converged").item():
+        warn_about_fallbacks(self, stacklevel=4)
+        if not self.converged_:
             warnings.warn(
                 f"The solver did not reach tol={self.tol}. Raise tol, or the penalties from"
                 f" lambda_f={self.lambda_f_:.3g} and lambda_gradient={self.lambda_gradient_:.3g}.",
@@ -203,8 +206,9 @@ class GradientLearningRegressor(MultiOutputMixin, Regressor, _GradientLearner):
     debias : bool
         Fit the function once more to the rows alone, which undoes the smoothing by the bandwidth.
         It changes the predictions only.
-    importance : {"rkhs", "gop"}
-        Rank features by the RKHS norm of their partial derivative, or by its mean square.
+    importance : {"auto", "rkhs", "gop"}
+        Rank features by the RKHS norm of their partial derivative, or by its mean square. "auto"
+        takes the mean square if there are more rows than columns.
     n_centers : int or "auto"
         The number of rows that carry kernels. "auto" takes 500, falling to 200 on long data.
     n_neighbors : int or "auto"
@@ -237,6 +241,7 @@ class GradientLearningRegressor(MultiOutputMixin, Regressor, _GradientLearner):
         The width, penalty and held-out loss of each setting tried.
     n_iter_ : int
         The iterations of conjugate gradients in the last fit.
+    converged_ : bool
     """
 
     _kind = "gradient_regressor"

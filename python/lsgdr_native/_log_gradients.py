@@ -19,6 +19,7 @@ from ._base import (
     count_from,
     in_memory,
 )
+from ._cautions import warn_about_fallbacks
 from ._execution import seed_from
 from ._inputs import Array, Rows, TargetCoding, check_weights, check_x
 
@@ -55,6 +56,9 @@ class _TunedGradient(ScalableEstimator):
         if isinstance(options, _core.LslcgOptions):
             options.sigma_y = self.sigma_y or 0
         return options
+
+    def _warn_about_fit(self) -> None:
+        warn_about_fallbacks(self, stacklevel=4)
 
     def _publish(self) -> None:
         super()._publish()

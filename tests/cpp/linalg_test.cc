@@ -1,4 +1,6 @@
 #include "check.h"
+#include "kernels/kernels.h"
+#include "linalg/interrupt.h"
 #include "linalg/symmetric.h"
 
 namespace lsgdr::test {
@@ -84,6 +86,44 @@ TEST(LinalgSpectrumOfLargeMatrices) {
                   1e-12);
       CHECK_BELOW(Gap(Gram(spectrum.vectors), Matrix::Identity(size, size)), 1e-12);
       if (size > 200) break;
+    }
+  }
+}
+
+TEST(LinalgLargeOperationsCanBeCancelled) {
+  const Matrix a = Matrix::Identity(210, 210);
+  std::atomic<bool> cancel = false;
+  Execution execution;
+  execution.cancel = &cancel;
+  Context context(execution);
+  cancel = true;
+  {
+    const Interruptible interruptible(context);
+    CHECK_THROWS(Cancelled, "cancelled", Spectrum(a));
+    CHECK_THROWS(Cancelled, "cancelled", Multiply(a, a));
+  }
+  CHECK(Multiply(a, a) == a);
+}
+
+TEST(LinalgCentredProjectionOfEitherLayout) {
+  for (const Index rows : {1, 16, 37}) {
+    const Matrix x = NormalMatrix(rows, 5, 1);
+    const Matrix across = x.transpose();
+    const Vector mean = NormalMatrix(5, 1, 2);
+    const Matrix map = NormalMatrix(rows % 7 + 4, 5, 3);
+    for (const kernels::Strided view :
+         {kernels::Strided{x.data(), 1, rows}, {across.data(), 5, 1}}) {
+      Matrix out(rows, map.rows());
+      kernels::Active().project_centred({rows,
+                                         5,
+                                         map.rows(),
+                                         view,
+                                         mean.data(),
+                                         {map.data(), 1, map.rows()},
+                                         out.data(),
+                                         1,
+                                         rows});
+      CHECK_BELOW(Gap(out, PlainProduct(x.rowwise() - mean.transpose(), map.transpose())), 1e-13);
     }
   }
 }

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import polar
+from sklearn.exceptions import ConvergenceWarning
 
 from lsgdr_native import classic, subspace_error
 from lsgdr_native.classic import GKDR, LSDR, MAVE, OPG, SAVE, SIR
@@ -99,15 +100,27 @@ def test_weights_decide_which_rows_count(kind):
 
 
 @smoothers
-@pytest.mark.parametrize("trouble", ["outlier", "rare class"])
-def test_one_extreme_target_does_not_break_the_kernels(kind, trouble):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(100 if trouble == "outlier" else 9000, 3))
+def test_a_class_of_one_row_in_a_thousand_is_found(kind):
+    X = np.random.default_rng(0).normal(size=(9000, 3))
+    X[:9, 0] = 4 + 0.1 * X[:9, 0]
+    model = kind(1, n_centers=50).fit(X, np.arange(9000) < 9)
+    assert subspace_error(model.components_, [1, 0, 0]) < 0.3
+
+
+# LSDR tunes by cross-validation, which cannot see a class of one row.
+@pytest.mark.parametrize("kind", [OPG, MAVE, GKDR])
+def test_a_class_of_one_row_survives_the_thinning_of_long_data(kind):
+    X = np.random.default_rng(0).normal(size=(9000, 3))
     X[0] = 4, 0, 0
-    y = X[:, 0] + 0.1 * rng.normal(size=len(X))
-    y[0] = 1e12
-    model = kind(1, n_centers=50).fit(X, y if trouble == "outlier" else y > 1e6)
-    assert subspace_error(model.components_, [1, 0, 0]) < (0.2 if trouble == "outlier" else 1)
+    model = kind(1, n_centers=50).fit(X, np.arange(9000) == 0)
+    assert subspace_error(model.components_, [1, 0, 0]) < 0.4
+
+
+def test_directions_that_have_not_settled_are_reported():
+    X, y, _ = make_problem("b")
+    assert MAVE(2).fit(X, y).converged_
+    with pytest.warns(ConvergenceWarning, match="still moving"):
+        assert not all(OPG(k).fit(X, y[::-1]).converged_ for k in (4, 5, 6))
 
 
 @every

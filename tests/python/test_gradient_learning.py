@@ -21,7 +21,7 @@ from reference.gradient_learning import Reference
 from reference.gradient_problems import BLOCK_FEATURES, RING_FEATURES, blocks, ranks_first, ring
 
 FIXED = {"lambda_f": 1e-4, "lambda_gradient": 1e-4}
-EXACT = {**FIXED, "kernel_width": 0.25, "tol": 1e-13, "debias": False}
+EXACT = {**FIXED, "kernel_width": 0.25, "tol": 1e-13, "debias": False, "importance": "rkhs"}
 
 
 def assert_close(actual, expected, share):
@@ -252,7 +252,7 @@ def test_scales_that_would_lose_all_digits_are_refused():
     X, y, _ = make_problem("c")
     with pytest.raises(ValueError, match="standardize=True"):
         Regressor(**FIXED).fit(X * 1e-200, y)
-    X[3, 0] = 1e12
+    X[::6, 0] = 1e12  # Too many to set aside.
     with pytest.raises(ValueError, match="outliers"):
         Regressor(**FIXED).fit(X, y)
 
@@ -266,3 +266,24 @@ def test_the_example_draws_both_figures(tmp_path):
         "gradient-blocks.png",
         "gradient-ring.png",
     }
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_very_wide_rows_read_in_one_copy_give_the_usual_fit(standardize):
+    rng = np.random.default_rng(0)
+    X = 5 + rng.normal(size=(24, 300)) * rng.uniform(0.5, 2, 300)
+    X[:, 7], X[20:] = 0.1, X[:4]
+    y, weights = X[:, :30].sum(axis=1), np.arange(24) % 5
+    settings = {"lambda_f": 1e-3, "lambda_gradient": 1e-2, "tol": 1e-9, "standardize": standardize}
+    # Sparse rows take the usual way.
+    quick, usual = (
+        Regressor(2, **settings).fit(rows, y, weights) for rows in (X, sparse.csr_array(X))
+    )
+    assert not quick.components_[:, 7].any()
+    for name in ("components_", "eigenvalues_", "feature_importances_", "mean_"):
+        assert_allclose(getattr(quick, name), getattr(usual, name), rtol=1e-5, atol=1e-8)
+    assert_allclose(quick.predict(X + 0.3), usual.predict(X + 0.3), atol=1e-6)
+    assert_allclose(quick.gradient(X), usual.gradient(X), atol=1e-6)
+    X[3, 200] = np.nan
+    with pytest.raises(ValueError, match="NaN in row 3, column 200"):
+        quick.fit(X, y)

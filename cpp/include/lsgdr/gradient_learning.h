@@ -10,7 +10,8 @@
 
 namespace lsgdr {
 
-enum class Importance : char { kRkhsNorm, kOuterProduct };
+// kAuto takes the outer product if there are more rows than columns, and else the norm.
+enum class Importance : char { kRkhsNorm, kOuterProduct, kAuto };
 
 // Widths are in units of the median distance between rows.
 struct GradientLearningOptions {
@@ -28,7 +29,7 @@ struct GradientLearningOptions {
   bool debias = true;
   // Measure x and y in standard deviations, and not in their own units.
   bool standardise = false;
-  Importance importance = Importance::kRkhsNorm;
+  Importance importance = Importance::kAuto;
   // The rows that carry kernels. kAuto takes 500, falling to 200 on long data.
   Index centres = kAuto;
   // The rows that each expansion predicts. kAuto takes all of up to 600 rows, or else 15.

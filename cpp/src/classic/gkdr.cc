@@ -8,6 +8,7 @@
 #include "classic/responses.h"
 #include "classic/ridge.h"
 #include "classic/scorer.h"
+#include "linalg/interrupt.h"
 #include "lsgdr/classic/kernel.h"
 #include "runtime/require.h"
 
@@ -107,6 +108,7 @@ Projection FitGkdr(const Data& source, const GkdrOptions& options, Context& cont
 
 Projection Fit(const Data& data, const GkdrOptions& options, const Execution& execution) {
   Context context(execution);
+  const Interruptible interruptible(context);
   return classic::FitGkdr(data, options, context);
 }
 

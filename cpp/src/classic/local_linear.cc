@@ -9,6 +9,8 @@
 #include "classic/local_fits.h"
 #include "classic/responses.h"
 #include "classic/scorer.h"
+#include "linalg/interrupt.h"
+#include "model/ending.h"
 #include "runtime/require.h"
 
 namespace lsgdr {
@@ -20,6 +22,8 @@ constexpr Index kMostMaveLoadings = 4000;
 constexpr int kSoftSteps = 2;
 constexpr int kMostSteps = 6;
 constexpr int kStepsOnAllRows = 2;
+// A last step of a tenth of a radian says that the directions have not settled.
+constexpr double kNotableMove = 0.01;
 // The descent serves every k, with the responses that suit this one.
 constexpr Index kCoarseDirections = 4;
 
@@ -46,16 +50,19 @@ std::map<Index, Spectrum> Descend(const LocalFits& fits, Index rank, Index most,
   return starts;
 }
 
-// Repeats a step until the leading k directions settle.
-Spectrum Iterate(const LocalFits& fits, Spectrum spectrum, Index k, bool mave, int most_steps) {
+// Repeats a step until the leading k directions settle. Returns how far the last one moved them, as
+// a sum of squared sines.
+double Iterate(const LocalFits& fits, Spectrum& spectrum, Index k, bool mave, int most_steps) {
+  double moved = 0;
   for (int step = 0; step < most_steps; ++step) {
     const Matrix before = spectrum.vectors.leftCols(k);
     spectrum = mave && k < before.rows() ? fits.MaveStep(before)
                                          : fits.OpgStep(before, static_cast<double>(k));
     const double kept = Multiply(before.transpose(), spectrum.vectors.leftCols(k)).squaredNorm();
-    if (static_cast<double>(k) - kept < 1e-5) break;
+    moved = static_cast<double>(k) - kept;
+    if (moved < 1e-5) break;
   }
-  return spectrum;
+  return moved;
 }
 
 void CheckOptions(const LocalLinearOptions& options, const Schema& schema, bool mave) {
@@ -77,6 +84,7 @@ Projection FitLocal(const Method& method, bool mave, const Data& source,
                     const LocalLinearOptions& options, const Execution& execution) {
   CheckOptions(options, source.schema(), mave);
   Context context(execution);
+  const Interruptible interruptible(context);
   const WhitenedData data = WhitenedData::Load(method, source, options, options.centres, context);
   const Index rank = data.whitening.rank();
   const auto fits = [&](const Rows& rows, Matrix responses, double neighbours = 1) {
@@ -94,11 +102,12 @@ Projection FitLocal(const Method& method, bool mave, const Data& source,
   context.Stage(data.thinned() ? 0.15 : 0.5);
   std::map<Index, Spectrum> found = Descend(fits(data.tuning, coarse, 2), rank,
                                             std::max(k, std::min(rank, kMostChosen)), k, context);
+  std::map<Index, double> moved;
   const auto refine = [&](Index count) -> Matrix {
     const LocalFits fine = fits(data.tuning, Responses(data.tuning, options.target, count));
     Spectrum& spectrum = found.at(count);
-    spectrum = Iterate(fine, std::move(spectrum), count, false, mave ? 2 : kMostSteps);
-    if (mave) spectrum = Iterate(fine, std::move(spectrum), count, true, kMostSteps);
+    moved[count] = Iterate(fine, spectrum, count, false, mave ? 2 : kMostSteps);
+    if (mave) moved[count] = Iterate(fine, spectrum, count, true, kMostSteps);
     return spectrum.vectors.leftCols(count);
   };
   context.Stage(data.thinned() ? 0.3 : 1);
@@ -114,10 +123,11 @@ Projection FitLocal(const Method& method, bool mave, const Data& source,
     context.Stage(1);
     const LocalFits all = fits(data.all, Responses(data.all, options.target, k));
     for (int step = 1; step <= kStepsOnAllRows; ++step) {
-      spectrum = Iterate(all, std::move(spectrum), k, mave, 1);
+      moved[k] = Iterate(all, spectrum, k, mave, 1);
       context.Progress(static_cast<double>(step) / kStepsOnAllRows);
     }
   }
+  RecordConvergence(details, moved[k] < kNotableMove);
   return data.whitening.Finish(method, spectrum, automatic ? k : options.components, details);
 }
 

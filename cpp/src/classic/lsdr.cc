@@ -9,8 +9,10 @@
 #include "classic/responses.h"
 #include "classic/ridge.h"
 #include "classic/scorer.h"
+#include "linalg/interrupt.h"
 #include "lsgdr/classic/kernel.h"
 #include "lsgdr/classic/moments.h"
+#include "model/ending.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
 
@@ -21,9 +23,14 @@ namespace {
 constexpr Index kFolds = 5;
 constexpr int kSteps = 25;
 
+struct Summit {
+  Matrix directions;
+  bool converged;  // Whether the last two steps together turned them by under a tenth of a radian.
+};
+
 // Gradient steps on the Grassmannian, of Barzilai and Borwein's length, halved until they gain.
-Matrix Ascend(const Information& information, Matrix start) {
-  if (start.cols() == start.rows()) return start;
+Summit Ascend(const Information& information, Matrix start) {
+  if (start.cols() == start.rows()) return {std::move(start), true};
   const auto tangent = [&](const Information::Estimate& at) {
     Matrix gradient = information.Gradient(at);
     AddProduct(gradient, at.directions, Multiply(at.directions.transpose(), gradient), -1);
@@ -32,6 +39,7 @@ Matrix Ascend(const Information& information, Matrix start) {
   Information::Estimate current = information.At(std::move(start));
   Matrix gradient = tangent(current);
   double length = 0.1;
+  double late_moves = 0;
   for (int step = 0; step < kSteps && length > 1e-3 && gradient.norm() > 1e-10; ++step) {
     const Matrix move = length * gradient.normalized();
     Information::Estimate next = information.At(Orthonormalise(current.directions + move));
@@ -40,17 +48,19 @@ Matrix Ascend(const Information& information, Matrix start) {
       continue;
     }
     current = std::move(next);
+    if (step >= kSteps - 2) late_moves += length;
     Matrix change = std::exchange(gradient, tangent(current));
     change -= gradient;
     const double curvature = move.cwiseProduct(change).sum() / (length * length);
     length = std::min(0.3, gradient.norm() / std::max(curvature, 1e-100));
   }
-  return current.directions;
+  return {current.directions, late_moves < 0.1};
 }
 
 struct Solution {
   Matrix directions;
   RatioModel model;
+  bool converged = true;
 };
 
 class Search {
@@ -70,10 +80,11 @@ class Search {
   Solution Solve(Index k) const {
     Solution best;
     for (Index start = 0; start < options_.starts; ++start) {
-      Solution found = Tuned(Climb(Tuned(Start(start, k))));
+      Solution found = Tuned(Climb(Tuned(Start(start, k))).directions);
       if (start == 0 || found.model.held_out > best.model.held_out + 1e-6) best = std::move(found);
     }
-    return {Climb(best), best.model};
+    const Summit summit = Climb(best);
+    return {summit.directions, best.model, summit.converged};
   }
 
  private:
@@ -81,7 +92,7 @@ class Search {
     return {directions, TuneRatio(folds_, centres_, directions, context_)};
   }
 
-  Matrix Climb(const Solution& from) const {
+  Summit Climb(const Solution& from) const {
     return Ascend(Information(rows_, centres_, from.directions, from.model, context_),
                   from.directions);
   }
@@ -156,10 +167,12 @@ Projection FitLsdr(const Data& source, const LsdrOptions& options, Context& cont
     context.Stage(1);
     const double share = data.tuning.effective() / data.all.effective();
     best.model.lambda = std::max(best.model.lambda * share, 1e-5);
-    best.directions =
+    const Summit summit =
         Ascend(Information(data.all, search.centres(), best.directions, best.model, context),
                best.directions);
+    best = {summit.directions, best.model, summit.converged};
   }
+  RecordConvergence(details, best.converged);
   details.SetNumber("sigma", best.model.sigma);
   details.SetNumber("sigma_y", data.all.classes > 0 ? 0 : best.model.sigma_y);
   details.SetNumber("lambda", best.model.lambda);
@@ -174,6 +187,7 @@ Projection FitLsdr(const Data& source, const LsdrOptions& options, Context& cont
 
 Projection Fit(const Data& data, const LsdrOptions& options, const Execution& execution) {
   Context context(execution);
+  const Interruptible interruptible(context);
   return classic::FitLsdr(data, options, context);
 }
 

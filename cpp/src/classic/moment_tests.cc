@@ -7,8 +7,8 @@
 
 namespace lsgdr::classic {
 
-Sample DrawMomentSample(const Method& method, const Data& data, const ClassicOptions& options,
-                        Context& context) {
+CleanSample DrawMomentSample(const Method& method, const Data& data, const ClassicOptions& options,
+                             Context& context) {
   const Index rows = std::clamp<Index>(4'000'000 / (data.schema().features + 1), 4000, 20000);
   return CheckAndSample(method, data, options, rows, context);
 }

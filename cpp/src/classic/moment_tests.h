@@ -9,8 +9,8 @@ namespace lsgdr::classic {
 inline constexpr Index kMostMomentFeatures = 2000;
 
 // The rows that place slices and scale the tests. The moments themselves use every row.
-Sample DrawMomentSample(const Method& method, const Data& data, const ClassicOptions& options,
-                        Context& context);
+CleanSample DrawMomentSample(const Method& method, const Data& data, const ClassicOptions& options,
+                             Context& context);
 
 struct MomentTest {
   explicit MomentTest(Index rank);

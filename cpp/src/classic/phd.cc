@@ -4,6 +4,7 @@
 
 #include "classic/moment_tests.h"
 #include "classic/responses.h"
+#include "linalg/interrupt.h"
 #include "lsgdr/classic/moments.h"
 #include "runtime/require.h"
 #include "target/target_type.h"
@@ -70,21 +71,21 @@ Matrix ErrorMap(const Matrix& gram, const Matrix& whitener, bool residuals) {
 Projection FitPhd(const Data& data, const PhdOptions& options, Context& context) {
   const Method method{"phd", "PHD", kMostMomentFeatures};
   RequireFewTargets(method, data.schema());
-  const Sample sample = DrawMomentSample(method, data, options, context);
+  const CleanSample sample = DrawMomentSample(method, data, options, context);
   const Index inputs = sample.x.cols();
   const Index targets = std::max(sample.classes, sample.y.cols());
   RequireMemory(12 * static_cast<double>(targets * inputs * inputs), "y's ", targets,
                 " columns or classes with ", inputs, " inputs");
   Archive plan;
   context.Stage(0.4);
-  Matrix gram = SumRows(data, sample, kLinearSums, plan, context).Array("gram");
+  Matrix gram = SumRows(sample.data, sample, kLinearSums, plan, context).Array("gram");
   const double total = gram(0, 0);
   Symmetrise(gram /= total);
   const Whitening whitening(sample, gram.block(1, 1, inputs, inputs));
   const Matrix errors = ErrorMap(gram, whitening.map(), options.residuals);
   plan.Set("errors", errors);
   context.Stage(1);
-  const Archive sums = SumRows(data, sample, kHessianSums, std::move(plan), context);
+  const Archive sums = SumRows(sample.data, sample, kHessianSums, std::move(plan), context);
   const auto hessian = [&](Index c, const Matrix& map) -> Matrix {
     context.Check();
     const auto sum = sums.Array("hessians").middleCols(c * inputs, inputs);
@@ -116,6 +117,7 @@ Projection FitPhd(const Data& data, const PhdOptions& options, Context& context)
 
 Projection Fit(const Data& data, const PhdOptions& options, const Execution& execution) {
   Context context(execution);
+  const Interruptible interruptible(context);
   return classic::FitPhd(data, options, context);
 }
 

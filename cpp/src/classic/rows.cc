@@ -36,7 +36,8 @@ WhitenedData WhitenedData::Load(const Method& method, const Data& data,
                                 const ClassicOptions& options, Index centres, Context& context) {
   Require(centres >= 1, "n_centers is ", centres, ", but must be at least 1.");
   RequireFewTargets(method, data.schema());
-  Sample sample = CheckAndSample(method, data, options, std::numeric_limits<Index>::max(), context);
+  CleanSample sample =
+      CheckAndSample(method, data, options, std::numeric_limits<Index>::max(), context);
   Whitening whitening(sample, MeanSquare(sample.x, sample.weights));
   Rows all{Multiply(sample.x, whitening.map()), std::move(sample.y), std::move(sample.weights),
            sample.classes};

@@ -89,9 +89,13 @@ Matrix PlanEdges(const Sample& sample, Index slices) {
 
 SliceMoments SliceMoments::Mapped(const Matrix& map, Context& context) const {
   SliceMoments mapped{shares, Multiply(map.transpose(), means), squares};
-  context.ParallelFor(static_cast<Index>(squares.size()), [&](Index slice) {
-    mapped.squares[slice] = Multiply(map.transpose(), Multiply(squares[slice], map));
-  });
+  // One product a task, so that a cancelled fit need not wait for two.
+  for (int side = 0; side < 2; ++side) {
+    context.ParallelFor(static_cast<Index>(squares.size()), [&](Index slice) {
+      Matrix& square = mapped.squares[slice];
+      square = side == 0 ? Multiply(square, map) : Multiply(map.transpose(), square);
+    });
+  }
   return mapped;
 }
 

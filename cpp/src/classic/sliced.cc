@@ -4,6 +4,7 @@
 
 #include "classic/moment_tests.h"
 #include "classic/slice_moments.h"
+#include "linalg/interrupt.h"
 #include "lsgdr/classic/moments.h"
 #include "runtime/require.h"
 
@@ -69,9 +70,10 @@ Projection FitSliced(const Method& method, Matrix (*candidate)(const SliceMoment
   Require(slices >= 2, "n_slices is ", slices, ", but must be at least 2.");
   const bool with_squares = candidate != SirMatrix;
   Context context(execution);
-  const Sample sample = DrawMomentSample(method, data, options, context);
+  const Interruptible interruptible(context);
+  const CleanSample sample = DrawMomentSample(method, data, options, context);
   context.Stage(0.9);
-  Slicing slicing = SliceData(data, sample, slices, with_squares, context);
+  Slicing slicing = SliceData(sample.data, sample, slices, with_squares, context);
   const Whitening whitening(sample, slicing.covariance);
   Matrix pooled = Matrix::Zero(whitening.rank(), whitening.rank());
   for (SliceMoments& moments : slicing.targets) {

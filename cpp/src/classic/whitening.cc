@@ -1,15 +1,68 @@
 #include "classic/whitening.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "model/ending.h"
 #include "model/projection.h"
 #include "runtime/require.h"
+#include "selection/folds.h"
 
 namespace lsgdr::classic {
+namespace {
 
-Sample CheckAndSample(const Method& method, const Data& data, const ClassicOptions& options,
-                      Index most_rows, Context& context) {
+// An axis is slight if the standardised inputs have less variance than this along it.
+constexpr double kSlightVariance = 2e-3;
+// A column whose values are further apart than this many standard deviations is discrete, and not
+// rounded.
+constexpr double kCoarsestRounding = 0.3;
+constexpr std::size_t kMostNamedColumns = 12;
+
+// They are the last columns of a whitener.
+Index CountSlightAxes(const Matrix& map) {
+  return (map.colwise().squaredNorm().array() * kSlightVariance > 1).count();
+}
+
+// The least gap between a column's values.
+double Grain(Vector column) {
+  std::sort(column.begin(), column.end());
+  const Eigen::ArrayXd gaps = column.tail(column.size() - 1) - column.head(column.size() - 1);
+  return (gaps > 1e-12).select(gaps, INFINITY).minCoeff();
+}
+
+// The slight axes along which the rounding of the columns accounts for the variance.
+Indices RoundingAxes(const Sample& sample, const Matrix& map) {
+  const Index slight = CountSlightAxes(map);
+  if (slight == 0) return {};
+  const Vector variances = Vector::NullaryExpr(map.rows(), [&](Index j) {
+    const double grain = Grain(sample.x.col(j));
+    return grain < kCoarsestRounding ? grain * grain / 12 : 0.0;
+  });
+  Indices axes;
+  for (Index a = map.cols() - slight; a < map.cols(); ++a) {
+    if (map.col(a).cwiseAbs2().dot(variances) > 0.6) axes.push_back(a);
+  }
+  return axes;
+}
+
+// Those with a notable part in the combinations, which are in the frame's units.
+std::string NameColumns(const Frame& frame, const Matrix& combinations) {
+  const Vector sizes = combinations.rowwise().norm();
+  const double least = 0.1 * sizes.maxCoeff();
+  std::string names;
+  std::size_t count = 0;
+  for (Index j = 0; j < sizes.size(); ++j) {
+    if (sizes(j) >= least && ++count <= kMostNamedColumns)
+      names += Join(count > 1 ? ", " : "", frame.columns[j]);
+  }
+  return Join("columns ", names, " of X", count > kMostNamedColumns ? ", and more," : "");
+}
+
+}  // namespace
+
+CleanSample CheckAndSample(const Method& method, const Data& data, const ClassicOptions& options,
+                           Index most_rows, Context& context) {
   RequireTarget(data);
   const Index features = data.schema().features;
   RequireComponents(options.components, features);
@@ -18,18 +71,36 @@ Sample CheckAndSample(const Method& method, const Data& data, const ClassicOptio
   SampleOptions sampling;
   sampling.most_rows = most_rows;
   sampling.seed = options.seed;
-  Sample sample = DrawSample(data, sampling, context);
-  Require(sample.effective_rows >= 2, "Too few rows: sample_weight or copies leave the worth of ",
-          sample.effective_rows, " rows, but at least 2 are needed.");
-  return sample;
+  return DrawCleanSample(data, sampling, context);
 }
 
-Whitening::Whitening(const Sample& sample, const Matrix& covariance)
+Whitening::Whitening(const CleanSample& sample, const Matrix& covariance)
     : frame_(sample.frame),
       map_(Whitener(covariance)),
       truncated_(map_.cols() >= sample.total_rows - 1) {
-  // Whitened in full, so few rows would all be equally far apart, and would fit any y exactly.
-  if (truncated_) map_ = map_.leftCols(sample.total_rows / 2).eval();
+  if (!sample.note.empty()) notes_.push_back(sample.note);
+  if (truncated_) {
+    // Whitened in full, so few rows would all be equally far apart, and would fit any y exactly.
+    map_ = map_.leftCols(sample.total_rows / 2).eval();
+    return;
+  }
+  const Indices noise = RoundingAxes(sample, map_);
+  if (noise.empty()) return;
+  notes_.push_back(Join("Left out ", noise.size(), " combination(s) of ",
+                        NameColumns(frame_, TakeColumns(map_, noise)),
+                        " that vary by their rounding alone, as the sum of shares does."));
+  map_ = TakeColumns(map_, OtherRows(rank(), noise));
+}
+
+// Whitening magnifies the noise along slight axes, which can then swamp the loadings.
+std::string Whitening::NoteCollinear(const Matrix& directions) const {
+  const Index slight = CountSlightAxes(map_);
+  const Matrix along = directions.bottomRows(slight);
+  const Matrix loadings = Multiply(map_.rightCols(slight), along);
+  if (loadings.squaredNorm() <= Multiply(map_, directions).squaredNorm() / 2) return {};
+  return Join("The loadings mostly follow a combination of ", NameColumns(frame_, loadings),
+              " that hardly varies, so they may be noise though the projections are not. Drop one "
+              "of those columns, or use AdaptiveSDR.");
 }
 
 Projection Whitening::Finish(const Method& method, const Spectrum& spectrum, Index components,
@@ -43,6 +114,9 @@ Projection Whitening::Finish(const Method& method, const Spectrum& spectrum, Ind
   model.SetCount("rank", rank());
   model.SetCount("truncated", truncated_ ? 1 : 0);
   model.SetPart("", details);
+  for (const std::string& note : notes_) RecordFallback(model, note);
+  if (const std::string note = NoteCollinear(spectrum.vectors.leftCols(found)); !note.empty())
+    RecordFallback(model, note);
   return Projection(Model(std::move(model)));
 }
 

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
-#include "data/sample.h"
+#include "data/far_rows.h"
 #include "linalg/symmetric.h"
 #include "lsgdr/classic/options.h"
 
@@ -16,13 +17,13 @@ struct Method {
 };
 
 // Checks what all methods require before any row is read, and draws at most `most_rows`.
-Sample CheckAndSample(const Method& method, const Data& data, const ClassicOptions& options,
-                      Index most_rows, Context& context);
+CleanSample CheckAndSample(const Method& method, const Data& data, const ClassicOptions& options,
+                           Index most_rows, Context& context);
 
 class Whitening {
  public:
   // `covariance` is that of the sample's columns, over all of the data.
-  Whitening(const Sample& sample, const Matrix& covariance);
+  Whitening(const CleanSample& sample, const Matrix& covariance);
 
   // z = x map() has the identity as its covariance.
   const Matrix& map() const { return map_; }
@@ -33,9 +34,12 @@ class Whitening {
                     const Archive& details) const;
 
  private:
+  std::string NoteCollinear(const Matrix& directions) const;
+
   Frame frame_;
   Matrix map_;
   bool truncated_;
+  std::vector<std::string> notes_;
 };
 
 }  // namespace lsgdr::classic

@@ -6,6 +6,8 @@
 #include "diffusion/eigenpairs.h"
 #include "diffusion/extension.h"
 #include "diffusion/rows.h"
+#include "linalg/interrupt.h"
+#include "model/ending.h"
 #include "model/projection.h"
 #include "runtime/require.h"
 
@@ -50,7 +52,7 @@ Walk FindWalk(const Links& links, const Affinity& affinity, const Vector& weight
     if (signed_like.col(k).dot(walk.eigenvectors.row(k)) < 0) walk.eigenvectors.row(k) *= -1;
   }
   model.Set("eigenvalues", pairs.values);
-  model.SetCount("converged", pairs.converged ? 1 : 0);
+  RecordConvergence(model, pairs.converged);
   model.Set("sites.widenings", walk.widenings);
   model.Set("sites.arrivals", walk.arrivals);
   model.Set("sites.eigenvectors", walk.eigenvectors);
@@ -82,6 +84,12 @@ Archive FitMap(const Data& data, const DiffusionOptions& options, Context& conte
     learner = LearnGradient(data, rows.frame, options.gradient, context);
     model.SetPart("gradient.", learner->archive());
   }
+  if (!rows.note.empty()) {
+    RecordFallback(model, rows.note);
+  } else if (learner && !learner->ending().fallbacks.empty()) {
+    RecordFallback(model, Join("For the gradient, counting labelled rows only: ",
+                               learner->ending().fallbacks));
+  }
   context.Stage(0.6);
   const Sites sites = MakeSites(std::move(rows.points), learner, context);
   const NeighbourIndex index(sites.points);
@@ -111,6 +119,7 @@ DiffusionModel Fit(const Data& data, const DiffusionOptions& options, const Exec
   Require(options.neighbours == kAuto || options.neighbours >= 1, "n_neighbors is ",
           options.neighbours, ", but must be at least 1.");
   Context context(execution);
+  const Interruptible interruptible(context);
   return DiffusionModel(Model(diffusion::FitMap(data, options, context)));
 }
 

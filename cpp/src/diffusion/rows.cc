@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "data/sample.h"
+#include "data/far_rows.h"
 #include "runtime/require.h"
 
 namespace lsgdr::diffusion {
@@ -37,6 +37,9 @@ DistinctRows::DistinctRows(const Data& unlabelled, bool standardise, Context& co
   sampling.standardise = standardise;
   const Survey survey = SurveyData(unlabelled, sampling.least_rows, context);
   Sample sample = DrawSample(unlabelled, survey, sampling, context);
+  // Every row needs its coordinates, so none can be set aside.
+  if (const FarRows far(unlabelled, survey, sample, context); !far.empty())
+    note = far.Describe(false);
   frame = sample.frame;
   if (!standardise) {
     // One unit for all columns keeps squares from overflowing. A power of two changes no digits.

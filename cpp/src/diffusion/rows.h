@@ -14,6 +14,7 @@ Data WithoutTarget(const Data& data);
 struct DistinctRows {
   DistinctRows(const Data& unlabelled, bool standardise, Context& context);
 
+  std::string note;  // About rows with far values. Empty if there are none.
   Frame frame;
   Matrix points;
   Vector weights;

@@ -3,8 +3,10 @@
 #include <cmath>
 #include <utility>
 
-#include "gradient_learning/learned.h"
+#include "gradient_learning/inputs.h"
 #include "gradient_learning/solver.h"
+#include "linalg/interrupt.h"
+#include "model/ending.h"
 #include "model/projection.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
@@ -41,10 +43,9 @@ void CheckOptions(const GradientLearningOptions& options) {
           ", but must be at least 1e-14 and below 1.");
 }
 
-// The options with the numbers of centres and neighbours settled. kAuto neighbours means all.
-GradientLearningOptions SettleSizes(GradientLearningOptions options, const Survey& survey,
-                                    Index rows, const Schema& schema) {
-  const Index columns = survey.frame.scale.size();
+// The options with what depends on the shape settled. kAuto neighbours then means all.
+GradientLearningOptions SettleSizes(GradientLearningOptions options, Index rows, Index columns,
+                                    const Schema& schema) {
   const Index dimensions = std::min(rows, columns);
   Require(dimensions <= kMostDimensions, "X has ", rows, " rows and ", columns,
           " varying columns, but one of the two must be at most ", kMostDimensions,
@@ -56,6 +57,10 @@ GradientLearningOptions SettleSizes(GradientLearningOptions options, const Surve
   if (options.neighbours == kAuto && rows > kMostRowsForAllPairs) {
     options.neighbours = kUsualNeighbours;
   }
+  // The RKHS norm can rank a linear effect with the idle inputs. But in wide data it is the
+  // steadier of the two.
+  if (options.importance == Importance::kAuto)
+    options.importance = rows > columns ? Importance::kOuterProduct : Importance::kRkhsNorm;
   const Index partners =
       std::min({options.neighbours == kAuto ? rows : options.neighbours, rows, kGroupRows});
   const auto outputs = static_cast<double>(std::max(schema.targets, schema.classes));
@@ -69,20 +74,6 @@ GradientLearningOptions SettleSizes(GradientLearningOptions options, const Surve
       "Learning ", outputs, " function(s) from ", rows, " rows with n_centers=", options.centres,
       " and n_neighbors=", partners);
   return options;
-}
-
-// Brings x to the size of 1, so that its squares cannot overflow, and says how to undo that.
-Units Rescale(Sample& sample, const Survey& survey, bool standardise) {
-  const Index responses = sample.classes == 2 ? 1 : std::max(sample.classes, sample.y.cols());
-  Units units{1, 1, Vector::Ones(responses)};
-  if (standardise) return units;
-  // A power of two changes no digits.
-  units.unit = std::exp2(std::ilogb(survey.frame.scale.maxCoeff()));
-  sample.x *= 1 / units.unit;
-  const double y_unit = sample.frame.y_scale.maxCoeff();
-  units.gain = y_unit / units.unit;
-  if (sample.classes == 0) units.response_weights = sample.frame.y_scale / y_unit;
-  return units;
 }
 
 // The problem's rows are in random order, and its points are the metric's z.
@@ -129,14 +120,11 @@ Learned Learn(const Problem& problem, const Matrix& metric, const Settings& sett
 }
 
 Archive FitModel(const Data& data, const GradientLearningOptions& asked, Context& context) {
-  SampleOptions sampling;
-  sampling.standardise = asked.standardise;
-  const Survey survey = SurveyData(data, sampling.least_rows, context);
-  SettleSizes(asked, survey, survey.rows, data.schema());  // Refuses before the rows are copied.
-  Sample sample = DrawSample(data, survey, sampling, context);
-  const GradientLearningOptions options = SettleSizes(asked, survey, sample.count(), data.schema());
-  const Units units = Rescale(sample, survey, options.standardise);
-  Axes axes = PrincipalAxes(std::exchange(sample.x, Matrix(sample.count(), 0)));
+  const auto settle = [&](Index rows, Index columns) {
+    return SettleSizes(asked, rows, columns, data.schema());
+  };
+  auto [sample, units, axes] = ReadInputs(data, asked.standardise, settle, context);
+  const GradientLearningOptions options = settle(sample.count(), sample.frame.scale.size());
 
   Random random(options.seed);
   const Indices centres = PickCentres(sample.weights, options.centres, random);
@@ -151,7 +139,9 @@ Archive FitModel(const Data& data, const GradientLearningOptions& asked, Context
     const Learned learned = Learn(problem.Take(shuffled), metric.map, settings,
                                   units.response_weights, options, context);
     if (refit == options.refits) {
-      return MakeModel(sample, units, std::move(axes), settings, learned, options);
+      Archive model = MakeModel(sample, units, std::move(axes), settings, learned, options);
+      if (!sample.note.empty()) RecordFallback(model, sample.note);
+      return model;
     }
     metric = LearnedMetric(axes.points, learned.outer_product);
     problem.points = std::move(metric.z);
@@ -168,6 +158,7 @@ GradientLearningModel Fit(const Data& data, const GradientLearningOptions& optio
   RequireComponents(options.components, data.schema().features);
   gradient_learning::CheckOptions(options);
   Context context(execution);
+  const Interruptible interruptible(context);
   return GradientLearningModel(Model(gradient_learning::FitModel(data, options, context)));
 }
 

@@ -26,8 +26,9 @@ Vector FeatureDiagonal(const Axes& axes, const Matrix& symmetric) {
   for (Index first = 0; first < basis.cols(); first += kBlockColumns) {
     const Index count = std::min(kBlockColumns, basis.cols() - first);
     const auto block = basis.middleCols(first, count);
-    for (Index top = 0; top < basis.rows(); top += kStripRows) {
-      const Index end = std::min(top + kStripRows, basis.rows());
+    // The strip that is not full comes at the top, where it is shortest.
+    for (Index end = basis.rows(); end > 0; end -= kStripRows) {
+      const Index top = std::max<Index>(end - kStripRows, 0);
       MultiplyInto(images.block(top, 0, end - top, count), lower.block(top, 0, end - top, end),
                    block.topRows(end));
     }
@@ -106,7 +107,8 @@ void StoreFunctions(const Sample& sample, const Matrix& mixture, const Learned& 
 // In place where it can be, since the basis of wide data is as large as the data.
 void StoreBasis(const Frame& frame, double unit, Matrix basis, Archive& model) {
   const Vector scales = unit * frame.scale;
-  basis.array().rowwise() *= scales.cwiseInverse().eval().transpose().array();
+  if (!scales.isOnes(0))
+    basis.array().rowwise() *= scales.cwiseInverse().eval().transpose().array();
   if (basis.cols() < frame.mean.size()) basis = frame.Expand(basis.transpose()).transpose();
   model.Sum("basis", 0, 0) = std::move(basis);
   model.Set("scales", frame.Expand(scales));

@@ -11,6 +11,8 @@ using Size = std::ptrdiff_t;
 
 // A "padded" matrix has a leading dimension that is a multiple of this, and zeros below its rows.
 inline constexpr Size kPadding = 8;
+// A product adds its terms in runs of this many.
+inline constexpr Size kStripDepth = 128;
 // Exponents stop here, so that products of two kernel values are never subnormal and slow.
 inline constexpr double kLeastExponent = -300.0;
 
@@ -43,6 +45,19 @@ struct OuterSum {
   Size out_stride;
 };
 
+// out = (x - mean) map', with x of rows x inputs and map of outputs x inputs.
+struct CentredProduct {
+  Size rows, inputs, outputs;
+  Strided x;
+  const double* mean;
+  Strided map;
+  double* out;
+  Size out_row_stride, out_col_stride;
+};
+
+// Long loops call it between their steps, and it may throw.
+using Pause = void (*)();
+
 // The points in one leaf of a neighbour tree.
 inline constexpr Size kLeafPoints = 64;
 
@@ -63,13 +78,14 @@ struct Table {
   // Reduces a padded, fully stored symmetric matrix to Q' a Q = tridiagonal. Q is the product of
   // the reflectors I - v v', which replace the columns of a. `work` holds 3 * stride values.
   void (*tridiagonalise)(Size n, double* a, Size stride, double* diagonal, double* off_diagonal,
-                         double* work);
+                         double* work, Pause);
   // x = x Q, or x = x Q' if transposed, for a padded x of n columns.
   void (*apply_reflectors)(Size n, const double* reflectors, Size stride, bool transposed,
-                           double* x, Size x_stride);
+                           double* x, Size x_stride, Pause);
   // Leaves a tridiagonal matrix's eigenvalues in `diagonal` and multiplies the padded x by its
   // eigenvectors. False if it does not converge.
-  bool (*diagonalise)(Size n, double* diagonal, double* off_diagonal, double* x, Size x_stride);
+  bool (*diagonalise)(Size n, double* diagonal, double* off_diagonal, double* x, Size x_stride,
+                      Pause);
   // Writes the squared distances from `query` to the rows of a kLeafPoints x dims `leaf`. Bit i of
   // the result says whether distance i is at most `bound`.
   std::uint64_t (*leaf_distances)(Size dims, const double* leaf, const double* query, double bound,
@@ -82,6 +98,7 @@ struct Table {
   // replaces t, and half of its second goes to `curvature`.
   double (*logistic_loss)(Size count, const double* y, const double* w, double* t,
                           double* curvature);
+  void (*project_centred)(const CentredProduct&);
 };
 
 extern const Table kBaseline;

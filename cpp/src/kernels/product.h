@@ -7,7 +7,6 @@
 namespace lsgdr::kernels {
 
 constexpr Size kStripRows = kTileVectors * kLanes;
-constexpr Size kStripDepth = 128;
 constexpr Size kPanelColumns = 480;
 
 struct Tile {

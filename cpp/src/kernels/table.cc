@@ -2,6 +2,7 @@
 #include "kernels/elementwise.h"
 #include "kernels/neighbour_loops.h"
 #include "kernels/product.h"
+#include "kernels/projection.h"
 #include "kernels/tridiagonal.h"
 
 namespace lsgdr::kernels {
@@ -9,6 +10,7 @@ namespace lsgdr::kernels {
 const Table LSGDR_TABLE = {
     LSGDR_TABLE_NAME, Multiply,       MapOuterSum<Exp>, MapOuterSum<PositivePart>,
     FlooredProduct,   Tridiagonalise, ApplyReflectors,  Diagonalise,
-    LeafDistances,    PartnerDots,    PartnerSums,      LogisticLoss};
+    LeafDistances,    PartnerDots,    PartnerSums,      LogisticLoss,
+    ProjectCentred};
 
 }  // namespace lsgdr::kernels

@@ -56,13 +56,14 @@ static inline void Sweep(RankTwoSweep s, Size row) {
 }
 
 static void Tridiagonalise(Size n, double* a, Size stride, double* diagonal, double* off_diagonal,
-                           double* work) {
+                           double* work, Pause pause) {
   for (Size i = 0; i < 3 * stride; ++i) work[i] = 0;
   double* w = work + stride;
   double* product = work + 2 * stride;
   // Each step's update of the trailing matrix is put off until the next step reads that matrix.
   const double* v = work;
   for (Size k = 0; k < n; ++k) {
+    pause();
     double* column = a + k * stride;
     for (Size i = k / kLanes * kLanes; i < stride; i += kLanes) {
       Store(column + i, Load(column + i) - Load(v + i) * w[k] - Load(w + i) * v[k]);
@@ -118,10 +119,11 @@ static inline void ReflectRows(Size n, const double* reflectors, Size stride, bo
 }
 
 static void ApplyReflectors(Size n, const double* reflectors, Size stride, bool transposed,
-                            double* x, Size x_stride) {
+                            double* x, Size x_stride, Pause pause) {
   if (n < 2) return;
   Size row = 0;
   for (; row + kSweepVectors * kLanes <= x_stride; row += kSweepVectors * kLanes) {
+    pause();
     ReflectRows<kSweepVectors>(n, reflectors, stride, transposed, x + row, x_stride);
   }
   for (; row + 2 * kLanes <= x_stride; row += 2 * kLanes) {
@@ -164,7 +166,8 @@ static inline void ChaseBulge(Size top, Size bottom, double* d, double* e, doubl
   }
 }
 
-static bool Diagonalise(Size n, double* diagonal, double* off_diagonal, double* x, Size x_stride) {
+static bool Diagonalise(Size n, double* diagonal, double* off_diagonal, double* x, Size x_stride,
+                        Pause pause) {
   constexpr double kNegligible = 0x1p-53;
   double norm = 0;
   for (Size i = 0; i < n; ++i) {
@@ -181,6 +184,7 @@ static bool Diagonalise(Size n, double* diagonal, double* off_diagonal, double* 
     } else if (steps_left-- == 0) {
       return false;
     } else {
+      pause();
       ChaseBulge(top, bottom, diagonal, off_diagonal, x, x_stride);
     }
   }

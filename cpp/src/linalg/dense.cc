@@ -7,26 +7,38 @@
 #include <utility>
 
 #include "kernels/kernels.h"
+#include "linalg/interrupt.h"
 #include "linalg/large.h"
 
 namespace lsgdr {
 namespace {
+
+// In multiplications.
+constexpr Index kPartWork = Index{1} << 29;
+constexpr Index kLeastCheckedWork = Index{1} << 20;
 
 void RunProduct(Output& out, ConstMatrixView a, ConstMatrixView b, double scale, bool accumulate,
                 bool lower_only = false) {
   assert(a.cols == b.rows && out.rows() == a.rows && out.cols() == b.cols);
   if (a.cols == 0 && !accumulate) out.setZero();
   if (out.size() == 0) return;
-  kernels::Active().multiply({a.rows,
-                              b.cols,
-                              a.cols,
-                              {a.data, a.row_stride, a.col_stride},
-                              {b.data, b.row_stride, b.col_stride},
-                              out.data(),
-                              out.outerStride(),
-                              scale,
-                              accumulate,
-                              lower_only});
+  const bool large = out.size() * a.cols > kLeastCheckedWork;
+  // Parts of the depth that are whole strips of the kernel's give the bits of one product.
+  const Index depth =
+      large ? (1 + kPartWork / out.size() / kernels::kStripDepth) * kernels::kStripDepth : a.cols;
+  for (Index p = 0; p < a.cols; p += depth) {
+    if (large) Interruptible::Check();
+    kernels::Active().multiply({a.rows,
+                                b.cols,
+                                std::min(depth, a.cols - p),
+                                {&a(0, p), a.row_stride, a.col_stride},
+                                {&b(p, 0), b.row_stride, b.col_stride},
+                                out.data(),
+                                out.outerStride(),
+                                scale,
+                                accumulate || p > 0,
+                                lower_only});
+  }
 }
 
 Vector SquaredRowNorms(ConstMatrixView a, double scale) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/kernels.h"
+#include "linalg/interrupt.h"
 #include "runtime/require.h"
 
 namespace lsgdr {
@@ -14,6 +15,11 @@ constexpr Index kCholeskyPanel = 8;
 
 Index Padded(Index rows) {
   return (rows + kernels::kPadding - 1) / kernels::kPadding * kernels::kPadding;
+}
+
+// A small matrix is done before a look at the clock could pay.
+kernels::Pause PauseFor(Index size) {
+  return size > 200 ? Interruptible::Check : +[] {};
 }
 
 }  // namespace
@@ -30,12 +36,12 @@ Tridiagonal::Tridiagonal(const Operand& a)
   reflectors_ *= 1 / scale_;
   Vector work(3 * reflectors_.rows());
   kernels::Active().tridiagonalise(size_, reflectors_.data(), reflectors_.rows(), diagonal_.data(),
-                                   off_diagonal_.data(), work.data());
+                                   off_diagonal_.data(), work.data(), PauseFor(size_));
 }
 
 void Tridiagonal::Reflect(Matrix& padded, bool transposed) const {
   kernels::Active().apply_reflectors(size_, reflectors_.data(), reflectors_.rows(), transposed,
-                                     padded.data(), padded.rows());
+                                     padded.data(), padded.rows(), PauseFor(size_));
 }
 
 Matrix Tridiagonal::RidgePath(const Operand& sides, const Vector& lambdas) const {
@@ -81,7 +87,7 @@ Spectrum::Spectrum(const Operand& symmetric) {
   reduced.Reflect(padded, false);
   Require<Error>(
       kernels::Active().diagonalise(size, reduced.diagonal_.data(), reduced.off_diagonal_.data(),
-                                    padded.data(), padded.rows()),
+                                    padded.data(), padded.rows(), PauseFor(size)),
       "An eigenvalue problem did not converge.");
   Indices order(size);
   std::iota(order.begin(), order.end(), 0);
@@ -107,6 +113,7 @@ Matrix Whitener(const Operand& a, double tolerance) {
 
 Matrix Orthonormalise(Matrix a) {
   for (Index j = 0; j < a.cols(); ++j) {
+    PauseFor(a.rows())();
     const double before = a.col(j).norm();
     // Gram-Schmidt is accurate once it has been repeated.
     for (int repeat = 0; repeat < 2; ++repeat) {

@@ -4,9 +4,12 @@
 #include <functional>
 #include <utility>
 
+#include "data/far_rows.h"
+#include "linalg/interrupt.h"
 #include "linalg/symmetric.h"
 #include "lsgdr/log_gradients.h"
 #include "lsgdr/tuning.h"
+#include "model/ending.h"
 #include "model/projection.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
@@ -35,7 +38,7 @@ void CheckGrid(const char* name, const std::vector<double>& grid) {
   }
 }
 
-Sample CheckAndSample(const Data& data, const LsldgOptions& options, Context& context) {
+CleanSample CheckAndSample(const Data& data, const LsldgOptions& options, Context& context) {
   Require(options.centres >= 1, "n_centers is ", options.centres, ", but must be at least 1.");
   Require(options.folds >= 2, "n_folds is ", options.folds, ", but must be at least 2.");
   Require(options.tuning_rows >= options.folds, "tuning_rows is ", options.tuning_rows,
@@ -46,7 +49,7 @@ Sample CheckAndSample(const Data& data, const LsldgOptions& options, Context& co
   sampling.most_rows = options.tuning_rows;
   sampling.least_rows = options.folds;
   sampling.seed = options.seed;
-  return DrawSample(data, sampling, context);
+  return DrawCleanSample(data, sampling, context);
 }
 
 Vector Descending(std::vector<double> values) {
@@ -85,39 +88,41 @@ Search PlanSearch(const Sample& sample, const LsldgOptions& options, const Width
 class Stages {
  public:
   Stages(const Data& data, const LsldgOptions& options, Context& context)
-      : data_(data),
-        options_(options),
-        context_(context),
-        sample_(CheckAndSample(data, options, context)) {
+      : options_(options), context_(context), sample_(CheckAndSample(data, options, context)) {
     Random random(options.seed);
     folds_ = MakeFolds(sample_.count(), options.folds, random);
     centres_ = PickCentres(sample_.weights, options.centres, random);
   }
 
-  const Sample& sample() const { return sample_; }
+  const CleanSample& sample() const { return sample_; }
+
+  Archive StartModel(const char* kind) const {
+    Archive model = NewModel(kind, sample_.data.schema().features);
+    if (!sample_.note.empty()) RecordFallback(model, sample_.note);
+    return model;
+  }
 
   TunedField FitDensity(const Widths& widths, double done) {
     const KernelBasis basis{TakeRows(sample_.x, centres_), Matrix(centres_.size(), 0)};
-    return FitField(data_, sample_, basis, PlanSearch(sample_, options_, widths, folds_), nullptr,
-                    done, context_);
+    return FitField(sample_.data, sample_, basis, PlanSearch(sample_, options_, widths, folds_),
+                    nullptr, done, context_);
   }
 
   TunedField FitConditional(const GradientField& density, double sigma_y, double done) {
     if (sigma_y == 0) sigma_y = MedianDistance(sample_.y);
     if (sample_.classes > 0) sigma_y = 0;
     const KernelBasis basis{TakeRows(sample_.x, centres_), TakeRows(sample_.y, centres_), sigma_y};
-    TunedField tuned =
-        FitField(data_, sample_, basis, PlanSearch(sample_, options_, kConditionalWidths, folds_),
-                 &density, done, context_);
+    TunedField tuned = FitField(sample_.data, sample_, basis,
+                                PlanSearch(sample_, options_, kConditionalWidths, folds_), &density,
+                                done, context_);
     tuned.summary.SetNumber("sigma_y", sigma_y);
     return tuned;
   }
 
  private:
-  const Data& data_;
   const LsldgOptions& options_;
   Context& context_;
-  Sample sample_;
+  CleanSample sample_;
   std::vector<Indices> folds_;
   Indices centres_;
 };
@@ -162,9 +167,10 @@ LsldgModel Fit(const Data& data, const LsldgOptions& options, const Execution& e
   Require(data.schema().targets == 0, "y has ", data.schema().targets,
           " columns, but LSLDG takes no y.");
   Context context(execution);
+  const Interruptible interruptible(context);
   Stages stages(data, options, context);
   const TunedField density = stages.FitDensity(kLsldgWidths, 1);
-  Archive model = NewModel("lsldg", data.schema().features);
+  Archive model = stages.StartModel("lsldg");
   stages.sample().frame.Write(model);
   model.SetPart("density.", density.field.ToArchive());
   model.SetPart("tuning.", density.summary);
@@ -174,10 +180,11 @@ LsldgModel Fit(const Data& data, const LsldgOptions& options, const Execution& e
 LslcgModel Fit(const Data& data, const LslcgOptions& options, const Execution& execution) {
   CheckConditional(data, options);
   Context context(execution);
+  const Interruptible interruptible(context);
   Stages stages(data, options, context);
   const TunedField density = stages.FitDensity(kDensityWidths, 0.45);
   const TunedField conditional = stages.FitConditional(density.field, options.sigma_y, 1);
-  Archive model = NewModel("lslcg", data.schema().features);
+  Archive model = stages.StartModel("lslcg");
   stages.sample().frame.Write(model);
   model.SetCount("classes", data.schema().classes);
   model.SetPart("density.", density.field.ToArchive());
@@ -193,18 +200,20 @@ LsgdrModel Fit(const Data& data, const LsgdrOptions& options, const Execution& e
   Require(features <= 2000, "X has ", features,
           " columns, but LSGDR takes at most 2000. Use AdaptiveSDR for wide data.");
   Context context(execution);
+  const Interruptible interruptible(context);
   Stages stages(data, options, context);
   const TunedField conditional =
       stages.FitConditional(stages.FitDensity(kDensityWidths, 0.4).field, options.sigma_y, 0.9);
 
   context.Stage(1);
-  const Sample& sample = stages.sample();
+  const CleanSample& sample = stages.sample();
   const Matrix outer =
-      SumRows(data, sample, kOuterProduct, conditional.field.ToArchive(), context).Array("outer") /
+      SumRows(sample.data, sample, kOuterProduct, conditional.field.ToArchive(), context)
+          .Array("outer") /
       static_cast<double>(sample.total_rows);
   const Spectrum spectrum(outer);
   const Vector eigenvalues = spectrum.values.cwiseMax(0);
-  Archive model = NewModel("lsgdr", features);
+  Archive model = stages.StartModel("lsgdr");
   SetProjection(model, sample.frame, spectrum.vectors,
                 options.components == kAuto ? ChooseDimension(eigenvalues) : options.components,
                 eigenvalues, outer.diagonal());

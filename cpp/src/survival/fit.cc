@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "data/sample.h"
+#include "linalg/interrupt.h"
 #include "lsgdr/survival.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
@@ -129,6 +130,7 @@ SurvivalModel Fit(const Data& data, const SurvivalOptions& options, const Execut
   Require(data.schema().event,
           "The rows lack the extra 'event', but survival needs to know which times were observed.");
   Context context(execution);
+  const Interruptible interruptible(context);
   return SurvivalModel(Model(survival::FitModel(data, options, context)));
 }
 

@@ -3,6 +3,8 @@
 import warnings
 from typing import Any, ClassVar
 
+from sklearn.exceptions import ConvergenceWarning
+
 from .._base import (
     COMPONENT_CONSTRAINTS,
     RUN_CONSTRAINTS,
@@ -11,6 +13,7 @@ from .._base import (
     core_components,
     count_from,
 )
+from .._cautions import warn_about_fallbacks
 from .._execution import seed_from
 
 
@@ -31,8 +34,17 @@ class ClassicReducer(Reducer):
     def _publish(self) -> None:
         super()._publish()
         self.rank_ = int(self._array("rank").item())
+        self.converged_ = self._model.converged
 
     def _warn_about_fit(self) -> None:
+        warn_about_fallbacks(self, stacklevel=4)
+        if not self.converged_:
+            warnings.warn(
+                f"{type(self).__name__} met its cap on steps while the directions were still"
+                " moving. Some may be noise: compare with fewer n_components, or another method.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
         if self._array("truncated").item():
             warnings.warn(
                 f"X has too few rows for its {self.n_features_in_} columns, so"

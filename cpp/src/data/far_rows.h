@@ -1,0 +1,56 @@
+// Rows with a value far beyond all the others of its column, such as a code for a missing value.
+// One such value sets the column's scale, and so hides the rest from a method that standardises it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "data/sample.h"
+
+namespace lsgdr {
+
+// Without a far value, the mean distance from the mean is at least this share of the standard
+// deviation, or else the value is too near or too common to matter. For a normal law it is 0.8.
+inline constexpr double kUsualMeanDistance = 0.65;
+
+// Whether some of the values lie beyond a wide gap, as FarRows judges the columns of wide data.
+bool HasFarValues(Vector values);
+
+class FarRows {
+ public:
+  // The sample shows which columns to look at. Usually there are none, and no row is read. With
+  // `y_alone`, x is not looked at.
+  FarRows(const Data& data, const Survey& survey, const Sample& sample, Context& context,
+          bool y_alone = false);
+
+  bool empty() const { return cells_.empty(); }
+  // The same rows, with no weight on the far ones. They must not be on a cluster.
+  Data Removed(const Data& data) const;
+  // A sentence that names the first few cells.
+  std::string Describe(bool removed) const;
+
+ private:
+  struct Cell {
+    Index row;
+    Index column;  // Those of y follow those of x.
+    double value;
+  };
+
+  void CountAbsentRows(const Data& data);
+
+  Index features_;
+  std::vector<Cell> cells_;  // One for each far row, in order.
+};
+
+// A sample without the far rows, except of data on a cluster.
+struct CleanSample : Sample {
+  Data data;         // What further passes must read.
+  std::string note;  // About the far rows, for RecordFallback. Empty if there are none.
+};
+
+// Brings `survey` up to date. Also refuses weights that leave the worth of fewer than two rows.
+CleanSample DrawCleanSample(const Data& data, Survey& survey, const SampleOptions& options,
+                            Context& context, bool y_alone = false);
+CleanSample DrawCleanSample(const Data& data, const SampleOptions& options, Context& context);
+
+}  // namespace lsgdr
