@@ -66,6 +66,13 @@ const Vector& LatentCurvature::Tune(const Basis& basis, double shared) {
   return penalties_;
 }
 
+double LatentCurvature::Saturation(const Basis& basis) const {
+  const Index count = basis.size() - basis.Start(Basis::kGroups - 1);
+  if (count == 0) return 0;
+  return 1 - penalties_.tail(count).dot(root_.bottomRows(count).rowwise().squaredNorm()) /
+                 static_cast<double>(count);
+}
+
 DirectionPrior::DirectionPrior(const Whitened& space, const Matrix& directions)
     : inputs(space.map.colwise().squaredNorm()) {
   const auto size = static_cast<double>(directions.rows());

@@ -25,6 +25,8 @@ class LatentCurvature {
   // Takes a step of MacKay's rule towards the highest evidence, and returns the new penalties. The
   // directions have `shared` more degrees of freedom with which to fit this latent.
   const Vector& Tune(const Basis& basis, double shared);
+  // The share of the narrow bumps' degrees of freedom that is in use.
+  double Saturation(const Basis& basis) const;
 
  private:
   Matrix gram_;
@@ -61,6 +63,8 @@ class DirectionCurvature {
   Vector PropagatedVariances(const Matrix& slopes) const;
   // Minus twice the log of the share of all subspaces that the posterior covers.
   double cost() const { return cost_; }
+  // The posterior's, summed over the directions.
+  double variance() const { return variances_.sum(); }
   double least_information() const { return least_information_; }
 
  private:

@@ -10,6 +10,19 @@
 namespace lsgdr::adaptive {
 namespace {
 
+Vector Importances(const Problem& problem, const Link& link, const Indices& columns,
+                   const Matrix& loadings) {
+  std::vector<Indices> inputs;
+  for (const Index input : problem.support.InputsOf(columns))
+    inputs.push_back(problem.support.inputs()[input]);
+  Vector importances = LinkImportances(link, problem.x, loadings, problem.weights, inputs,
+                                       problem.options.seed, problem.context);
+  if (problem.misfit_effect == 1) return importances;
+  // An input may matter mostly through what the directions leave out.
+  const Vector unreduced = UnreducedImportances(problem, inputs);
+  return importances / (importances.sum() + 1e-200) + unreduced / (unreduced.sum() + 1e-200);
+}
+
 // `loadings` on `columns` are near those of `fit`, whose link has no intercepts.
 Estimate Describe(const Inference& inference, const Candidate& fit, const Indices& columns,
                   const Matrix& loadings, const Matrix& scatter) {
@@ -22,13 +35,9 @@ Estimate Describe(const Inference& inference, const Candidate& fit, const Indice
   const Matrix mixing = Multiply(
       to_orthonormal,
       Orthonormalise(Multiply(from_orthonormal, ordering.axes.leftCols(to_orthonormal.cols()))));
-  std::vector<Indices> inputs;
-  for (const Index input : problem.support.InputsOf(columns))
-    inputs.push_back(problem.support.inputs()[input]);
   return {Multiply(scaled, mixing), ordering.eigenvalues.head(mixing.cols()),
           Assess(inference, columns, loadings, mixing, scatter),
-          LinkImportances(fit.link, problem.x, loadings, problem.weights, inputs,
-                          problem.options.seed, problem.context)};
+          Importances(problem, fit.link, columns, loadings)};
 }
 
 Conclusion FromAllRows(const Data& data, const Sample& sample, const Problem& problem,

@@ -38,13 +38,16 @@ Matrix MomentMatrix(const Matrix& x, const Matrix& responses, const Vector& weig
          Gram(Denoised(second, noise + 1e-300).reshaped(size, size * responses.cols())) / 2;
 }
 
+Vector PulledIn(const Vector& values) {
+  return values.array() * (1 + values.array().square() / 6).rsqrt();
+}
+
 Matrix MarginalFeatures(const Matrix& x, const Vector& weights) {
   const Vector roots = weights.cwiseSqrt();
   Matrix features(x.rows(), 2 * x.cols());
   Matrix powers(x.rows(), 3);
   for (Index j = 0; j < x.cols(); ++j) {
-    const Eigen::ArrayXd value = x.col(j);
-    const Eigen::ArrayXd pulled = value * (1 + value.square() / 6).rsqrt();
+    const Eigen::ArrayXd pulled = PulledIn(x.col(j));
     powers << roots, roots.array() * pulled, roots.array() * pulled.square();
     features.middleCols(2 * j, 2) = Orthonormalise(powers).rightCols(2);
   }

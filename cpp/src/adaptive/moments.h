@@ -10,6 +10,9 @@ namespace lsgdr::adaptive {
 // quadratically. The responses have mean 0 and unit covariance.
 Matrix MomentMatrix(const Matrix& x, const Matrix& responses, const Vector& weights);
 
+// Standardised values, with the far ones pulled in.
+Vector PulledIn(const Vector& values);
+
 // Two orthonormal columns for each input, from it and its square, with far values pulled in.
 // Their rows are multiplied by the roots of the weights.
 Matrix MarginalFeatures(const Matrix& x, const Vector& weights);

@@ -35,6 +35,7 @@ class Polisher {
     const AdaptiveOptions& options = problem_.options;
     const std::uint64_t seed = draw == 0 ? options.seed : Random(options.seed, draw).Next();
     fit_.family = family;
+    fit_.shape = shape;
     fit_.link = Link(Basis(z, problem_.weights, options.centres, seed, shape), z, problem_, family);
     fit_.intercepts = Intercepts(problem_, fit_.link);
     const Basis& basis = fit_.link.basis;
@@ -45,6 +46,28 @@ class Polisher {
       fit_.penalties.bottomRows(basis.size() - basis.Start(group))
           .setConstant(kFirstPenalties[group]);
     }
+  }
+
+  // Starts the location from least squares on z, so that the trusted rows never look like outliers.
+  void StartLine() {
+    Link& link = fit_.link;
+    if (problem_.trusted.size() == 0 || !link.AveragesOver(0)) return;
+    const Matrix line = at_.features.leftCols(1 + directions_.cols());
+    Matrix latents = at_.latents;
+    const Vector means = link.Summaries(latents).col(0);
+    latents.col(0).array() += 1;
+    const double unit = link.Summaries(latents)(0, 0) - means(0);
+    // A warped y has no far rows to speak of.
+    latents.col(0).array() += 1;
+    if (std::abs(link.Summaries(latents)(0, 0) - means(0) - 2 * unit) >= 1e-6 * unit) return;
+    link.coefficients.col(0).head(line.cols()) =
+        Cholesky(WeightedGram(line, problem_.trusted), 1e-9 * problem_.rows())
+            .Solve(WeightedProduct(line, problem_.trusted, (problem_.y.col(0) - means) / unit));
+    // The line's penalty must not undo it.
+    fit_.penalties.col(0).segment(1, directions_.cols()) /=
+        1 + link.coefficients.col(0).squaredNorm();
+    fit_.penalties(0, 0) /= 1 + link.coefficients.col(0).squaredNorm();
+    Look();
   }
 
   // Leaves only the constants free.
@@ -78,6 +101,7 @@ class Polisher {
                  problem_.null_score + SupportCost(problem_, fit_.inputs) +
                  kPrior.direction * static_cast<double>(k);
     fit_.least_information = moves_.least_information();
+    fit_.variance = moves_.variance();
 
     const Index latents = curvatures.cols();
     Vector costs(latents);
@@ -95,6 +119,7 @@ class Polisher {
         fit_.penalties.col(m) =
             latent.Tune(link.basis, moving ? propagated.dot(curvatures.col(m)) : 0);
       roots_[m] = latent.root();
+      if (m == 0) fit_.saturation = latent.Saturation(link.basis);
       if (!link.AveragesOver(m)) return;
       auto variances = fit_.latent_variances.col(m);
       variances = Multiply(features, roots_[m]).rowwise().squaredNorm() + propagated;
@@ -219,6 +244,7 @@ Candidate Begin(const Problem& problem, const Indices& inputs, const Matrix& dir
   Polisher polisher(problem, std::move(candidate));
   polisher.StartLink(family, shape, draw);
   polisher.Look();
+  polisher.StartLine();
   polisher.Measure(false, false);
   polisher.Step(3, false);
   polisher.RefitLaws(false);
@@ -260,7 +286,7 @@ Candidate WithoutIntercepts(const Problem& problem, Candidate candidate) {
   return candidate;
 }
 
-Candidate Polish(const Problem& problem, Candidate candidate, double rival) {
+Candidate Polish(const Problem& problem, Candidate candidate, double rival, bool moving) {
   Polisher polisher(problem, std::move(candidate));
   polisher.Look();
   double before = kNoRival;
@@ -272,7 +298,7 @@ Candidate Polish(const Problem& problem, Candidate candidate, double rival) {
     const double gain = std::abs(std::exchange(before, score) - score);
     if (gain < kLeastGain || score - 5 * gain > rival || round == kMostRounds) break;
     earlier = polisher.directions();
-    polisher.Step(5, true);
+    polisher.Step(5, moving);
   }
   const bool converged =
       round < kMostRounds || (Gram(earlier) - Gram(polisher.directions())).norm() < kSettledMove;

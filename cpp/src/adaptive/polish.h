@@ -30,6 +30,12 @@ struct Candidate {
   // Minus twice the log evidence, relative to y on its own.
   double score = kNoRival;
   double least_information = 0;  // About z along any axis, summed over the rows.
+  double variance = 0;           // Of the directions in the whitened inputs, summed.
+  // The distance there to the farthest span that Settle found to be nearly as good.
+  double wander = 0;
+  // The share of the narrow bumps' degrees of freedom that the first latent uses.
+  double saturation = 0;
+  BumpShape shape;
   // False if the last polish met its cap while the directions were still moving.
   bool converged = true;
 };
@@ -45,8 +51,8 @@ double NullScore(const Problem& problem, const Family& family);
 Candidate WithoutIntercepts(const Problem& problem, Candidate candidate);
 
 // Improves a candidate on its inputs, which may have changed. Gives up early if it is plain that
-// the score will not fall below `rival`.
-Candidate Polish(const Problem& problem, Candidate candidate, double rival);
+// the score will not fall below `rival`. The directions stay as they are unless `moving`.
+Candidate Polish(const Problem& problem, Candidate candidate, double rival, bool moving = true);
 
 // The loss over some rows, and the gradients of their log-likelihood.
 struct Totals {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "adaptive/rare_levels.h"
 #include "learning/link.h"
 #include "linalg/symmetric.h"
 #include "runtime/random.h"
@@ -54,6 +55,7 @@ Problem::Problem(const Sample& sample, const AdaptiveOptions& options, Index sea
     const double ratio = sample.total_effective_rows / sample.effective_rows;
     sample_suffices = !sample.whole && 1 + (design_effect - 1) * ratio > ratio;
   }
+  trusted = TrustedWeights(*this);
   Random random(options.seed, 1);
   centres = PickCentres(weights, options.centres, random);
 }

@@ -38,6 +38,11 @@ struct Problem : Rows {
   bool sample_suffices = false;
   // The score of y with intercepts and no x. Search sets it, and candidates are measured from it.
   double null_score = 0;
+  // If Search divided the weights for misfit: by how much, and the best dimension before it did.
+  double misfit_effect = 1;
+  Index sharp_dimension = 0;
+  // As TrustedWeights gives them: empty unless a rare category accounts for far values of y.
+  Vector trusted;
   Matrix covariance;
   SupportPrior support;
   Matrix responses;  // Functions of y, with mean 0 and unit covariance.

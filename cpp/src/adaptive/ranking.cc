@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "adaptive/moments.h"
-#include "adaptive/polish.h"
+#include "adaptive/plane.h"
+#include "adaptive/smoother.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -15,23 +15,13 @@ constexpr Index kAllPairs = 40000;
 constexpr Index kLeastPairs = 200;
 constexpr Index kMostPairs = 4000;
 
-Matrix Latents(const Link& link, const Matrix& z) {
-  return Multiply(link.basis.Features(z), link.coefficients);
+Index Pairs(const std::vector<Indices>& inputs) {
+  const Index each = kAllPairs / std::max<Index>(static_cast<Index>(inputs.size()), 1);
+  return std::clamp(each, kLeastPairs, kMostPairs);
 }
 
-// Gradients are steep at the borders of classes, so their eigenvectors favour directions that each
-// split off one class. A plane that keeps many classes apart must be fitted.
-Matrix BestPlane(const Problem& problem, const Matrix& z, const Matrix& axes) {
-  const Index k = z.cols();
-  const Problem inner = problem.WithWhiteInputs(z);
-  const Family family = inner.target.Families(inner)[0];
-  const Matrix linear = WeightedProduct(inner.x, inner.weights, inner.responses);
-  Candidate best;
-  for (const Matrix& start : {axes, Spectrum(Gram(linear)).vectors}) {
-    Candidate plane = Polish(inner, Begin(inner, Range(k), start.leftCols(2), family), best.score);
-    if (plane.score < best.score || best.dimension() == 0) best = std::move(plane);
-  }
-  return best.directions;
+Matrix Latents(const Link& link, const Matrix& z) {
+  return Multiply(link.basis.Features(z), link.coefficients);
 }
 
 }  // namespace
@@ -56,9 +46,9 @@ Ordering OrderDirections(const Problem& problem, const Link& link, const Matrix&
   const Spectrum slopes = SummarySlopes(link, z, problem.weights);
   Ordering ordering{slopes.vectors, slopes.values.cwiseMax(0)};
   const Index k = z.cols();
-  if (problem.classes <= 2 || k <= 2) return ordering;
+  if (!NeedsPlane(problem, k)) return ordering;
   const Matrix outer = Gram(slopes.vectors * ordering.eigenvalues.cwiseSqrt().asDiagonal());
-  const Matrix plane = BestPlane(problem, z, slopes.vectors);
+  const Matrix plane = BestPlane(problem, z, slopes.vectors).directions;
   const Matrix rest = Spectrum(Gram(plane)).vectors.rightCols(k - 2);
   const auto turned = [&](const Matrix& part) {
     return Multiply(part, Spectrum(Multiply(part.transpose(), Multiply(outer, part))).vectors);
@@ -84,9 +74,26 @@ Vector LinkImportances(const Link& link, const Matrix& x, const Matrix& loadings
       latents.col(m) = latents.col(m).cwiseMax(least(m)).cwiseMin(most(m));
     return link.Summaries(latents);
   };
-  const Index each = kAllPairs / std::max<Index>(static_cast<Index>(inputs.size()), 1);
-  return ShuffleImportances(x, weights, inputs, std::clamp(each, kLeastPairs, kMostPairs), seed,
-                            summarise, context);
+  return ShuffleImportances(x, weights, inputs, Pairs(inputs), seed, summarise, context);
+}
+
+Vector UnreducedImportances(const Problem& problem, const std::vector<Indices>& inputs) {
+  Problem plain = problem;
+  plain.weights *= problem.misfit_effect;
+  plain.responses = Decorrelated(problem.target.Outcomes(problem), plain.weights, 1e-9);
+  Matrix x = Matrix::Zero(problem.count(), problem.inputs());
+  for (const Indices& columns : inputs) {
+    for (const Index column : columns) x.col(column) = problem.x.col(column);
+  }
+  const Smoother smoother(plain, x);
+  const auto summarise = [&](const Shuffle& shuffle) {
+    Matrix moved = TakeRows(x, shuffle.rows);
+    for (Index c = 0; c < shuffle.changes.cols(); ++c)
+      moved.col(shuffle.columns[c]) += shuffle.changes.col(c);
+    return smoother.Values(moved);
+  };
+  return ShuffleImportances(x, problem.weights, inputs, Pairs(inputs), problem.options.seed,
+                            summarise, problem.context);
 }
 
 }  // namespace lsgdr::adaptive

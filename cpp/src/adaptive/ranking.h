@@ -28,4 +28,7 @@ Vector LinkImportances(const Link& link, const Matrix& x, const Matrix& loadings
                        const Vector& weights, const std::vector<Indices>& inputs,
                        std::uint64_t seed, Context& context);
 
+// Those of kernel ridge regression of numbers on the inputs themselves, with no reduction.
+Vector UnreducedImportances(const Problem& problem, const std::vector<Indices>& inputs);
+
 }  // namespace lsgdr::adaptive

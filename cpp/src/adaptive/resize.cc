@@ -5,6 +5,7 @@
 
 #include "adaptive/moments.h"
 #include "linalg/symmetric.h"
+#include "statistics/chi_squared.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -34,13 +35,46 @@ void AddStart(const Problem& problem, const Candidate& candidate, const Indices&
   starts.push_back({inputs, Multiply(space.map, directions)});
 }
 
-// What least squares on the features leaves of the smoothest response.
-Matrix PlainResiduals(const Problem& problem, const Matrix& features) {
+// What least squares on the features leaves of the `count` smoothest responses.
+Matrix PlainResiduals(const Problem& problem, const Matrix& features, Index count) {
   const Matrix gram = WeightedGram(features, problem.weights);
-  const Matrix response = problem.responses.leftCols(1);
+  const Matrix response = problem.responses.leftCols(std::min(count, problem.responses.cols()));
   const Matrix fitted = Cholesky(gram, 1 + 1e-9 * gram.trace())
                             .Solve(WeightedProduct(features, problem.weights, response));
-  return Decorrelated(response - Multiply(features, fitted), problem.weights, 0);
+  return Decorrelated(response - Multiply(features, fitted), problem.weights, 1e-9);
+}
+
+// The candidate's directions and one more input, if a polynomial in it explains the residuals. That
+// finds an input whose effect is a wave, which two moments miss.
+void AddAxisStart(const Problem& problem, const Candidate& candidate, const Matrix& features,
+                  std::vector<Start>& starts) {
+  constexpr Index kDegree = 6;
+  if (static_cast<Index>(candidate.inputs.size()) == problem.inputs()) return;
+  const Matrix residuals = PlainResiduals(problem, features, 4);
+  if (residuals.cols() == 0) return;
+  const Vector roots = problem.weights.cwiseSqrt();
+  Vector statistics = Vector::Zero(problem.inputs());
+  Matrix powers(problem.count(), kDegree + 1);
+  powers.col(0) = roots;
+  for (const Index j : OtherRows(problem.inputs(), candidate.inputs)) {
+    const Vector pulled = PulledIn(problem.x.col(j));
+    for (Index p = 1; p <= kDegree; ++p) powers.col(p) = powers.col(p - 1).cwiseProduct(pulled);
+    statistics(j) = WeightedProduct(Orthonormalise(powers), roots, residuals)
+                        .colwise()
+                        .squaredNorm()
+                        .maxCoeff();
+  }
+  Index best = 0;
+  const auto tests = static_cast<double>(problem.inputs() * residuals.cols());
+  if (tests * ChiSquaredTail(statistics.maxCoeff(&best), kDegree) > 0.01) return;
+  Indices inputs = candidate.inputs;
+  inputs.push_back(best);
+  inputs = problem.support.ColumnsOf(problem.support.InputsOf(inputs));
+  const Whitened space(problem, inputs);
+  if (space.rank() <= candidate.dimension()) return;
+  Matrix directions(problem.inputs(), candidate.dimension() + 1);
+  directions << candidate.directions, Vector::Unit(problem.inputs(), best);
+  starts.push_back({inputs, Multiply(space.map, space.Locate(problem, directions)), true});
 }
 
 }  // namespace
@@ -63,7 +97,15 @@ std::vector<Start> Grown(const Problem& problem, const Candidate& candidate) {
   if (few != all) AddStart(problem, candidate, few, residuals, starts);
   // Among many inputs, the second moments of several scores are mostly noise.
   if (problem.inputs() > 20)
-    AddStart(problem, candidate, all, PlainResiduals(problem, at.features), starts);
+    AddStart(problem, candidate, all, PlainResiduals(problem, at.features, 1), starts);
+  AddAxisStart(problem, candidate, at.features, starts);
+  return starts;
+}
+
+std::vector<Start> WithOneMoreInput(const Problem& problem, const Candidate& candidate) {
+  const Matrix features = candidate.link.basis.Features(Multiply(problem.x, candidate.directions));
+  std::vector<Start> starts;
+  AddAxisStart(problem, candidate, features, starts);
   return starts;
 }
 

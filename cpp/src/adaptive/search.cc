@@ -2,21 +2,27 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "adaptive/misfit.h"
+#include "adaptive/plane.h"
 #include "adaptive/resize.h"
 #include "adaptive/selection.h"
+#include "adaptive/settle.h"
 #include "adaptive/starts.h"
 #include "linalg/symmetric.h"
 
 namespace lsgdr::adaptive {
 namespace {
 
-// Scores of the same model differ by about this much from one basis or start to another.
-constexpr double kJitter = 20;
-// A gap in scores that neither that nor further polishing will close.
-constexpr double kDecisive = 50;
+// A link that uses this share of its narrow bumps' freedom is tried with this many times the bumps.
+constexpr double kSaturated = 0.7;
+constexpr double kRichDensity = 2.5;
+// The score for each row of a fit that leaves a fiftieth of the variance.
+constexpr double kNoiseless = -4;
 
 struct Scored {
   double score;
@@ -34,7 +40,7 @@ std::vector<Scored> Ranked(const Problem& problem, const std::vector<Start>& sta
   std::vector<Scored> ranked;
   for (const Start& start : starts) {
     if (start.directions.cols() < k) continue;
-    ranked.push_back({0, {start.inputs, start.directions.leftCols(k)}});
+    ranked.push_back({0, {start.inputs, start.directions.leftCols(k), start.tested}});
   }
   problem.context.ParallelFor(static_cast<Index>(ranked.size()), [&](Index s) {
     // Rounded, so that starts with the same span keep their order.
@@ -57,9 +63,10 @@ std::vector<Scored> Guess(const Problem& problem, const std::vector<Start>& star
 }
 
 // Polishes and selects inputs in turn, unless it is plain that the score will not beat `rival`.
-Candidate FitFrom(const Problem& problem, const Start& start, const Family& family, double rival) {
+Candidate FitFrom(const Problem& problem, const Start& start, const Family& family,
+                  const BumpShape& shape, double rival) {
   const Index k = start.directions.cols();
-  Candidate best = Begin(problem, start.inputs, start.directions, family);
+  Candidate best = Begin(problem, start.inputs, start.directions, family, shape);
   if (!problem.options.select_inputs) return Polish(problem, std::move(best), rival);
   // About what dropping inputs could save.
   const double savings =
@@ -87,29 +94,66 @@ class Searcher {
         asked_(problem.options.components != kAuto),
         starts_(FindStarts(problem)),
         most_(std::min({starts_[0].directions.cols(), kMostDirections,
-                        asked_ ? problem.options.components : kMostDirections})),
-        found_(1) {
+                        asked_ ? problem.options.components : kMostDirections})) {
     ListFamilies();
   }
 
   Findings Run() {
     problem_.context.Progress(0.2);
-    FitGuess();
-    problem_.context.Progress(0.6);
-    for (Index k = Reached() - 1; k > 0; --k) {
-      found_[k - 1] = Try(Shrunk(problem_, found_[k]), usual_, found_[Best()].score);
-    }
-    for (double left = 0.2; Reached() < most_ && (asked_ || Best() + 1 == Reached()); left /= 2) {
-      Grow();
-      problem_.context.Progress(1 - left);
-    }
-    const Candidate& chosen = asked_ ? found_.back() : found_[Best()];
+    FitDimensions(0.5);
+    if (Coarsen()) FitDimensions(0.8);
+    const Candidate& chosen = Chosen();
     Findings findings{Scores(), chosen, Averaged(chosen), starts_[1].directions};
     findings.scatter.resize(chosen.directions.size(), 0);
+    // A fit that is no better than none has no span to settle.
+    if (chosen.score < 0) Settle(problem_, Alternatives(chosen.dimension()), findings);
+    if (NeedsPlane(problem_, chosen.dimension())) IncludeBestPlane(problem_, found_[1], findings);
     return findings;
   }
 
  private:
+  // Ends with so much of the search done.
+  void FitDimensions(double share) {
+    FitGuess();
+    problem_.context.Progress(share - 0.1);
+    for (Index k = Reached() - 1; k > 0; --k) {
+      const Index best = Best();
+      const double saved = MisfitCharge(found_[best].score) * static_cast<double>(best + 1 - k);
+      found_[k - 1] = TryShrunk(found_[k], found_[best].score + saved);
+    }
+    if (Best() + 1 < Reached() && fixed_.empty()) Regrow(Best());
+    while (Reached() < most_ && (asked_ || Best() + 1 == Reached())) Grow();
+    problem_.context.Progress(share);
+  }
+
+  // Returns whether the weights were scaled down for misfit. Only a law that learns the size of the
+  // noise is sharpened by it. Without noise, or where the link wants more bumps, it is the link
+  // that falls short. Groups already say which rows repeat each other.
+  bool Coarsen() {
+    const Candidate& fit = Chosen();
+    if (!fit.link.AveragesOver(0) || Weak(fit) || fit.score < kNoiseless * problem_.rows() ||
+        shape_.density > 1 || !problem_.groups.empty())
+      return false;
+    problem_.misfit_effect = NeighbourEffect(problem_, fit);
+    if (problem_.misfit_effect == 1) return false;
+    problem_.sharp_dimension = Best() + 1;
+    problem_.weights /= problem_.misfit_effect;
+    // Misfit is a reason for fewer directions, not for fewer inputs. Keep those of each fit as far
+    // as the one with the best score, before any charge.
+    const auto lower = [](const Candidate& a, const Candidate& b) { return a.score < b.score; };
+    const auto last =
+        asked_ ? found_.end() - 1 : std::min_element(found_.begin(), found_.end(), lower);
+    for (auto at = found_.begin(); at <= last; ++at)
+      fixed_.insert(fixed_.end(), at->inputs.begin(), at->inputs.end());
+    fixed_ = problem_.support.ColumnsOf(problem_.support.InputsOf(fixed_));
+    ListFamilies();
+    most_ = std::min(most_, Whitened(problem_, fixed_).rank());
+    found_.clear();
+    tried_.clear();
+    return true;
+  }
+
+  const Candidate& Chosen() const { return asked_ ? found_.back() : found_[Best()]; }
   Index Reached() const { return static_cast<Index>(found_.size()); }
 
   // A direction cannot gain much more than the information about it, whatever the jitter says.
@@ -150,12 +194,18 @@ class Searcher {
     const std::vector<Scored> guesses = Guess(problem_, starts_, most_);
     const Index k = guesses[0].start.directions.cols();
     if (problem_.y.cols() > 1 || !problem_.groups.empty()) {
-      const Candidate first = FitFrom(problem_, guesses[0].start, families_[0], kNoRival);
+      const Candidate first = Fit(guesses[0].start, families_[0], shape_, kNoRival);
       problem_.weights /= std::max(1.0, Inference(problem_, first).dispersion);
       ListFamilies();
     }
     found_.resize(k);
     found_.back() = BestFrom(guesses, kNoRival);
+    if (problem_.trusted.size() > 0) {
+      Candidate other =
+          Try(LineStart(problem_, found_.back().directions, k), 0, found_.back().score);
+      if (other.score < found_.back().score) found_.back() = std::move(other), usual_ = 0;
+    }
+    Enrich(found_.back());
     if (!Weak(found_.back())) return;
     local_ = LocalStarts(problem_);
     Candidate other = BestFrom(Ranked(problem_, local_, k), found_.back().score);
@@ -174,16 +224,64 @@ class Searcher {
     Candidate larger = BestFrom(Ranked(problem_, starts, k), needed ? kNoRival : rival);
     if (larger.score < rival) {
       // The win may be owed to a better optimum for the earlier directions.
-      Candidate again = Try(Shrunk(problem_, larger), usual_, larger.score);
+      Candidate again = TryShrunk(larger, larger.score + MisfitCharge(larger.score));
       if (again.score < rival) found_.back() = std::move(again);
     }
     found_.push_back(std::move(larger));
+    if (found_.back().score < rival) Enrich(found_.back());
+  }
+
+  // The guess may have had a poor last direction where one input was missing.
+  void Regrow(Index smaller) {
+    for (const Start& start : WithOneMoreInput(problem_, found_[smaller])) {
+      Candidate larger = TryStart(start, found_[smaller].score);
+      Enrich(larger);
+      if (larger.score < found_[smaller + 1].score) found_[smaller + 1] = std::move(larger);
+    }
+  }
+
+  // A link that uses up its bumps leaves signal that would pass for noise, as in a simulator's
+  // runs. If more bumps then gain much, all later fits get them.
+  void Enrich(Candidate& last) {
+    if (shape_.density > 1 || last.saturation < kSaturated) return;
+    const BumpShape rich{{}, kRichDensity};
+    Candidate richer = Fit({last.inputs, last.directions}, last.family, rich, last.score);
+    if (richer.score > last.score - kJitter - MisfitCharge(last.score)) return;
+    shape_ = rich;
+    last = std::move(richer);
+    tried_.push_back({last.score, {last.inputs, last.directions}});
+  }
+
+  Candidate Fit(const Start& start, const Family& family, const BumpShape& shape,
+                double rival) const {
+    if (fixed_.empty()) return FitFrom(problem_, start, family, shape, rival);
+    return Polish(problem_, Begin(problem_, fixed_, start.directions, family, shape), rival);
   }
 
   Candidate Try(const Start& start, Index family, double rival) {
-    Candidate candidate = FitFrom(problem_, start, families_[family], rival);
+    Candidate candidate = Fit(start, families_[family], shape_, rival);
     tried_.push_back({candidate.score, {candidate.inputs, candidate.directions}});
+    family_of_[candidate.link.LawNames()] = family;
     return candidate;
+  }
+
+  // Under the usual family and one more.
+  Candidate TryBoth(const Start& start, Index family, double rival) {
+    Candidate best = Try(start, usual_, rival);
+    if (family == usual_) return best;
+    Candidate other = Try(start, family, std::min(rival, best.score));
+    return other.score < best.score ? other : best;
+  }
+
+  // Under the larger fit's own law too, or its last direction would be credited with that law's
+  // gain.
+  Candidate TryShrunk(const Candidate& larger, double rival) {
+    return TryBoth(Shrunk(problem_, larger), family_of_[larger.link.LawNames()], rival);
+  }
+
+  // Another law may have become the usual one only because a tested start's input was missing.
+  Candidate TryStart(const Start& start, double rival) {
+    return TryBoth(start, start.tested ? 0 : usual_, rival);
   }
 
   // Tries the usual family from each start that leads somewhere new, and then the other families.
@@ -196,8 +294,8 @@ class Searcher {
       };
       if (std::any_of(tried_.begin() + earlier, tried_.end(), near)) continue;
       // The smoother flatters the starts that it led to, so trust it on strong signals only.
-      if (next.score > ranked[0].score + kDecisive && !Weak(best)) continue;
-      Candidate candidate = Try(next.start, usual_, std::min(rival, best.score));
+      if (next.score > ranked[0].score + kDecisive && !Weak(best) && !next.start.tested) continue;
+      Candidate candidate = TryStart(next.start, std::min(rival, best.score));
       if (candidate.score < best.score) best = std::move(candidate);
     }
     const bool promising = best.score < rival + (close_race_ ? kJitter : 0);
@@ -222,6 +320,19 @@ class Searcher {
     return best;
   }
 
+  // Other directions from which k could be fitted, the likeliest first.
+  std::vector<Matrix> Alternatives(Index k) const {
+    std::vector<Scored> ranked = tried_;
+    std::stable_sort(ranked.begin(), ranked.end(),
+                     [](const Scored& a, const Scored& b) { return a.score < b.score; });
+    for (const Start& start : starts_) ranked.push_back({0, start});
+    std::vector<Matrix> alternatives;
+    for (const Scored& next : ranked) {
+      if (next.start.directions.cols() >= k) alternatives.push_back(next.start.directions);
+    }
+    return alternatives;
+  }
+
   Matrix Averaged(const Candidate& chosen) const {
     const Whitened space(problem_, chosen.inputs);
     Matrix mean = Matrix::Zero(space.rank(), space.rank());
@@ -244,7 +355,10 @@ class Searcher {
   std::vector<Start> local_;
   Index most_;
   std::vector<Family> families_;
+  std::map<std::string, Index> family_of_;  // By the names of its laws.
   Index usual_ = 0;
+  BumpShape shape_;
+  Indices fixed_;                 // If there are any, every fit has just these inputs.
   bool close_race_ = false;       // Whether another family came near the usual one last time.
   std::vector<Candidate> found_;  // The best with 1, 2, ... directions.
   std::vector<Scored> tried_;

@@ -8,6 +8,11 @@ namespace lsgdr::adaptive {
 // The likelihood fits at most this many directions.
 inline constexpr Index kMostDirections = 12;
 
+// Scores of the same model differ by about this much from one basis or start to another.
+inline constexpr double kJitter = 20;
+// A gap in scores that neither that nor further polishing will close.
+inline constexpr double kDecisive = 50;
+
 struct Findings {
   // The best scores with 1, 2, ... directions: up to as many as the options ask for, or else to one
   // more than is best.

@@ -46,7 +46,8 @@ Smoother::Smoother(const Problem& problem, Matrix points)
   const double rows = weights.sum();
   // The floor matters when most points differ by rounding alone.
   const double floor = 0.01 * points_.norm() / std::sqrt(points_.rows()) + 1e-100;
-  points_ /= std::max(MedianDistance(TakeRows(points_, problem.centres)), floor);
+  unit_ = std::max(MedianDistance(TakeRows(points_, problem.centres)), floor);
+  points_ /= unit_;
   centres_ = TakeRows(points_, problem.centres);
   const Matrix between = GaussianKernel(centres_, centres_, 1);
   const Indices distinct = DistinctCentres(between);
@@ -77,6 +78,10 @@ Smoother::Smoother(const Problem& problem, Matrix points)
     if (c == 0 || choice.error < 1) useful.push_back(c);
   }
   coefficients_ = Multiply(to_components, TakeColumns(products, useful));
+}
+
+Matrix Smoother::Values(const Matrix& points) const {
+  return Multiply(GaussianKernel(points / unit_, centres_, 1), coefficients_);
 }
 
 Matrix Smoother::OuterProduct() const {

@@ -13,11 +13,14 @@ class Smoother {
 
   // The rows times the summed log of the cross-validated errors. 0 if nothing can be predicted.
   double score() const { return score_; }
+  // The fitted combinations of the responses at other points, up to constants.
+  Matrix Values(const Matrix& points) const;
   // The mean outer product of the responses' gradients, each in units of its noise.
   Matrix OuterProduct() const;
 
  private:
   const Problem& problem_;
+  double unit_ = 1;  // Of points_ and centres_.
   Matrix points_;
   Matrix centres_;
   Matrix kernel_;

@@ -120,6 +120,18 @@ std::vector<Start> LocalStarts(const Problem& problem) {
   }
 }
 
+Start LineStart(const Problem& problem, const Matrix& others, Index k) {
+  const Indices all = Range(problem.inputs());
+  const Whitened space(problem, all);
+  const Matrix x = Centred(space.x, problem.trusted);
+  const Matrix slopes = Cholesky(WeightedGram(x, problem.trusted), 1e-9 * problem.rows())
+                            .Solve(WeightedProduct(x, problem.trusted, problem.y));
+  Matrix directions(problem.inputs(), k);
+  directions.col(0) = Multiply(space.map, slopes);
+  directions.rightCols(k - 1) = others.leftCols(k - 1);
+  return {all, Multiply(space.map, space.Locate(problem, directions))};
+}
+
 double QuickScore(const Problem& problem, const Start& start) {
   const auto inputs = static_cast<Index>(start.inputs.size());
   const Index k = start.directions.cols();

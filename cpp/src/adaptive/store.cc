@@ -18,6 +18,9 @@ constexpr double kPlausible = 6;
 // The like for k = 0, whose gap comes from a p-value: from 0.004 to 0.1.
 constexpr double kPlausibleIndependence = 3.2;
 
+// A distance between spans at which one direction has turned by 30 degrees.
+constexpr double kOtherDirection = 0.7;
+
 // More directions are plausible if only the charge for misfit rules them out.
 void StorePlausibleDimensions(Archive& model, const Vector& scores, double gap) {
   Index best = 0;
@@ -92,6 +95,20 @@ void StoreEstimate(Archive& model, const Frame& frame, const Estimate& estimate,
 void StoreEnding(Archive& model, const Problem& problem, const Candidate& fit, Index components) {
   if (problem.options.inputs.cols > 0) ShareAmongColumns(model, InputOfColumn(problem.options));
   RecordConvergence(model, fit.converged);
+  if (problem.misfit_effect > 1 && components > 0) {
+    RecordFallback(model, Join("Rows that are close in X have similar residuals, so the directions "
+                               "do not describe y in full. The evidence was divided by ",
+                               std::round(10 * problem.misfit_effect) / 10, " to allow for it."));
+    model.SetCount("most_dimension",
+                   std::max(model.Count("most_dimension"), problem.sharp_dimension));
+  }
+  if (fit.wander > kOtherDirection) {
+    RecordFallback(model,
+                   "Other directions fit nearly as well, so the last ones may change with the seed"
+                   " or with a few rows. The standard errors allow for those that were found.");
+    model.SetCount("least_dimension", std::min(model.Count("least_dimension"),
+                                               std::max<Index>(fit.dimension() - 1, 1)));
+  }
   if (problem.sample_suffices && components > 0)
     RecordFallback(model,
                    Join("The groups are large, so the estimate uses the ", problem.count(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "runtime/random.h"
 
@@ -9,6 +10,7 @@ namespace lsgdr {
 namespace {
 
 constexpr double kRootHalf = 0.7071067811865476;
+constexpr int kEveningSteps = 4;
 
 // Each next centre is a row drawn with a chance that grows with its distance from the earlier
 // ones, so every leading part of them covers the rows. Fewer than `count` if the rows run out.
@@ -27,6 +29,27 @@ Matrix SpreadCentres(const Matrix& z, const Vector& weights, Index count, Random
     gaps = gaps.min(squares);
   }
   return TakeRows(z, rows);
+}
+
+// Steps of k-means, which space the centres evenly.
+Matrix Evened(Matrix centres, const Matrix& z, const Vector& weights) {
+  for (int step = 0; step < kEveningSteps && centres.rows() > 0; ++step) {
+    const Matrix distances = SquaredDistances(centres, z);
+    Matrix sums = Matrix::Zero(centres.rows(), centres.cols());
+    Vector totals = Vector::Zero(centres.rows());
+    for (Index i = 0; i < z.rows(); ++i) {
+      // The first of those that tie, as on a grid, so that rounding does not choose.
+      const double least = distances.col(i).minCoeff() + 1e-9;
+      Index nearest = 0;
+      while (distances(nearest, i) > least) ++nearest;
+      sums.row(nearest) += weights(i) * z.row(i);
+      totals(nearest) += weights(i);
+    }
+    for (Index l = 0; l < centres.rows(); ++l) {
+      if (totals(l) > 0) centres.row(l) = sums.row(l) / totals(l);
+    }
+  }
+  return centres;
 }
 
 // Each bump reaches to its nearest neighbours, so it is wider where the rows are thin.
@@ -52,12 +75,19 @@ Basis::Basis(const Matrix& z, const Vector& weights, Index most_bumps, std::uint
   const Index narrow =
       std::min(static_cast<Index>(13.1 * dimension * growth), (3 * most_bumps + 3) / 4);
   Random random(seed, 3);
-  const Matrix spread = SpreadCentres(Multiply(z, metric_), weights, narrow, random);
+  const Matrix points = Multiply(z, metric_);
+  Matrix spread = SpreadCentres(points, weights, narrow, random);
   wide_ = spread.rows() / 3;
   centres_.resize(wide_ + spread.rows(), z.cols());
-  centres_ << spread.topRows(wide_), spread;
+  Matrix wide = spread.topRows(wide_);
+  // Few bumps do better where they fell, since some then cover the tails.
+  if (shape.density > 1) {
+    wide = Evened(std::move(wide), points, weights);
+    spread = Evened(std::move(spread), points, weights);
+  }
+  centres_ << wide, spread;
   precisions_.resize(centres_.rows());
-  precisions_ << Precisions(spread.topRows(wide_)), Precisions(spread);
+  precisions_ << Precisions(wide), Precisions(spread);
 }
 
 Basis::Basis(const Archive& archive)

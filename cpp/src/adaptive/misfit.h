@@ -1,0 +1,14 @@
+// Real tables are seldom exact functions of a few directions. What a fit leaves of y is then still
+// a function of x, so rows that are close in x have similar residuals and repeat each other. A
+// likelihood that counts them all in full has many sharp optima, each bent to a few clumps of rows.
+#pragma once
+
+#include "adaptive/polish.h"
+
+namespace lsgdr::adaptive {
+
+// The design effect of that: 1 plus the summed correlations of a row's residual with those of the
+// rows near it. Exactly 1 unless they are far beyond chance.
+double NeighbourEffect(const Problem& problem, const Candidate& candidate);
+
+}  // namespace lsgdr::adaptive
