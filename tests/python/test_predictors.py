@@ -1,10 +1,13 @@
 """SDRRegressor, SDRClassifier and the kernel predictor under them."""
 
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import expit
+from sklearn.metrics import roc_auc_score
 
 from lsgdr_native import (
     IndependenceWarning,
@@ -210,3 +213,82 @@ def test_bad_rows_and_options_are_named():
         SDRRegressor(n_centers=10**6).fit(X, noise)
     with pytest.raises(ValueError, match="1500 classes"):
         KernelClassifier().fit(X, np.arange(len(X)) % 1500)
+
+
+@pytest.mark.parametrize("noise_level", [0, 0.2])
+def test_the_gradient_is_that_of_the_prediction(noise_level):
+    X, noise, new = normal(150, 5)
+    X[:, 0], new[:, 0] = np.exp(X[:, 0]), np.exp(new[:, 0])
+    X[:, 4] = 2
+    y = np.column_stack([np.log(X[:, 0]) * X[:, 1], 100 * ridge(X[:, 1:4])])
+    for targets in (y[:, 0], y):
+        model = SDRRegressor().fit(X, (targets.T + noise_level * noise).T)
+        rows, step = new[:9], 1e-4
+        changes = [model.predict(rows + h) - model.predict(rows - h) for h in step * np.eye(5)]
+        expected = np.moveaxis(changes, 0, -1) / (2 * step)
+        assert_allclose(model.gradient(rows), expected, rtol=1e-3, atol=1e-4 * abs(expected).max())
+
+
+def test_importances_are_shares_of_variance_and_count_the_spread():
+    X, noise, _ = normal(500, 4)
+    model = SDRRegressor().fit(X, 2 * X[:, 0] + X[:, 1] ** 2 + 0.05 * noise)
+    variances = np.array([np.var(2 * X[:, 0]), np.var(X[:, 1] ** 2), 0, 0])
+    assert_allclose(model.feature_importances_, variances / variances.sum(), atol=0.04)
+    model.fit(X, X[:, 0] + np.exp(0.6 * X[:, 1]) * noise)
+    assert model.feature_importances_[1] > 10 * model.feature_importances_[2:].max()
+
+
+def test_sufficiency_is_the_share_of_skill_that_the_directions_keep():
+    X, noise, _ = normal(300, 4)
+    y = X[:, 0] ** 2 + X[:, 1] ** 2 + 0.2 * noise
+    assert SDRRegressor(1).fit(X, y).sufficiency_ == pytest.approx(0.5, abs=0.15)
+    assert SDRRegressor(2).fit(X, y).sufficiency_ > 0.98
+    assert SDRRegressor(1, metric="reduced").fit(X, y).sufficiency_ is None
+
+
+def test_a_rare_class_is_ranked_as_well_as_its_direction_ranks_it():
+    X, _, _ = normal(12_000, 6)
+    y = np.random.default_rng(1).random(len(X)) < expit(3 * X[:, :2].sum(axis=1) - 11)
+    model = SDRClassifier().fit(X[:2000], y[:2000])
+    by_direction = roc_auc_score(y[2000:], model.transform(X[2000:])[:, 0])
+    by_chances = roc_auc_score(y[2000:], model.predict_proba(X[2000:])[:, 1])
+    assert by_chances > max(by_direction, 1 - by_direction) - 0.003
+
+
+def subjects(count, each, seed):
+    """Rows of one subject are close in x, and share a level of y that x does not explain."""
+    rng = np.random.default_rng(seed)
+    groups = np.repeat(np.arange(count), each)
+    X = rng.normal(size=(count, 4))[groups] + 0.2 * rng.normal(size=(len(groups), 4))
+    y = 2 * np.tanh(X[:, 0]) + rng.normal(size=count)[groups] + 0.3 * rng.normal(size=len(groups))
+    return X, y, groups
+
+
+@pytest.mark.parametrize(
+    "model", [SDRRegressor(), KernelRegressor(), KernelRegressor(n_centers=40)], ids=str
+)
+def test_with_groups_the_errors_are_those_of_new_groups(model):
+    X, y, groups = subjects(60, 6, 0)
+    new, truth, _ = subjects(2000, 1, 1)
+    blind = rms(model.fit(X, y).predict(new) - truth)
+    low, high = model.fit(X, y, groups=groups).predict_interval(new).T
+    assert rms(model.predict(new) - truth) < 0.95 * blind
+    assert 0.83 < np.mean((low < truth) & (truth < high)) < 0.97
+
+
+def test_with_groups_a_class_that_only_names_the_subject_is_not_predicted():
+    X, _, groups = subjects(40, 8, 0)
+    new = subjects(500, 1, 1)[0]
+    assert KernelClassifier().fit(X, groups % 2).predict_proba(new).max(axis=1).mean() > 0.75
+    chances = KernelClassifier().fit(X, groups % 2, groups=groups).predict_proba(new)
+    assert chances.max(axis=1).mean() < 0.62
+
+
+def test_a_fold_that_cannot_be_fitted_is_recorded():
+    X, _, _ = normal(40, 3)
+    y = np.arange(40) < 20
+    X[:, 0] += 3 * y
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        model = SDRClassifier(1).fit(X, y, groups=y)
+    assert any("without one of the folds" in sentence for sentence in model.fallbacks_)

@@ -2,15 +2,18 @@
 
 import numpy as np
 
-ROLES = ("reduced", "selected", "inputs")
+ROLES = ("reduced", "selected", "inputs", "linear")
 
 
 def coordinates(entries, role, X):
     """A term's coordinates, plain and warped."""
     columns = entries["predictor.columns"].ravel().astype(int)
-    x = (X[:, columns] - entries["predictor.mean"].T) / entries["predictor.scale"].T
-    if role == "reduced":
-        z = x @ entries["predictor.reduced.directions"].T
+    x = X[:, columns]
+    if "predictor.projection" in entries:
+        x = np.hstack([x, (X - entries["predictor.origin"].T) @ entries["predictor.projection"].T])
+    x = (x - entries["predictor.mean"].T) / entries["predictor.scale"].T
+    if f"predictor.{role}.directions" in entries:
+        z = x @ entries[f"predictor.{role}.directions"].T
     else:
         z = x[:, entries[f"predictor.{role}.inputs"].ravel().astype(int)]
     anchor, rate, offset, scale = entries[f"predictor.{role}.warps"]
@@ -19,8 +22,9 @@ def coordinates(entries, role, X):
 
 def matern(a, b, amplitudes):
     r = np.sqrt(((a[:, None] - b) ** 2).sum(axis=2) + 1e-6)
-    rough, medium, smooth = amplitudes.ravel()
-    return np.exp(-r) * (rough + medium * (1 + r) + smooth * (1 + r + r**2 / 3))
+    rough, medium, smooth, gaussian = amplitudes.ravel()
+    factor = rough + medium * (1 + r) + smooth * (1 + r + r**2 / 3)
+    return np.exp(-r) * factor + gaussian * np.exp(-(r**2) / 6)
 
 
 def features(entries, role, X):
@@ -38,5 +42,8 @@ def predict(entries, X):
     if "predictor.calibration" not in entries:
         return values
     bias, slope, bend, rate = entries["predictor.calibration"]
-    odds = np.exp(bias + slope * values + bend * np.arcsinh(rate * values))
+    logs = bias + slope * values + bend * np.arcsinh(rate * values)
+    if "predictor.discriminants.weights" in entries:
+        logs += features(entries, "discriminants", X) @ entries["predictor.discriminants.weights"]
+    odds = np.exp(logs - logs.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)

@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
+#include "lsgdr/adaptive.h"
 #include "lsgdr/data.h"
 #include "lsgdr/model.h"
 
@@ -20,9 +22,12 @@ enum class Metric : char {
 struct SdrPredictorOptions {
   Index components = kAuto;
   Metric metric = Metric::kAuto;
-  // kAuto takes as many as lower the held-out error, up to 1024.
+  // kAuto takes as many as lower the held-out error, up to 2048.
   Index centres = kAuto;
   std::uint64_t seed = 0;
+  // These two are as in AdaptiveOptions.
+  ConstMatrixView inputs = {};
+  Loadings loadings = Loadings::kAuto;
 };
 
 // The same predictor with no reduction, to score another method's projection or as a baseline.
@@ -48,6 +53,26 @@ class LSGDR_EXPORT Predictor : public Model {
   // and throws InvalidArgument if x holds NaN or infinity. A model that reads more than 2,000
   // columns allocates one workspace for each thread, on first use.
   void Predict(const Table& x, MatrixView out) const;
+
+  // The law of y at each row, for a regressor. With several targets it is that of each on its own.
+  // These run as Predict does. For a model from a release that lacked them, they throw
+  // InvalidArgument.
+  //
+  // `levels` is one column, above 0 and below 1. `out` has a column for each, target by target.
+  void PredictQuantiles(const Table& x, ConstMatrixView levels, MatrixView out) const;
+  // The two quantiles with `coverage` between them and equal chances beyond.
+  void PredictInterval(const Table& x, double coverage, MatrixView out) const;
+  // The standard deviation of y about Predict's value: x.rows() x outputs().
+  void PredictDeviation(const Table& x, MatrixView out) const;
+  // y and `out` are x.rows() x outputs(). For counts it is the logarithm of a probability.
+  void LogDensity(const Table& x, ConstMatrixView y, MatrixView out) const;
+
+  // The gradient of a regressor's Predict: features() columns for each target. It allocates.
+  void Gradient(const Table& x, MatrixView out) const;
+
+  // The share of the model's held-out skill that the directions alone keep. Nothing if they were
+  // not compared with other terms, or if the model has no skill.
+  std::optional<double> sufficiency() const;
 
  private:
   struct Parts;

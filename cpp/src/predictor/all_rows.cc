@@ -54,11 +54,11 @@ class ResidualSums {
 
 const Pass kResidualSums("predictor.residuals", Pass::Make<ResidualSums>);
 
-void Refit(FittedTerm& fitted, const Matrix& gram, const Matrix& moments) {
+void Refit(FittedTerm& fitted, const Matrix& gram, const Matrix& moments, double growth) {
   const Index size = gram.rows();
   std::map<double, Cholesky> factors;
   for (Index t = 0; t < moments.cols(); ++t) {
-    const double penalty = fitted.penalties(t);
+    const double penalty = growth * fitted.penalties(t);
     if (factors.count(penalty) == 0) factors.emplace(penalty, FactorSafely(gram, penalty));
     const Matrix step = factors.at(penalty).Solve(moments.col(t) -
                                                   penalty * fitted.white_weights.col(t).head(size));
@@ -69,20 +69,24 @@ void Refit(FittedTerm& fitted, const Matrix& gram, const Matrix& moments) {
 
 }  // namespace
 
-Vector FitAllRows(const Data& data, const Problem& problem, std::vector<FittedTerm>& terms) {
+Vector FitAllRows(const Data& data, const Problem& problem, const std::vector<FittedTerm*>& terms) {
   Archive plan;
   plan.Set("offsets", problem.offsets);
   plan.SetCount("inputs", problem.sample.x.cols());
   for (std::size_t t = 0; t < terms.size(); ++t) {
-    const Term& term = terms[t].term;
+    const Term& term = terms[t]->term;
     const Index size = std::min(term.features(), term.plain_features() + kRefittedCentres);
     plan.SetPart(Prefix(t), term.ToArchive());
-    plan.Set(Prefix(t) + "whitener", terms[t].whitener.topLeftCorner(size, size));
+    plan.Set(Prefix(t) + "whitener", terms[t]->whitener.topLeftCorner(size, size));
   }
   const Archive sums =
       SumRows(data, problem.sample, kResidualSums, std::move(plan), problem.context);
+  // More rows of the same groups say little that is new, so the penalty for each row is kept.
+  const double growth = problem.has_groups() ? static_cast<double>(problem.sample.total_rows) /
+                                                   static_cast<double>(problem.sample.count())
+                                             : 1;
   for (std::size_t t = 0; t < terms.size(); ++t) {
-    Refit(terms[t], sums.Array(Prefix(t) + "gram"), sums.Array(Prefix(t) + "moments"));
+    Refit(*terms[t], sums.Array(Prefix(t) + "gram"), sums.Array(Prefix(t) + "moments"), growth);
   }
   return sums.Array("targets") / sums.Number("weight");
 }

@@ -1,13 +1,18 @@
-// Fits a term for each candidate metric, and blends them by held-out error.
+// Blends the terms that were tried, by held-out error.
 #pragma once
 
 #include "predictor/candidates.h"
 
 namespace lsgdr::predictor {
 
-// Adds the predictor's arrays to `model`. If y is `maybe_independent` of x, it predicts the mean or
-// the classes' shares unless the held-out error clearly beats that.
-void FitBlend(const Data& data, const Problem& problem, const std::vector<Candidate>& candidates,
-              bool maybe_independent, Archive& model);
+struct Blend {
+  std::vector<Trial> terms;  // Those with a share.
+  Vector shares = Vector::Zero(kRoles);
+  Matrix held_out;
+};
+
+// If y is `maybe_independent` of x, the blend has no terms unless its held-out error clearly beats
+// that of the mean, or of the classes' shares.
+Blend ChooseBlend(const Problem& problem, std::vector<Trial> trials, bool maybe_independent);
 
 }  // namespace lsgdr::predictor

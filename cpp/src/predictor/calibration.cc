@@ -1,6 +1,7 @@
 #include "predictor/calibration.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -13,37 +14,45 @@ namespace {
 constexpr int kMostSteps = 50;
 // Scores below the root of a class's share, divided by this, are mostly noise and are not bent.
 constexpr double kBendSharpness = 5;
+// The log odds are a shift for each class, plus a factor times each of these signals.
+enum Signal : char { kStraight, kBent, kDiscriminant, kSignals };
 // Of the normal prior on the parameters.
-constexpr double kSlopePrecision = 0.04;
-constexpr double kBendPrecision = 0.5;
+constexpr std::array<double, kSignals> kSignalPrecisions{0.04, 0.5, 1};
 constexpr double kShiftPrecision = 4;
 constexpr double kHeldAtZero = 1e18;
 
-// A multinomial regression whose parameters are the slope, the bend and a shift for each class.
-// At zero it gives the classes' shares.
+// A multinomial regression whose parameters are the factors and then the shifts. At zero it gives
+// the classes' shares.
 class Regression {
  public:
-  Regression(const Problem& problem, const Matrix& scores)
+  Regression(const Problem& problem, const Matrix& scores, const Matrix& discriminants)
       : shares_(problem.offsets),
         rates_(kBendSharpness * shares_.cwiseMax(1e-6).cwiseSqrt().cwiseInverse()),
-        weights_(problem.checked_shares / problem.checked_shares.squaredNorm()),
+        weights_(problem.checked_shares / problem.checked_shares.squaredNorm() /
+                 problem.DesignEffect(
+                     ((problem.checked_targets - scores).rowwise() + shares_.transpose())
+                         .rowwise()
+                         .squaredNorm())),
         labels_(problem.checked_targets.rowwise() + shares_.transpose()),
-        straight_(scores.rowwise() - shares_.transpose()),
-        bent_(Matrix::NullaryExpr(scores.rows(), scores.cols(), [&](Index i, Index c) {
-          return std::asinh(rates_(c) * scores(i, c)) - BentShare(c);
-        })) {}
+        signals_{scores.rowwise() - shares_.transpose(),
+                 Matrix::NullaryExpr(scores.rows(), scores.cols(),
+                                     [&](Index i, Index c) {
+                                       return std::asinh(rates_(c) * scores(i, c)) - BentShare(c);
+                                     }),
+                 discriminants} {}
 
   struct Result {
     Vector point;
     double loss;
   };
 
-  // A normal prior keeps the parameters finite when the classes separate. One of the first two
-  // may be held at zero.
-  Result Fit(bool with_slope, bool with_bend) const {
-    Vector precisions = Vector::Constant(2 + shares_.size(), kShiftPrecision);
-    precisions.head(2) << (with_slope ? kSlopePrecision : kHeldAtZero),
-        (with_bend ? kBendPrecision : kHeldAtZero);
+  // A normal prior keeps the parameters finite when the classes separate. Bit s of `used` says
+  // whether signal s has a factor.
+  Result Fit(int used) const {
+    const auto has = [&](Index signal) { return (used >> signal & 1) != 0; };
+    Vector precisions = Vector::Constant(kSignals + shares_.size(), kShiftPrecision);
+    for (Index s = 0; s < kSignals; ++s)
+      precisions(s) = has(s) ? kSignalPrecisions[s] : kHeldAtZero;
     const auto evaluate = [&](const Vector& point) {
       const double fit = (Probabilities(point).array().max(1e-300).log() * labels_.array())
                              .rowwise()
@@ -63,18 +72,21 @@ class Regression {
       best = next;
       if (step.norm() < 1e-6) break;
     }
-    if (!with_slope) best.point(0) = 0;
-    if (!with_bend) best.point(1) = 0;
+    for (Index s = 0; s < kSignals; ++s) {
+      if (!has(s)) best.point(s) = 0;
+    }
     return best;
   }
 
-  Matrix Calibration(const Vector& point) const {
+  Calibration At(const Vector& point) const {
     Matrix calibration = ConstantCalibration(shares_);
     for (Index c = 0; c < shares_.size(); ++c) {
-      const double shift = point(2 + c) - point(0) * shares_(c) - point(1) * BentShare(c);
-      calibration.col(c) << calibration(kBias, c) + shift, point(0), point(1), rates_(c);
+      const double shift =
+          point(kSignals + c) - point(kStraight) * shares_(c) - point(kBent) * BentShare(c);
+      calibration.col(c) << calibration(kBias, c) + shift, point(kStraight), point(kBent),
+          rates_(c);
     }
-    return calibration;
+    return {calibration, point(kDiscriminant)};
   }
 
  private:
@@ -82,7 +94,9 @@ class Regression {
 
   Matrix Probabilities(const Vector& point) const {
     return Softmax(
-        (point(0) * straight_ + point(1) * bent_).rowwise() +
+        (point(kStraight) * signals_[kStraight] + point(kBent) * signals_[kBent] +
+         point(kDiscriminant) * signals_[kDiscriminant])
+            .rowwise() +
         (ConstantCalibration(shares_).row(kBias) + point.tail(shares_.size()).transpose()));
   }
 
@@ -91,20 +105,17 @@ class Regression {
     const Matrix p = Probabilities(point);
     const Matrix weighted = weights_.asDiagonal() * p;
     const Matrix excess = weighted - weights_.asDiagonal() * labels_;
-    Vector gradient(2 + classes);
-    gradient << excess.cwiseProduct(straight_).sum(), excess.cwiseProduct(bent_).sum(),
-        excess.colwise().sum().transpose();
-    const auto centred = [&](const Matrix& values) -> Matrix {
-      return values.colwise() - values.cwiseProduct(p).rowwise().sum();
-    };
-    const Matrix straight = centred(straight_);
-    const Matrix bent = centred(bent_);
-    Matrix hessian = Matrix::Zero(2 + classes, 2 + classes);
-    hessian.col(0) << weighted.cwiseProduct(straight.cwiseAbs2()).sum(),
-        weighted.cwiseProduct(straight).cwiseProduct(bent).sum(),
-        weighted.cwiseProduct(straight).colwise().sum().transpose();
-    hessian.col(1) << 0, weighted.cwiseProduct(bent.cwiseAbs2()).sum(),
-        weighted.cwiseProduct(bent).colwise().sum().transpose();
+    Vector gradient(kSignals + classes);
+    gradient.tail(classes) = excess.colwise().sum();
+    Matrix hessian = Matrix::Zero(gradient.size(), gradient.size());
+    for (Index s = 0; s < kSignals; ++s) {
+      gradient(s) = excess.cwiseProduct(signals_[s]).sum();
+      const Matrix pulls = weighted.cwiseProduct(
+          signals_[s].colwise() - signals_[s].cwiseProduct(p).rowwise().sum().eval());
+      for (Index other = s; other < kSignals; ++other)
+        hessian(other, s) = pulls.cwiseProduct(signals_[other]).sum();
+      hessian.col(s).tail(classes) = pulls.colwise().sum();
+    }
     MultiplyInto(hessian.bottomRightCorner(classes, classes), weighted.transpose(), p, -1);
     hessian.diagonal().tail(classes) += weighted.colwise().sum().transpose();
     hessian.diagonal() += precisions;
@@ -115,8 +126,7 @@ class Regression {
   Vector rates_;
   Vector weights_;  // They sum to the effective number of rows.
   Matrix labels_;
-  Matrix straight_;
-  Matrix bent_;
+  std::array<Matrix, kSignals> signals_;
 };
 
 }  // namespace
@@ -127,35 +137,38 @@ Matrix ConstantCalibration(const Vector& shares) {
   return calibration;
 }
 
-Matrix FitCalibration(const Problem& problem, const Matrix& scores) {
-  const Regression regression(problem, scores);
-  // A higher score must never give a lower probability, so neither factor may be negative.
-  const auto is_monotone = [](const Vector& point) { return point.head(2).minCoeff() >= 0; };
-  const Vector both = regression.Fit(true, true).point;
-  if (is_monotone(both)) return regression.Calibration(both);
-  Regression::Result best{Vector::Zero(both.size()), std::numeric_limits<double>::infinity()};
-  for (const bool with_slope : {true, false}) {
+Calibration FitCalibration(const Problem& problem, const Matrix& scores,
+                           const Matrix& discriminants) {
+  const Regression regression(problem, scores, discriminants);
+  // A higher score must never give a lower probability, so no factor may be negative.
+  for (int used = (1 << kSignals) - 1;;) {
     problem.context.Check();
-    const Regression::Result one = regression.Fit(with_slope, !with_slope);
-    if (is_monotone(one.point) && one.loss < best.loss) best = one;
+    const Vector point = regression.Fit(used).point;
+    Index worst = 0;
+    if (!(point.head(kSignals).minCoeff(&worst) < 0)) return regression.At(point);
+    used &= ~(1 << worst);
   }
-  return regression.Calibration(best.point);
 }
 
-void Calibrate(const Matrix& calibration, MatrixView scores) {
+void ToLogOdds(const Matrix& calibration, MatrixView scores) {
   for (Index i = 0; i < scores.rows; ++i) {
-    double largest = -std::numeric_limits<double>::infinity();
     for (Index c = 0; c < scores.cols; ++c) {
       const auto part = calibration.col(c);
       double& value = scores(i, c);
       value =
           part(kBias) + part(kSlope) * value + part(kBend) * std::asinh(part(kBendRate) * value);
-      largest = std::max(largest, value);
     }
+  }
+}
+
+void ToProbabilities(MatrixView log_odds) {
+  for (Index i = 0; i < log_odds.rows; ++i) {
+    double largest = -std::numeric_limits<double>::infinity();
+    for (Index c = 0; c < log_odds.cols; ++c) largest = std::max(largest, log_odds(i, c));
     double total = 0;
-    for (Index c = 0; c < scores.cols; ++c)
-      total += scores(i, c) = std::exp(scores(i, c) - largest);
-    for (Index c = 0; c < scores.cols; ++c) scores(i, c) /= total;
+    for (Index c = 0; c < log_odds.cols; ++c)
+      total += log_odds(i, c) = std::exp(log_odds(i, c) - largest);
+    for (Index c = 0; c < log_odds.cols; ++c) log_odds(i, c) /= total;
   }
 }
 

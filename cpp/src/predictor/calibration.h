@@ -13,10 +13,19 @@ enum CalibrationPart : char { kBias, kSlope, kBend, kBendRate, kCalibrationParts
 // Gives these shares whatever the scores are.
 Matrix ConstantCalibration(const Vector& shares);
 
-// By maximum likelihood, from held-out scores for the checked rows.
-Matrix FitCalibration(const Problem& problem, const Matrix& scores);
+struct Calibration {
+  Matrix parts;
+  // The factor of the linear discriminants, which are added to the log odds. They rank a rare class
+  // where its scores are all but flat.
+  double discriminants;
+};
 
-// In place, allocating nothing.
-void Calibrate(const Matrix& calibration, MatrixView scores);
+// By maximum likelihood, from held-out values for the checked rows.
+Calibration FitCalibration(const Problem& problem, const Matrix& scores,
+                           const Matrix& discriminants);
+
+// These work in place, and allocate nothing.
+void ToLogOdds(const Matrix& calibration, MatrixView scores);
+void ToProbabilities(MatrixView log_odds);
 
 }  // namespace lsgdr::predictor

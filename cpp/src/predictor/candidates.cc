@@ -2,41 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <utility>
 
 #include "lsgdr/error.h"
-#include "predictor/ridge.h"
+#include "runtime/require.h"
 #include "selection/folds.h"
+#include "statistics/groups.h"
+#include "statistics/weighted.h"
 
 namespace lsgdr::predictor {
 namespace {
 
 // The support gets a term of its own when it is this many times smaller than x.
 constexpr Index kSparseRatio = 3;
+// Where a linear term stands in for the kernel on all inputs, a larger support is left to it.
+constexpr Index kMostSelected = 100;
 constexpr Index kFolds = 4;
 constexpr Index kFoldCentres = 256;
 // With more rows than this for each fitted parameter, cross-fitting would change little.
 constexpr double kAmpleRows = 200;
-
-// Coordinates that AdaptiveSDR chose are few, and their scales can be freer. Those for classes are
-// held closer, since a normal likelihood overstates the evidence in indicators.
-double Spread(const Sample& sample, Role role) {
-  if (role != kInputs) return sample.classes > 0 ? 0.5 : 0.9;
-  return sample.classes > 0 ? 0.2 : 0.6;
-}
-
-Indices Supported(const AdaptiveModel& reduction, const Indices& columns) {
-  Indices positions;
-  for (std::size_t j = 0; j < columns.size(); ++j) {
-    if (reduction.summary().support(columns[j]) != 0) positions.push_back(static_cast<Index>(j));
-  }
-  return positions;
-}
+// With more than this it is not worth repeating a long or dense fit.
+constexpr double kEnoughRows = 20;
+// The reduction is repeated only if its flattered error is below this many times the other terms'.
+// A dense one is flattered most, and costs most.
+constexpr double kPromisingError = 1.25;
+constexpr double kPromisingDenseError = 0.95;
 
 // The directions in the sample's units, scaled so that each coordinate has variance 1.
-Matrix Directions(const Projection& reduction, const Sample& sample) {
+Matrix Directions(const Matrix& components, const Sample& sample) {
   const Matrix directions =
-      TakeColumns(reduction.components(), sample.frame.columns) * sample.frame.scale.asDiagonal();
+      TakeColumns(components, sample.frame.columns) * sample.frame.scale.asDiagonal();
   const Vector variances = Multiply(Multiply(directions, sample.x.transpose()).cwiseAbs2(),
                                     sample.weights / sample.weights.sum());
   Indices varying;
@@ -47,93 +42,225 @@ Matrix Directions(const Projection& reduction, const Sample& sample) {
                   varying);
 }
 
-Coordinates CoordinatesFor(Role role, const AdaptiveModel& reduction, const Sample& sample) {
-  if (role == kReduced) return {{}, Directions(reduction, sample)};
-  return {Supported(reduction, sample.frame.columns), {}};
+Coordinates CoordinatesFor(Role role, const Findings& findings, const Sample& sample) {
+  if (role == kReduced) return {{}, Directions(findings.components, sample)};
+  return {findings.Supported(sample.frame.columns), {}};
 }
 
-// Some of a sample's rows, as data in their own right.
-Sample PartOf(const Sample& sample, const Indices& rows) {
-  Sample part{sample.Take(rows), IdentityFrame(sample.schema())};
-  part.weights /= part.weights.mean();
-  part.effective_rows = part.effective();
-  return part;
-}
-
-// Nothing if the rows are too few or too alike to be fitted.
-std::optional<AdaptiveModel> Reduce(const Sample& part, const Problem& problem, Index components) {
-  AdaptiveOptions options;
-  options.components = components;
-  options.seed = problem.seed;
-  Execution execution = problem.context.Nested();
-  execution.progress = [&](double /*share*/) { problem.context.Check(); };
-  try {
-    return Fit(part.AsData(), options, execution);
-  } catch (const InvalidArgument&) {
-    return std::nullopt;
-  }
-}
-
-// Directions can separate classes in the rows that they were fitted to and in no others, which
-// would make probabilities far too sure. So the reduction is repeated without each fold.
-void CrossFit(const Problem& problem, Index components, std::vector<Candidate>& candidates) {
+Term FitDiscriminants(const Problem& problem, const Matrix& directions) {
+  // Keeps the log odds finite where the classes do not overlap.
+  constexpr double kLeastWithin = 0.01;
   const Sample& sample = problem.sample;
-  Random random(problem.seed, 0xf01d);
-  const std::vector<Indices> folds = problem.target.Folds(sample, kFolds, random);
-  for (Candidate& candidate : candidates) candidate.cross_fitted = 0 * problem.targets;
-  problem.context.ParallelFor(kFolds, [&](Index fold) {
-    const Sample part = PartOf(sample, OtherRows(sample.count(), folds[fold]));
-    const std::optional<AdaptiveModel> reduction = Reduce(part, problem, components);
-    if (!reduction) return;
-    const Problem inner(part, kFoldCentres, problem.seed, problem.context);
-    const Matrix unseen = TakeRows(sample.x, folds[fold]).transpose();
-    for (Candidate& candidate : candidates) {
-      const Coordinates coordinates = CoordinatesFor(candidate.role, *reduction, part);
-      if (coordinates.count() == 0) continue;
-      const Term term =
-          FitTerm(inner, coordinates, Tune(inner, coordinates.Of(part.x), candidate.spread)).term;
-      const Matrix values = Multiply(term.Features(unseen).transpose(), term.weights);
-      for (Index i = 0; i < values.rows(); ++i) {
-        candidate.cross_fitted.row(folds[fold][i]) =
-            values.row(i) + (inner.offsets - problem.offsets).transpose();
-      }
+  const Vector shares = sample.weights / sample.weights.sum();
+  const Matrix z = Multiply(sample.x, directions.transpose());
+  const Matrix indicators = problem.target.Outcomes(sample);
+  const Matrix means = WeightedProduct(z, shares, indicators) *
+                       problem.offsets.cwiseMax(1e-300).cwiseInverse().asDiagonal();
+  const Matrix within = WeightedGram(z - Multiply(indicators, means.transpose()), shares);
+  const Matrix slopes = FactorSafely(within, kLeastWithin).Solve(means);
+  Matrix weights(1 + slopes.rows(), slopes.cols());
+  weights << -slopes.cwiseProduct(means).colwise().sum() / 2, slopes;
+  return Term::Linear(directions, std::move(weights));
+}
+
+// Repeats the reduction without each fold. Directions can separate classes, or groups, in the rows
+// that they were fitted to and in no others, which would make the model far too sure.
+class CrossFit {
+ public:
+  CrossFit(const Problem& problem, const Findings& findings, const AdaptiveOptions& options)
+      : problem_(problem), options_(options) {
+    const Indices& columns = problem.sample.frame.columns;
+    inputs_ = std::lower_bound(columns.begin(), columns.end(),
+                               findings.support.size() - findings.products) -
+              columns.begin();
+    options_.components = std::min(findings.components.rows(), inputs_);
+    options_.loadings = findings.dense ? Loadings::kDense : Loadings::kSparse;
+    if (options.inputs.cols == 0) return;
+    input_numbers_.resize(inputs_);
+    for (std::size_t number = 0; number < problem.inputs.size(); ++number) {
+      for (const Index j : problem.inputs[number]) input_numbers_(j) = static_cast<double>(number);
     }
-  });
+    options_.inputs = ViewOf(input_numbers_);
+  }
+
+  // Replaces the held-out values of the terms in `reduced`, and of the discriminants.
+  void Run(std::vector<Trial>& reduced, Trials& trials) const {
+    const Sample& sample = problem_.sample;
+    Random random(problem_.seed, 0xf01d);
+    const std::vector<Indices> folds = MakeFolds(GroupsOf(sample), sample.count(), kFolds, random);
+    std::vector<Matrix> values(reduced.size() + 1, 0 * problem_.targets);
+    std::vector<std::string> failures(folds.size());
+    problem_.context.ParallelFor(static_cast<Index>(folds.size()), [&](Index fold) {
+      try {
+        Predict(folds[fold], reduced, values);
+      } catch (const InvalidArgument& error) {
+        failures[fold] = error.what();
+      }
+    });
+    for (std::size_t t = 0; t < reduced.size(); ++t)
+      reduced[t].fitted.held_out = TakeRows(values[t], problem_.checked);
+    if (trials.discriminants)
+      trials.discriminants->held_out = TakeRows(values.back(), problem_.checked);
+    const auto failed = std::max_element(failures.begin(), failures.end());
+    if (failed->empty()) return;
+    trials.fallbacks.push_back(
+        "The directions could not be fitted without one of the folds, so they were given no credit "
+        "for its rows. " +
+        *failed);
+  }
+
+ private:
+  void Predict(const Indices& fold, const std::vector<Trial>& reduced,
+               std::vector<Matrix>& values) const {
+    Sample part{problem_.sample.Take(OtherRows(problem_.sample.count(), fold)), {}};
+    part.x.conservativeResize(Eigen::NoChange, inputs_);
+    part.frame = IdentityFrame(part.schema());
+    part.weights /= part.weights.mean();
+    part.effective_rows = part.effective();
+    Execution execution = problem_.context.Nested();
+    execution.progress = [&](double /*share*/) { problem_.context.Check(); };
+    const Findings findings(Fit(part.AsData(), options_, execution), inputs_);
+    const Problem inner(part, kFoldCentres, problem_.seed, problem_.context);
+    const Matrix unseen = TakeRows(problem_.sample.x.leftCols(inputs_), fold).transpose();
+    const auto keep = [&](const Matrix& predictions, Matrix& all) {
+      for (Index i = 0; i < predictions.rows(); ++i) all.row(fold[i]) = predictions.row(i);
+    };
+    for (std::size_t t = 0; t < reduced.size(); ++t) {
+      const Role role = reduced[t].role;
+      const Coordinates coordinates = CoordinatesFor(role, findings, part);
+      if (coordinates.count() == 0) continue;
+      const Tuning tuning = Tune(inner, coordinates.Of(part.x), ScaleSpread(part, role));
+      keep(FitTerm(inner, coordinates, tuning).term.Values(unseen).rowwise() +
+               (inner.offsets - problem_.offsets).transpose(),
+           values[t]);
+      if (role == kReduced && inner.has_classes())
+        keep(FitDiscriminants(inner, coordinates.directions).Values(unseen), values.back());
+    }
+  }
+
+  const Problem& problem_;
+  AdaptiveOptions options_;
+  Index inputs_;
+  Vector input_numbers_;
+};
+
+// Whether the usual allowance for the reduction's parameters cannot be trusted.
+bool NeedsCrossFit(const Problem& problem, const Findings& findings) {
+  const Sample& sample = problem.sample;
+  if (problem.has_groups()) {
+    return problem.groups.size() > 1 &&
+           static_cast<double>(problem.groups.size()) < kEnoughRows * findings.parameters;
+  }
+  const bool cheap = !findings.dense && problem.checked_targets.rows() == sample.count();
+  return (problem.has_classes() || findings.dense) &&
+         sample.total_effective_rows < (cheap ? kAmpleRows : kEnoughRows) * findings.parameters;
 }
 
 }  // namespace
 
-Candidate OnAllInputs(const Sample& sample, bool learn_scales) {
-  return {kInputs, {Range(sample.x.cols()), {}}, learn_scales ? Spread(sample, kInputs) : 0};
+Findings::Findings(const AdaptiveModel& reduction, Index varying)
+    : components(ToEigen(reduction.components())),
+      support(ToEigen(reduction.summary().support)),
+      dense(reduction.summary().dense) {
+  const double used = support.sum();
+  const auto k = static_cast<double>(reduction.archive().Count("dimension"));
+  // An input that was picked from many fits as well as several parameters would.
+  selection = used * std::log(static_cast<double>(varying) / std::max(used, 1.0));
+  parameters =
+      dense ? reduction.archive().Number("parameters") : selection + k * std::max(used - k, 0.0);
 }
 
-std::vector<Candidate> Candidates(const Problem& problem, const AdaptiveModel& reduction,
-                                  Index varying, Metric metric) {
+Indices Findings::Supported(const Indices& columns) const {
+  Indices positions;
+  for (std::size_t j = 0; j < columns.size(); ++j) {
+    if (support(columns[j]) != 0) positions.push_back(static_cast<Index>(j));
+  }
+  return positions;
+}
+
+// Coordinates that AdaptiveSDR chose are few, and their scales can be freer. Those for classes are
+// held closer, since a normal likelihood overstates the evidence in indicators.
+double ScaleSpread(const Sample& sample, Role role) {
+  if (role != kInputs) return sample.classes > 0 ? 0.5 : 0.9;
+  return sample.classes > 0 ? 0.2 : 0.6;
+}
+
+Trial TryKernel(const Problem& problem, Role role, const Coordinates& coordinates, double spread,
+                double parameters) {
+  constexpr double kMostUsedShare = 0.9;
+  const Tuning tuning = Tune(problem, coordinates.Of(problem.sample.x), spread);
+  Trial trial{role, FitTerm(problem, coordinates, tuning),
+              parameters + static_cast<double>(std::min(coordinates.count(), kMostScales)),
+              tuning.settled};
+  // Leaving out a row does not undo its part in choosing the coordinates and the kernel. The errors
+  // grow to match, as in generalised cross-validation.
+  const double used = parameters / (problem.sample.total_effective_rows * problem.free_targets());
+  const double growth = std::exp(tuning.freedom) / (1 - std::min(used, kMostUsedShare));
+  Matrix& held_out = trial.fitted.held_out;
+  held_out += (growth - 1) * (held_out - problem.checked_targets);
+  return trial;
+}
+
+Trial TryAllInputs(const Problem& problem, bool learn_scales) {
+  return TryKernel(problem, kInputs, {Range(problem.sample.x.cols()), {}},
+                   learn_scales ? ScaleSpread(problem.sample, kInputs) : 0);
+}
+
+void TryReduction(const Problem& problem, const Findings& findings, const AdaptiveOptions& options,
+                  Metric metric, Trials& trials) {
   const Sample& sample = problem.sample;
-  const Coordinates reduced = CoordinatesFor(kReduced, reduction, sample);
-  const Coordinates selected = CoordinatesFor(kSelected, reduction, sample);
-  const Index k = reduced.count();
-  const Index used = selected.count();
-  const bool has_all = sample.x.cols() == varying;
-  // An input that was picked from many fits as well as several parameters would.
-  const double selection =
-      static_cast<double>(used) *
-      std::log(static_cast<double>(varying) / static_cast<double>(std::max<Index>(used, 1)));
-  const double parameters = selection + static_cast<double>(k * (used - k));
-  std::vector<Candidate> candidates;
-  if (metric != Metric::kInputs && k > 0) {
-    candidates.push_back({kReduced, reduced, Spread(sample, kReduced), parameters});
+  const Coordinates directions = CoordinatesFor(kReduced, findings, sample);
+  const Coordinates selected = CoordinatesFor(kSelected, findings, sample);
+  const bool has_all = !trials.terms.empty() && trials.terms.back().role == kInputs;
+  std::vector<Trial> reduced;
+  if (metric != Metric::kInputs && directions.count() > 0) {
+    reduced.push_back(TryKernel(problem, kReduced, directions, ScaleSpread(sample, kReduced),
+                                findings.parameters));
+    trials.directions = directions.directions;
+    if (problem.has_classes()) {
+      Term term = FitDiscriminants(problem, directions.directions);
+      Matrix values = term.Values(TakeRows(sample.x, problem.checked).transpose());
+      trials.discriminants = {std::move(term), std::move(values)};
+    }
   }
-  if (metric != Metric::kReduced && used > 0 && (!has_all || kSparseRatio * used <= varying)) {
-    candidates.push_back({kSelected, selected, Spread(sample, kSelected), selection});
+  if (metric != Metric::kReduced && !findings.dense && selected.count() > 0) {
+    trials.inputs = selected.inputs;
+    const bool has_linear = !trials.terms.empty();
+    if (has_all ? kSparseRatio * selected.count() <= sample.x.cols()
+                : !has_linear || selected.count() <= kMostSelected) {
+      reduced.push_back(TryKernel(problem, kSelected, selected, ScaleSpread(sample, kSelected),
+                                  findings.selection));
+    }
   }
-  const bool all_checked = problem.checked_targets.rows() == sample.count();
-  if (problem.has_classes() && !candidates.empty() && all_checked &&
-      sample.effective_rows < kAmpleRows * parameters) {
-    CrossFit(problem, std::max<Index>(k, 1), candidates);
+  if (reduced.empty()) return;
+
+  bool trusted = !NeedsCrossFit(problem, findings);
+  double others = INFINITY;
+  for (const Trial& trial : trials.terms)
+    others = std::min(others, problem.Error(trial.fitted.held_out));
+  double own = INFINITY;
+  for (const Trial& trial : reduced) own = std::min(own, problem.Error(trial.fitted.held_out));
+  const bool promising = own < (findings.dense ? kPromisingDenseError : kPromisingError) * others;
+  if (!trusted && promising) {
+    const bool has_inputs = findings.products == 0 || selected.count() > 0;
+    if (has_inputs && (sample.whole || problem.has_groups())) {
+      CrossFit(problem, findings, options).Run(reduced, trials);
+    } else {
+      trials.fallbacks.emplace_back(
+          "The data was too large to fit the directions again without each fold, so their held-out "
+          "error is an estimate from the number of their parameters.");
+      trials.discriminants.reset();
+    }
+    trusted = true;
   }
-  if (metric != Metric::kReduced && has_all) candidates.push_back(OnAllInputs(sample, true));
-  return candidates;
+  if (metric == Metric::kAuto && reduced[0].role == kReduced)
+    trials.reduced_error = problem.Error(reduced[0].fitted.held_out);
+  if (trusted) {
+    trials.terms.insert(trials.terms.begin(), reduced.begin(), reduced.end());
+  } else {
+    trials.directions.resize(0, 0);
+    trials.discriminants.reset();
+  }
 }
 
 }  // namespace lsgdr::predictor

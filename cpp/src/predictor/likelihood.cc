@@ -6,7 +6,6 @@
 
 #include "linalg/symmetric.h"
 #include "linalg/triangular.h"
-#include "predictor/kernel.h"
 
 namespace lsgdr::predictor {
 namespace {
@@ -26,11 +25,11 @@ struct Effects {
   std::vector<Matrix> products;  // For each probe, D times the probe: rows x parameters.
 };
 
-// For a parameter whose D is held whole.
-void SetEffect(Index parameter, const Matrix& derivative, const Matrix& weights,
+// For a variance, whose D is itself times a fixed covariance.
+void SetEffect(Index parameter, double variance, const Matrix& covariance, const Matrix& weights,
                const Matrix& probes, Effects& effects) {
-  effects.traces(parameter) = derivative.cwiseProduct(weights).sum();
-  const Matrix products = Multiply(derivative, probes);
+  effects.traces(parameter) = variance * covariance.cwiseProduct(weights).sum();
+  const Matrix products = variance * Multiply(covariance, probes);
   for (Index p = 0; p < probes.cols(); ++p) effects.products[p].col(parameter) = products.col(p);
 }
 
@@ -57,7 +56,66 @@ void SetScaleEffects(const Matrix& points, const Matrix& slopes, const Matrix& w
   }
 }
 
+// A derivative by a coordinate has that coordinate's scale as a factor, so the scale acts on its
+// row and column of the `kernel` as well as through the distances.
+void AddAxisEffects(const Indices& axes, const Vector& scales, const Matrix& kernel,
+                    const Matrix& slopes, const Matrix& weights, const Matrix& probes,
+                    Effects& effects) {
+  for (Index q = 0; q < kernel.cols(); ++q) {
+    const Index j = axes[q];
+    if (j < 0) continue;
+    Vector half = 2 * kernel.col(q);
+    for (Index p = 0; p < half.size(); ++p) {
+      if (axes[p] == j) half(p) += scales(j) * scales(j) * slopes(p, q);
+    }
+    effects.traces(j) += 2 * half.dot(weights.col(q));
+    for (Index probe = 0; probe < probes.cols(); ++probe) {
+      effects.products[probe].col(j) += probes(q, probe) * half;
+      effects.products[probe](q, j) += half.dot(probes.col(probe));
+    }
+  }
+}
+
+// Adds up the effects of the first `count` parameters, which are one.
+void TieScales(Index count, Effects& effects) {
+  effects.traces(count - 1) = effects.traces.head(count).sum();
+  effects.traces = effects.traces.tail(1 + kVariances).eval();
+  for (Matrix& products : effects.products) {
+    products.col(count - 1) = products.leftCols(count).rowwise().sum().eval();
+    products = products.rightCols(1 + kVariances).eval();
+  }
+}
+
 }  // namespace
+
+Amplitudes AmplitudesAt(const Vector& point) {
+  const Eigen::Array4d logs = point.tail(kVariances).head(kLinearVariance);
+  return (logs > kAbsent + 1).select(logs.exp(), 0.0);
+}
+
+Matrix JointCovariance(const Matrix& points, const Vector& scales, const Indices& axes,
+                       const Profile& profile, const Amplitudes& amplitudes, int order) {
+  Matrix out = profile.Derivative(amplitudes, order);
+  if (axes.empty()) return out;
+  const Matrix first = profile.Derivative(amplitudes, order + 1);
+  const Matrix second = profile.Derivative(amplitudes, order + 2);
+  for (Index q = 0; q < out.cols(); ++q) {
+    const Index b = axes[q];
+    for (Index p = q; p < out.rows(); ++p) {
+      const Index a = axes[p];
+      const double along_a = a < 0 ? 1 : scales(a) * (points(p, a) - points(q, a));
+      const double along_b = b < 0 ? 1 : scales(b) * (points(q, b) - points(p, b));
+      if (a >= 0 && b >= 0) {
+        out(p, q) = along_a * along_b * second(p, q);
+        if (a == b) out(p, q) -= scales(a) * scales(a) * first(p, q);
+      } else if (a >= 0 || b >= 0) {
+        out(p, q) = along_a * along_b * first(p, q);
+      }
+    }
+  }
+  Symmetrise(out);
+  return out;
+}
 
 struct Likelihood::Share {
   Derivatives derivatives;
@@ -66,25 +124,30 @@ struct Likelihood::Share {
   Vector lengths;
 };
 
-Likelihood::Likelihood(const Problem& problem, const std::vector<Group>& groups,
+Likelihood::Likelihood(const Problem& problem, const std::vector<Batch>& batches,
                        const Vector& point)
     : problem_(problem),
-      groups_(groups),
-      scales_(point.head(point.size() - kVariances).array().exp()),
-      amplitudes_(point.tail(kVariances).head(3).array().exp()),
-      linear_(std::exp(point(point.size() - 1))),
-      factored_(groups.size()),
+      batches_(batches),
+      free_scales_(point.size() - kVariances),
+      scales_(point.head(free_scales_)
+                  .array()
+                  .exp()
+                  .replicate(batches[0].warped.cols() / free_scales_, 1)),
+      amplitudes_(AmplitudesAt(point)),
+      linear_(std::exp(point(free_scales_ + kLinearVariance))),
+      nuisance_(std::exp(point(free_scales_ + kNuisanceVariance))),
+      factored_(batches.size()),
       value_(std::numeric_limits<double>::infinity()) {
-  problem.context.ParallelFor(static_cast<Index>(groups.size()),
-                              [&](Index g) { factored_[g] = Factor(groups[g]); });
+  problem.context.ParallelFor(static_cast<Index>(batches.size()),
+                              [&](Index g) { factored_[g] = Factor(batches[g]); });
   double rows = 0;
   double half_log_determinant = 0;
   Vector squares = Vector::Constant(problem.targets.cols(), 1e-12);
-  for (std::size_t g = 0; g < groups.size(); ++g) {
+  for (std::size_t g = 0; g < batches.size(); ++g) {
     if (factored_[g].factor.size() == 0) return;
-    rows += static_cast<double>(groups[g].targets.rows());
+    rows += static_cast<double>(batches[g].targets.rows());
     half_log_determinant += factored_[g].factor.diagonal().array().log().sum();
-    squares += groups[g].targets.cwiseProduct(factored_[g].solved).colwise().sum().transpose();
+    squares += batches[g].targets.cwiseProduct(factored_[g].solved).colwise().sum().transpose();
   }
   // Class indicators share one scale.
   if (problem.has_classes()) squares.setConstant(squares.sum() / problem.free_targets());
@@ -93,24 +156,22 @@ Likelihood::Likelihood(const Problem& problem, const std::vector<Group>& groups,
       problem.free_targets() * (half_log_determinant + rows / 2 * squares.array().log().mean());
 }
 
-Likelihood::Factored Likelihood::Factor(const Group& group) const {
+Likelihood::Factored Likelihood::Factor(const Batch& batch) const {
   Factored out;
-  out.points = scales_.size() == 1 ? Matrix(scales_(0) * group.warped)
-                                   : Matrix(group.warped * scales_.asDiagonal());
-  out.distances = SquaredDistances(out.points, out.points);
-  out.decays.resizeLike(out.distances);
-  ToDistances(out.distances, out.decays);
-  const Cholesky cholesky(out.decays.array() * MaternFactor(amplitudes_, out.distances.array()) +
-                              linear_ * group.linear.array(),
-                          1);
+  out.points = batch.warped * scales_.asDiagonal();
+  out.profile = Profile(SquaredDistances(out.points, out.points), amplitudes_);
+  Matrix covariance = JointCovariance(out.points, scales_, batch.axes, out.profile, amplitudes_);
+  covariance += linear_ * batch.linear;
+  if (batch.nuisance.size() > 0) covariance += nuisance_ * batch.nuisance;
+  const Cholesky cholesky(covariance, 1);
   if (cholesky.ok()) {
     out.factor = cholesky.factor();
-    out.solved = cholesky.Solve(group.targets);
+    out.solved = cholesky.Solve(batch.targets);
   }
   return out;
 }
 
-Likelihood::Share Likelihood::ShareOf(const Group& group, const Factored& factored) const {
+Likelihood::Share Likelihood::ShareOf(const Batch& batch, const Factored& factored) const {
   const Matrix whitener = InvertLower(factored.factor);
   const Matrix solved = factored.solved * precisions_.cwiseSqrt().asDiagonal();
   Matrix weights = InnerGramOfLower(whitener);
@@ -119,27 +180,31 @@ Likelihood::Share Likelihood::ShareOf(const Group& group, const Factored& factor
   const Matrix probes = SumIntoProbes(solved);
 
   const Index first = scales_.size();
-  const Index parameters = first + kVariances;
-  Effects effects{Vector(parameters), {}};
-  effects.products.assign(probes.cols(), Matrix(probes.rows(), parameters));
-  const auto r = factored.distances.array();
-  const auto decays = factored.decays.array();
-  Matrix work = -decays * (amplitudes_(0) / r + amplitudes_(1) + amplitudes_(2) / 3 * (1 + r));
-  work.diagonal().setZero();
-  if (first == 1) {
-    work.array() *= r.square() - kSoftening;
-    SetEffect(0, work, weights, probes, effects);
-  } else {
-    SetScaleEffects(factored.points, work, weights, probes, effects);
+  Effects effects{Vector::Zero(first + kVariances), {}};
+  effects.products.assign(probes.cols(), Matrix::Zero(probes.rows(), first + kVariances));
+  const auto covariance = [&](const Amplitudes& amplitudes, int order) {
+    return JointCovariance(factored.points, scales_, batch.axes, factored.profile, amplitudes,
+                           order);
+  };
+  Matrix slopes = covariance(amplitudes_, 1);
+  slopes.diagonal().setZero();
+  SetScaleEffects(factored.points, slopes, weights, probes, effects);
+  if (!batch.axes.empty()) {
+    AddAxisEffects(batch.axes, scales_, covariance(amplitudes_, 0),
+                   factored.profile.Derivative(amplitudes_, 1), weights, probes, effects);
   }
-  for (Index order = 0; order < 3; ++order) {
-    work = decays * MaternFactor(amplitudes_(order) * Eigen::Vector3d::Unit(order), r);
-    SetEffect(first + order, work, weights, probes, effects);
+  for (Index k = 0; k <= kGaussian; ++k) {
+    if (amplitudes_(k) == 0) continue;
+    SetEffect(first + k, amplitudes_(k), covariance(Amplitudes::Unit(k), 0), weights, probes,
+              effects);
   }
-  work = linear_ * group.linear;
-  SetEffect(first + 3, work, weights, probes, effects);
+  SetEffect(first + kLinearVariance, linear_, batch.linear, weights, probes, effects);
+  if (batch.nuisance.size() > 0)
+    SetEffect(first + kNuisanceVariance, nuisance_, batch.nuisance, weights, probes, effects);
+  if (free_scales_ < first) TieScales(first, effects);
 
-  const Matrix targets = SumIntoProbes(group.targets * precisions_.cwiseSqrt().asDiagonal());
+  const Index parameters = free_scales_ + kVariances;
+  const Matrix targets = SumIntoProbes(batch.targets * precisions_.cwiseSqrt().asDiagonal());
   Share share{{effects.traces / 2, Matrix::Zero(parameters, parameters)},
               Matrix(parameters, probes.cols()),
               targets.cwiseProduct(probes).colwise().sum()};
@@ -152,9 +217,9 @@ Likelihood::Share Likelihood::ShareOf(const Group& group, const Factored& factor
 }
 
 Likelihood::Derivatives Likelihood::Differentiate() const {
-  std::vector<Share> shares(groups_.size());
-  problem_.context.ParallelFor(static_cast<Index>(groups_.size()),
-                               [&](Index g) { shares[g] = ShareOf(groups_[g], factored_[g]); });
+  std::vector<Share> shares(batches_.size());
+  problem_.context.ParallelFor(static_cast<Index>(batches_.size()),
+                               [&](Index g) { shares[g] = ShareOf(batches_[g], factored_[g]); });
   Share& total = shares[0];
   for (std::size_t g = 1; g < shares.size(); ++g) {
     total.derivatives.gradient += shares[g].derivatives.gradient;

@@ -1,27 +1,43 @@
-// The marginal likelihood of a Gaussian process, summed over small groups of rows that are taken
+// The marginal likelihood of a Gaussian process, summed over small batches of rows that are taken
 // to be independent. The noise has variance 1, and the targets' scales are maximised out.
 #pragma once
 
 #include <vector>
 
+#include "predictor/kernel.h"
 #include "predictor/problem.h"
 
 namespace lsgdr::predictor {
 
-// A point holds the logarithms of the scales (one, or one a coordinate), then of the kernel's three
-// amplitudes, then of the variance of the linear term.
-inline constexpr Index kVariances = 4;
+// A point holds the logarithms of the scales (one, or one a coordinate), and then of these
+// variances. The kernel's amplitudes come first.
+enum Variance : char { kLinearVariance = kGaussian + 1, kNuisanceVariance, kVariances };
 
-struct Group {
-  Matrix warped;  // Rows x coordinates.
+// Each matrix has a row for each observation.
+struct Batch {
+  Matrix warped;
   Matrix linear;  // The covariance of the constant and linear terms, at variance 1.
   Matrix targets;
+  // If not empty, the covariance of further noise: the groups' own levels, or gradients' errors.
+  Matrix nuisance = {};
+  // If not empty, the coordinate by which each observation is a derivative, or -1 for a value.
+  Indices axes = {};
 };
+
+// The logarithm of the amplitude of a kernel that is left out.
+inline constexpr double kAbsent = -64;
+
+Amplitudes AmplitudesAt(const Vector& point);
+
+// The covariance of values and derivatives at `points`, which are the coordinates times `scales`.
+// With `order` 1 it is that of the kernel's Profile::Derivative of order 1.
+Matrix JointCovariance(const Matrix& points, const Vector& scales, const Indices& axes,
+                       const Profile& profile, const Amplitudes& amplitudes, int order = 0);
 
 class Likelihood {
  public:
   // The arguments must outlive this.
-  Likelihood(const Problem& problem, const std::vector<Group>& groups, const Vector& point);
+  Likelihood(const Problem& problem, const std::vector<Batch>& batches, const Vector& point);
 
   // Minus the log-likelihood. Infinite where the covariance cannot be factorised.
   double value() const { return value_; }
@@ -37,21 +53,22 @@ class Likelihood {
  private:
   struct Factored {
     Matrix points;  // The scaled coordinates.
-    Matrix distances;
-    Matrix decays;
+    Profile profile;
     Matrix factor;  // Cholesky's, or empty.
     Matrix solved;  // The inverse of the covariance times the targets.
   };
   struct Share;
 
-  Factored Factor(const Group& group) const;
-  Share ShareOf(const Group& group, const Factored& factored) const;
+  Factored Factor(const Batch& batch) const;
+  Share ShareOf(const Batch& batch, const Factored& factored) const;
 
   const Problem& problem_;
-  const std::vector<Group>& groups_;
-  Vector scales_;
-  Eigen::Vector3d amplitudes_;
+  const std::vector<Batch>& batches_;
+  Index free_scales_;
+  Vector scales_;  // One a coordinate.
+  Amplitudes amplitudes_;
   double linear_;
+  double nuisance_;
   std::vector<Factored> factored_;
   Vector precisions_;  // Of each target.
   double value_;

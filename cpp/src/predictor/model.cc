@@ -9,39 +9,18 @@
 #include "data/table.h"
 #include "lsgdr/predictor.h"
 #include "model/projection.h"
-#include "predictor/calibration.h"
-#include "predictor/candidates.h"
+#include "predictor/distribution.h"
+#include "predictor/inputs.h"
 #include "runtime/require.h"
 
 namespace lsgdr {
 namespace {
 
+using predictor::Conditional;
 using predictor::Term;
 
-// Enough for one row of 2,000 columns.
-constexpr Index kStackValues = 6016;
-
-// These copy the ascending `columns` of a row, and return whether all of its values are finite.
-template <typename T>
-bool ReadRow(View<const T> x, Index row, const Indices& columns, double* out) {
-  for (std::size_t j = 0; j < columns.size(); ++j) out[j] = x(row, columns[j]);
-  bool finite = true;
-  for (Index j = 0; j < x.cols; ++j) finite &= std::isfinite(x(row, j));
-  return finite;
-}
-
-bool ReadRow(SparseView x, Index row, const Indices& columns, double* out) {
-  std::fill_n(out, columns.size(), 0.0);
-  bool finite = true;
-  for (Index at = x.row_starts[row]; at < x.row_starts[row + 1]; ++at) {
-    const auto found = std::lower_bound(columns.begin(), columns.end(), x.columns[at]);
-    if (found != columns.end() && *found == x.columns[at]) {
-      out[found - columns.begin()] += x.values[at];
-    }
-    finite &= std::isfinite(x.values[at]);
-  }
-  return finite;
-}
+// Enough for one row of 2,000 columns and 1,000 outputs.
+constexpr Index kStackValues = 7016;
 
 double* WideWorkspace(Index size) {
   thread_local std::vector<double> workspace;
@@ -49,62 +28,70 @@ double* WideWorkspace(Index size) {
   return workspace.data();
 }
 
+void RequireFiniteResults(ConstMatrixView results, Index first_row) {
+  for (Index i = 0; i < results.rows; ++i) {
+    for (Index c = 0; c < results.cols; ++c) {
+      Require(std::isfinite(results(i, c)), "Row ", first_row + i,
+              " of X is so large that its prediction overflows.");
+    }
+  }
+}
+
 }  // namespace
 
 struct Predictor::Parts {
   Parts(const Archive& part, Index features, Index classes)
-      : columns(part.IndicesBelow("columns", features)),
-        inputs(static_cast<Index>(columns.size())),
-        mean(part.Array("mean", inputs, 1)),
-        inverse_scale(part.Array("scale", inputs, 1).cwiseInverse()),
-        intercepts(part.Array("intercepts", classes > 0 ? classes : Archive::kAny, 1)),
-        values_per_row(inputs + 1) {
-    Require<FormatError>(
-        intercepts.size() > 0 && inverse_scale.allFinite() &&
-            std::adjacent_find(columns.begin(), columns.end(), std::greater_equal<>()) ==
-                columns.end(),
-        "The model must have outputs, and ascending columns whose scales are not zero.");
-    const Matrix& blend = part.Array("blend", predictor::kRoles, 1);
-    for (Index role = 0; role < predictor::kRoles; ++role) {
-      if (blend(role) == 0) continue;
-      terms.push_back(Term::Read(part.Part(std::string(predictor::kRoleNames[role]) + "."), inputs,
-                                 intercepts.size()));
-      values_per_row = std::max(values_per_row, inputs + terms.back().workspace());
-    }
-    if (classes > 0) calibration = part.Array("calibration", predictor::kCalibrationParts, classes);
+      : inputs(part, features), mean(part, inputs.count(), classes) {
+    if (classes == 0 && part.Has("distribution.inputs"))
+      distribution.emplace(part.Part("distribution."), mean, inputs.count());
+    if (part.Has("sufficiency")) sufficiency = part.Number("sufficiency");
   }
 
-  // For the rows of x from `first` on, as many as `out` has.
-  void Predict(const Table& x, Index first, double* workspace, MatrixView out) const {
-    Eigen::Map<Matrix> standardised(workspace, inputs, out.rows);
-    for (Index i = 0; i < out.rows; ++i) {
-      const auto read = [&](auto view) {
-        return ReadRow(view, first + i, columns, workspace + i * inputs);
-      };
-      if (!std::visit(read, x.storage())) RequireFiniteRow(x, first + i, "X", first + i);
-      standardised.col(i) = (standardised.col(i) - mean).cwiseProduct(inverse_scale);
-      for (Index c = 0; c < out.cols; ++c) out(i, c) = intercepts(c);
-    }
-    for (const Term& term : terms) {
-      term.AddValues(ViewOf(standardised), workspace + standardised.size(), out);
-    }
-    if (calibration.size() > 0) predictor::Calibrate(calibration, out);
-    for (Index i = 0; i < out.rows; ++i) {
-      for (Index c = 0; c < out.cols; ++c) {
-        Require(std::isfinite(out(i, c)), "Row ", first + i,
-                " of X is so large that its prediction overflows.");
-      }
+  // Calls work(first row, standardised inputs, means, workspace) for a few rows at a time.
+  template <typename Work>
+  void ForEachBatch(const Table& x, const Work& work) const {
+    alignas(64) std::array<double, kStackValues> stack;
+    const Index per_row = inputs.count() + mean.outputs() + mean.workspace();
+    const bool fits = per_row <= kStackValues;
+    const Index step =
+        fits ? std::min(kStackValues / per_row, Term::kMostColumns) : Term::kMostColumns;
+    double* values = fits ? stack.data() : WideWorkspace(step * per_row);
+    for (Index first = 0; first < x.rows(); first += step) {
+      Eigen::Map<Matrix> standardised(values, inputs.count(), std::min(step, x.rows() - first));
+      const MatrixView means =
+          RowMajor(values + standardised.size(), standardised.cols(), mean.outputs());
+      double* workspace = means.data + means.rows * means.cols;
+      inputs.Read(x, first, standardised);
+      mean.Write(ViewOf(standardised), workspace, means);
+      RequireFiniteResults(means, first);
+      work(first, ViewOf(standardised), means, workspace);
     }
   }
 
-  Indices columns;
-  Index inputs;
-  Vector mean;
-  Vector inverse_scale;
-  Vector intercepts;
-  Index values_per_row;  // Of workspace.
-  std::vector<Term> terms;
-  Matrix calibration;
+  // Calls work(row, output, conditional).
+  template <typename Work>
+  void ForEachConditional(const Table& x, const Work& work) const {
+    Require(mean.classes() == 0, "The model is a classifier, but a regressor is needed.");
+    if (!distribution) {
+      throw InvalidArgument(
+          "The model was saved by a release that predicted only the mean. Refit it to get "
+          "intervals, quantiles, standard deviations or densities.");
+    }
+    const predictor::Distribution& laws = *distribution;
+    ForEachBatch(
+        x, [&](Index first, ConstMatrixView standardised, MatrixView means, double* workspace) {
+          const auto visit = [&](Index i, Index output, const Conditional& conditional) {
+            RequireFiniteResults(RowMajor(&conditional.scale, 1, 1), first + i);
+            work(first + i, output, conditional);
+          };
+          laws.ForEach(standardised, means, workspace, std::cref(visit));
+        });
+  }
+
+  predictor::Inputs inputs;
+  predictor::Mean mean;
+  std::optional<predictor::Distribution> distribution;
+  std::optional<double> sufficiency;
 };
 
 Predictor::Predictor(const Model& model) : Model(model) {
@@ -112,25 +99,86 @@ Predictor::Predictor(const Model& model) : Model(model) {
                        "', but an SDR or kernel regressor or classifier is needed.");
   const Index classes = archive().Count("classes");
   const std::string task = classes > 0 ? "_classifier" : "_regressor";
-  if (kind() != "kernel" + task) RequireKind(archive(), "sdr" + task);
+  if (kind() != "kernel" + task && kind() != "active_subspace")
+    RequireKind(archive(), "sdr" + task);
   parts_ = std::make_shared<Parts>(archive().Part("predictor."), features(), classes);
 }
 
-Index Predictor::classes() const { return parts_->calibration.cols(); }
+Index Predictor::classes() const { return parts_->mean.classes(); }
 
-Index Predictor::outputs() const { return parts_->intercepts.size(); }
+Index Predictor::outputs() const { return parts_->mean.outputs(); }
+
+std::optional<double> Predictor::sufficiency() const { return parts_->sufficiency; }
 
 void Predictor::Predict(const Table& x, MatrixView out) const {
   RequireShapes(x, features(), out, outputs());
-  alignas(64) std::array<double, kStackValues> stack;
-  const Index per_row = parts_->values_per_row;
-  const bool fits = per_row <= kStackValues;
-  const Index step =
-      fits ? std::min(kStackValues / per_row, Term::kMostColumns) : Term::kMostColumns;
-  double* workspace = fits ? stack.data() : WideWorkspace(step * per_row);
-  for (Index first = 0; first < x.rows(); first += step) {
-    parts_->Predict(x, first, workspace, out.Rows(first, std::min(step, x.rows() - first)));
+  parts_->ForEachBatch(
+      x, [&](Index first, ConstMatrixView /*x*/, MatrixView means, double* /*workspace*/) {
+        for (Index i = 0; i < means.rows; ++i) {
+          for (Index c = 0; c < means.cols; ++c) out(first + i, c) = means(i, c);
+        }
+      });
+}
+
+void Predictor::PredictQuantiles(const Table& x, ConstMatrixView levels, MatrixView out) const {
+  Require(levels.cols == 1 && levels.rows > 0, "quantiles is ", levels.rows, " x ", levels.cols,
+          ", but must be one column with at least one level.");
+  for (Index l = 0; l < levels.rows; ++l) {
+    Require(levels(l) > 0 && levels(l) < 1, "quantiles holds ", levels(l),
+            ", but levels must be above 0 and below 1.");
   }
+  RequireShapes(x, features(), out, outputs() * levels.rows);
+  parts_->ForEachConditional(x, [&](Index row, Index output, const Conditional& conditional) {
+    for (Index l = 0; l < levels.rows; ++l)
+      out(row, output * levels.rows + l) = conditional.Quantile(levels(l));
+  });
+  RequireFiniteResults(out, 0);
+}
+
+void Predictor::PredictInterval(const Table& x, double coverage, MatrixView out) const {
+  const std::array<double, 2> levels{(1 - coverage) / 2, (1 + coverage) / 2};
+  Require(coverage > 0 && levels[1] < 1, "coverage is ", coverage,
+          ", but must be above 0 and below 1.");
+  PredictQuantiles(x, ColumnMajor(levels.data(), 2), out);
+}
+
+void Predictor::PredictDeviation(const Table& x, MatrixView out) const {
+  RequireShapes(x, features(), out, outputs());
+  parts_->ForEachConditional(x, [&](Index row, Index output, const Conditional& conditional) {
+    out(row, output) = conditional.Deviation();
+  });
+  RequireFiniteResults(out, 0);
+}
+
+void Predictor::LogDensity(const Table& x, ConstMatrixView y, MatrixView out) const {
+  RequireShapes(x, features(), out, outputs());
+  Require(y.rows == x.rows() && y.cols == outputs(), "y is ", y.rows, " x ", y.cols,
+          ", but must be ", x.rows(), " x ", outputs(), " to match X and the model.");
+  for (Index row = 0; row < y.rows; ++row) RequireFiniteRow(y, row, "y", row);
+  parts_->ForEachConditional(x, [&](Index row, Index output, const Conditional& conditional) {
+    out(row, output) = conditional.LogDensity(y(row, output));
+  });
+}
+
+void Predictor::Gradient(const Table& x, MatrixView out) const {
+  Require(classes() == 0, "The model is a classifier, but a regressor is needed.");
+  RequireShapes(x, features(), out, outputs() * features());
+  const predictor::Inputs& inputs = parts_->inputs;
+  const Index step = std::clamp<Index>((Index{1} << 18) / features(), 1, 64);
+  Vector values(step * inputs.count());
+  for (Index first = 0; first < x.rows(); first += step) {
+    Eigen::Map<Matrix> standardised(values.data(), inputs.count(),
+                                    std::min(step, x.rows() - first));
+    inputs.Read(x, first, standardised);
+    for (Index output = 0; output < outputs(); ++output) {
+      const Matrix gradients = inputs.ToFeatures(parts_->mean.Gradients(standardised, output));
+      for (Index i = 0; i < gradients.cols(); ++i) {
+        for (Index j = 0; j < features(); ++j)
+          out(first + i, output * features() + j) = gradients(j, i);
+      }
+    }
+  }
+  RequireFiniteResults(out, 0);
 }
 
 }  // namespace lsgdr

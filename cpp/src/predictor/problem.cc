@@ -4,7 +4,9 @@
 #include <cmath>
 #include <vector>
 
+#include "predictor/ridge.h"
 #include "runtime/random.h"
+#include "statistics/groups.h"
 
 namespace lsgdr::predictor {
 namespace {
@@ -34,6 +36,29 @@ Matrix EncodeTargets(const Rows& rows, const Vector& offsets) {
   return TargetTypeOf(rows.schema()).Outcomes(rows).rowwise() - offsets.transpose();
 }
 
+Matrix HeldOutErrors(const Matrix& features, const Vector& weights,
+                     const std::vector<Indices>& groups, Matrix residuals) {
+  constexpr double kLeastSpare = 1e-12;
+  if (groups.empty()) {
+    const Vector leverages = weights.cwiseProduct(features.colwise().squaredNorm().transpose());
+    return residuals.array().colwise() / (1 - leverages.array()).max(kLeastSpare);
+  }
+  for (const Indices& rows : groups) {
+    const Vector roots = TakeRows(weights, rows).cwiseSqrt();
+    const Matrix own = TakeColumns(features, rows) * roots.asDiagonal();
+    Matrix errors = roots.asDiagonal() * TakeRows(residuals, rows);
+    // (I - own' own)^-1 errors, through the smaller of the two Gram matrices.
+    if (own.cols() <= own.rows()) {
+      errors = FactorSafely(-Gram(own.transpose()), 1 + kLeastSpare).Solve(errors);
+    } else {
+      AddProduct(errors, own.transpose(),
+                 FactorSafely(-Gram(own), 1 + kLeastSpare).Solve(Multiply(own, errors)));
+    }
+    for (Index i = 0; i < errors.rows(); ++i) residuals.row(rows[i]) = errors.row(i) / roots(i);
+  }
+  return residuals;
+}
+
 Problem::Problem(const Sample& sample, Index centres, std::uint64_t seed, Context& context)
     : sample(sample),
       target(TargetTypeOf(sample.schema())),
@@ -41,7 +66,14 @@ Problem::Problem(const Sample& sample, Index centres, std::uint64_t seed, Contex
       seed(seed),
       context(context),
       offsets(Vector::Zero(has_classes() ? sample.classes : sample.y.cols())),
-      emphasis(Vector::Ones(sample.count())) {
+      emphasis(Vector::Ones(sample.count())),
+      unit(GroupsOf(sample)) {
+  if (unit.empty()) {
+    unit = Range(sample.count());
+  } else {
+    groups.resize(CountGroups(unit, sample.count()));
+    for (Index i = 0; i < sample.count(); ++i) groups[unit[i]].push_back(i);
+  }
   if (has_classes()) {
     const Matrix indicators = EncodeTargets(sample, offsets);
     offsets = Multiply(indicators.transpose(), sample.weights / sample.weights.sum());
@@ -53,7 +85,7 @@ Problem::Problem(const Sample& sample, Index centres, std::uint64_t seed, Contex
 
   Vector chances = sample.weights.cwiseProduct(emphasis);
   chances = (chances * (kMostChecked / chances.sum())).cwiseMin(1);
-  if (sample.count() <= kMostChecked) chances.setOnes();
+  if (sample.count() <= kMostChecked || has_groups()) chances.setOnes();
   for (Index i = 0; i < sample.count(); ++i) {
     if (random.Uniform() < chances(i)) checked.push_back(i);
   }
@@ -68,7 +100,20 @@ double Problem::free_targets() const {
 
 double Problem::LowerBound(const Vector& gains, double errors) const {
   const double mean = gains.dot(checked_shares);
-  return mean - errors * ((gains.array() - mean) * checked_shares.array()).matrix().norm();
+  return mean - errors * std::sqrt(DesignEffect(gains)) *
+                    ((gains.array() - mean) * checked_shares.array()).matrix().norm();
+}
+
+double Problem::DesignEffect(const Vector& values) const {
+  if (groups.size() < 2) return 1;
+  const Vector parts = (values.array() - values.dot(checked_shares)) * checked_shares.array();
+  const Matrix sums = GroupSums(parts, unit);
+  const auto count = static_cast<double>(groups.size());
+  return std::max(1.0, count / (count - 1) * sums.squaredNorm() / (parts.squaredNorm() + 1e-300));
+}
+
+double Problem::Error(const Matrix& held_out) const {
+  return (checked_targets - held_out).rowwise().squaredNorm().dot(checked_shares);
 }
 
 }  // namespace lsgdr::predictor

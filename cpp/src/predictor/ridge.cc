@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -27,6 +27,9 @@ constexpr int kMostPenaltySteps = 21;
 constexpr Index kCheapValues = Index{1} << 21;
 // The centres double while that lowers the held-out error by this share.
 constexpr double kLeastCentreGain = 0.002;
+// They pass kMostAutoCentres only if the doubling that reached it gained this share.
+constexpr Index kMostFineCentres = 2 * kMostAutoCentres;
+constexpr double kFineDetailGain = 0.04;
 
 // Calls work(first, count) on consecutive ranges.
 void ForEachRange(Context& context, Index total, Index step,
@@ -39,37 +42,66 @@ Matrix PriorWhitener(const Term& term, const Tuning& tuning) {
   const Index plain = term.plain_features();
   const Index centres = term.features() - plain;
   Matrix whitener = Matrix::Zero(term.features(), term.features());
-  whitener.diagonal().head(plain).setConstant(
-      std::sqrt(tuning.linear / static_cast<double>(tuning.warps.cols())));
-  whitener(0, 0) = std::sqrt(tuning.linear);
+  whitener.diagonal().head(plain) = PlainVariances(term, tuning).cwiseSqrt();
   whitener.bottomRightCorner(centres, centres) =
       InvertLower(FactorSafely(term.KernelOfCentres(), 1e-10 * tuning.amplitudes.sum()).factor());
   return whitener;
 }
 
-class Ridge {
+struct Solution {
+  Matrix weights;
+  Matrix errors;  // Of the held-out predictions.
+};
+
+// Chooses each target's penalty by held-out error.
+class PenaltySearch {
  public:
-  Ridge(const Problem& problem, const Term& term, const Matrix& whitener)
-      : problem_(problem),
-        gram_(Matrix::Zero(term.features(), term.features())),
-        moments_(Matrix::Zero(term.features(), problem.targets.cols())),
-        checked_(term.features(), problem.checked_targets.rows()) {
-    for (Index first = 0; first < problem.sample.count(); first += kRowsPerStrip) {
-      AddRows(term, whitener, first, std::min(kRowsPerStrip, problem.sample.count() - first));
+  PenaltySearch(const Problem& problem, std::function<Solution(double penalty)> solve)
+      : problem_(problem), solve_(std::move(solve)) {}
+
+  // `steps` receives the penalty for each column of the losses. If it has them, the search starts
+  // there. The weights that `solve` gave go to white_weights.
+  FittedTerm Choose(const Term& term, std::vector<int>& steps) {
+    const Index losses = problem_.target.Losses(problem_.targets.topRows(1)).cols();
+    const bool trusted = problem_.has_plain_targets() && !problem_.has_groups();
+    for (Index loss = 0; loss < losses; ++loss) {
+      if (static_cast<Index>(steps.size()) == loss) steps.push_back(trusted ? 0 : Scan(loss));
+      steps[loss] = Walk(steps[loss], loss);
     }
+    const Index targets = problem_.targets.cols();
+    FittedTerm fitted{term, problem_.checked_targets, Vector(targets)};
+    fitted.white_weights = At(steps[0]).solution.weights;
+    for (Index t = 0; t < targets; ++t) {
+      const Solution& solution = At(steps[t % losses]).solution;
+      fitted.white_weights.col(t) = solution.weights.col(t);
+      fitted.penalties(t) = Penalty(steps[t % losses]);
+      fitted.held_out.col(t) -= solution.errors.col(t);
+    }
+    return fitted;
   }
 
-  struct Solution {
-    double penalty;
-    Matrix weights;
-    Matrix held_out;
-    Matrix losses;  // Of the held-out predictions.
+ private:
+  struct Tried {
+    Solution solution;
+    Matrix losses;
   };
 
-  const Solution& At(int step) {
-    auto found = solutions_.find(step);
-    if (found == solutions_.end()) found = solutions_.emplace(step, Solve(step)).first;
-    return found->second;
+  // Uneven weights make the rows worth fewer.
+  double Penalty(int step) const {
+    const Sample& sample = problem_.sample;
+    return std::pow(kPenaltyStep, step) * static_cast<double>(sample.count()) /
+           sample.effective_rows;
+  }
+
+  const Tried& At(int step) {
+    const auto [found, is_new] = tried_.try_emplace(step);
+    Tried& tried = found->second;
+    if (is_new) {
+      problem_.context.Check();
+      tried.solution = solve_(Penalty(step));
+      tried.losses = problem_.target.Losses(tried.solution.errors);
+    }
+    return tried;
   }
 
   // The best of a coarse grid.
@@ -98,6 +130,37 @@ class Ridge {
     return step;
   }
 
+  const Problem& problem_;
+  std::function<Solution(double)> solve_;
+  std::map<int, Tried> tried_;
+};
+
+class NystromRidge {
+ public:
+  NystromRidge(const Problem& problem, const Term& term, const Matrix& whitener)
+      : problem_(problem),
+        gram_(Matrix::Zero(term.features(), term.features())),
+        moments_(Matrix::Zero(term.features(), problem.targets.cols())),
+        checked_(term.features(), problem.checked_targets.rows()) {
+    for (Index first = 0; first < problem.sample.count(); first += kRowsPerStrip) {
+      AddRows(term, whitener, first, std::min(kRowsPerStrip, problem.sample.count() - first));
+    }
+  }
+
+  Solution Solve(double penalty) const {
+    const Cholesky cholesky = FactorSafely(gram_, penalty);
+    const Matrix inverse = InvertLower(cholesky.factor());
+    Matrix white(checked_.rows(), checked_.cols());
+    ForEachRange(problem_.context, white.cols(), kRowsPerTask, [&](Index first, Index count) {
+      white.middleCols(first, count) = MultiplyLower(inverse, checked_.middleCols(first, count));
+    });
+    const Matrix weights = cholesky.Solve(moments_);
+    return {
+        weights,
+        HeldOutErrors(white, TakeRows(problem_.sample.weights, problem_.checked), problem_.groups,
+                      problem_.checked_targets - Multiply(checked_.transpose(), weights))};
+  }
+
  private:
   void AddRows(const Term& term, const Matrix& whitener, Index first_row, Index rows) {
     const Sample& sample = problem_.sample;
@@ -120,60 +183,63 @@ class Ridge {
     });
   }
 
-  Solution Solve(int step) const {
-    const Sample& sample = problem_.sample;
-    // Uneven weights make the rows worth fewer.
-    const double penalty =
-        std::pow(kPenaltyStep, step) * static_cast<double>(sample.count()) / sample.effective_rows;
-    const Cholesky cholesky = FactorSafely(gram_, penalty);
-    const Matrix inverse = InvertLower(cholesky.factor());
-    Vector leverages = TakeRows(sample.weights, problem_.checked);
-    ForEachRange(problem_.context, leverages.size(), kRowsPerTask, [&](Index first, Index count) {
-      leverages.segment(first, count).array() *=
-          MultiplyLower(inverse, checked_.middleCols(first, count)).colwise().squaredNorm().array();
-    });
-    Matrix weights = cholesky.Solve(moments_);
-    const Matrix errors =
-        (problem_.checked_targets - Multiply(checked_.transpose(), weights)).array().colwise() /
-        (1 - leverages.array()).max(1e-12);
-    return {penalty, std::move(weights), problem_.checked_targets - errors,
-            problem_.target.Losses(errors)};
-  }
-
   const Problem& problem_;
   Matrix gram_;  // Its lower triangle.
   Matrix moments_;
   Matrix checked_;  // The features of the checked rows.
-  std::map<int, Solution> solutions_;
 };
 
-// `steps` receives the penalty for each column of the losses. If it has them, the search starts
-// there.
-FittedTerm FitOnCentres(const Problem& problem, Term term, const Tuning& tuning,
+FittedTerm FitOnCentres(const Problem& problem, const Term& term, const Tuning& tuning,
                         std::vector<int>& steps) {
   Matrix whitener = PriorWhitener(term, tuning);
-  Ridge ridge(problem, term, whitener);
-  const Index losses = problem.target.Losses(problem.targets.topRows(1)).cols();
-  for (Index loss = 0; loss < losses; ++loss) {
-    if (static_cast<Index>(steps.size()) == loss)
-      steps.push_back(problem.has_plain_targets() ? 0 : ridge.Scan(loss));
-    steps[loss] = ridge.Walk(steps[loss], loss);
-  }
-  const Index targets = problem.targets.cols();
-  Matrix weights(term.features(), targets);
-  Vector penalties(targets);
-  Matrix held_out(problem.checked_targets.rows(), targets);
-  for (Index t = 0; t < targets; ++t) {
-    const Ridge::Solution& solution = ridge.At(steps[t % losses]);
-    weights.col(t) = solution.weights.col(t);
-    penalties(t) = solution.penalty;
-    held_out.col(t) = solution.held_out.col(t);
-  }
-  term.weights = Multiply(whitener.transpose(), weights);
-  return {std::move(term), std::move(whitener), weights, penalties, held_out};
+  const NystromRidge ridge(problem, term, whitener);
+  FittedTerm fitted = PenaltySearch(problem, [&](double penalty) {
+                        return ridge.Solve(penalty);
+                      }).Choose(term, steps);
+  fitted.term.weights = Multiply(whitener.transpose(), fitted.white_weights);
+  if (!problem.sample.whole) fitted.whitener = std::move(whitener);
+  return fitted;
+}
+
+// For a term whose centres are the sample's rows, in order. This is quicker, and loses no digits
+// when there is little noise.
+FittedTerm FitExactly(const Problem& problem, const Term& term, const Tuning& tuning) {
+  const Sample& sample = problem.sample;
+  const Matrix features = term.Features(sample.x.transpose());
+  const auto plain = features.topRows(term.plain_features());
+  const Matrix weighted = PlainVariances(term, tuning).asDiagonal() * plain;
+  Matrix prior = features.bottomRows(term.centres());
+  AddProduct(prior, plain.transpose(), weighted);
+  const auto solve = [&](double penalty) {
+    Matrix covariance = prior;
+    covariance.diagonal() += penalty * sample.weights.cwiseInverse();
+    const Cholesky cholesky = FactorSafely(covariance, 0);
+    const Matrix inverse = InvertLower(cholesky.factor());
+    const Matrix duals = cholesky.Solve(problem.targets);
+    Matrix errors = inverse.colwise().squaredNorm().cwiseInverse().asDiagonal() * duals;
+    for (const Indices& rows : problem.groups) {
+      const Matrix own = FactorSafely(Gram(TakeColumns(inverse, rows).transpose()), 0)
+                             .Solve(TakeRows(duals, rows));
+      for (Index i = 0; i < own.rows(); ++i) errors.row(rows[i]) = own.row(i);
+    }
+    return Solution{duals, TakeRows(errors, problem.checked)};
+  };
+  std::vector<int> steps;
+  FittedTerm fitted = PenaltySearch(problem, solve).Choose(term, steps);
+  fitted.term.weights.resize(term.features(), problem.targets.cols());
+  fitted.term.weights << Multiply(weighted, fitted.white_weights), fitted.white_weights;
+  fitted.centre_rows = Range(sample.count());
+  return fitted;
 }
 
 }  // namespace
+
+Vector PlainVariances(const Term& term, const Tuning& tuning) {
+  Vector variances = Vector::Constant(term.plain_features(),
+                                      tuning.linear / static_cast<double>(tuning.warps.cols()));
+  variances(0) = tuning.linear;
+  return variances;
+}
 
 Cholesky FactorSafely(const Matrix& gram, double ridge) {
   Require<Error>(gram.allFinite(), "A matrix to be factorised is not finite.");
@@ -186,26 +252,29 @@ Cholesky FactorSafely(const Matrix& gram, double ridge) {
 FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const Tuning& tuning) {
   const Sample& sample = problem.sample;
   const bool automatic = problem.centres == kAuto;
-  const Index most = std::min(automatic ? kMostAutoCentres : problem.centres, sample.count());
+  const Index usual = sample.count() < 2 * kMostFineCentres ? kMostAutoCentres : kMostFineCentres;
+  const Index most = std::min(automatic ? usual : problem.centres, sample.count());
+  const auto term_on = [&](const Indices& rows) {
+    return Term(coordinates, tuning.warps, tuning.amplitudes,
+                WarpColumns(tuning.warps, coordinates.Of(TakeRows(sample.x, rows))));
+  };
+  if (most == sample.count() && sample.whole)
+    return FitExactly(problem, term_on(Range(most)), tuning);
+
   Random random(problem.seed, 0xce);
-  const Indices rows = PickCentres(sample.weights.cwiseProduct(problem.emphasis), most, random);
+  const Indices picked = PickCentres(sample.weights.cwiseProduct(problem.emphasis), most, random);
   // Shuffled, so that the leading centres are a fair sample too.
-  const Matrix centres =
-      TakeRows(WarpColumns(tuning.warps, coordinates.Of(TakeRows(sample.x, rows))),
-               random.Permutation(most));
+  Indices rows = random.Permutation(most);
+  for (Index& row : rows) row = picked[row];
+  const Term largest = term_on(rows);
   std::vector<int> steps;
   const auto fit = [&](Index count) {
-    const Term term(coordinates, tuning.warps, tuning.amplitudes, centres.topRows(count));
-    return FitOnCentres(problem, term, tuning, steps);
+    FittedTerm fitted = FitOnCentres(problem, largest.Leading(count), tuning, steps);
+    fitted.centre_rows.assign(rows.begin(), rows.begin() + count);
+    return fitted;
   };
   if (!automatic || most == sample.count()) return fit(most);
 
-  const auto error = [&](const FittedTerm& fitted) {
-    return (problem.checked_targets - fitted.held_out)
-        .rowwise()
-        .squaredNorm()
-        .dot(problem.checked_shares);
-  };
   // One more doubling is tried past a failure, where that is cheap.
   const auto reach = [&](Index enough) {
     return (enough * sample.count() <= kCheapValues ? 4 : 2) * enough;
@@ -214,10 +283,12 @@ FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const
   for (Index count = 2 * kFirstCentres, enough = kFirstCentres;
        count <= std::min(most, reach(enough)); count *= 2) {
     FittedTerm larger = fit(count);
-    if (error(larger) < (1 - kLeastCentreGain) * error(best)) {
+    const double gain = 1 - problem.Error(larger.held_out) / problem.Error(best.held_out);
+    if (gain > kLeastCentreGain) {
       best = std::move(larger);
       enough = count;
     }
+    if (count == kMostAutoCentres && !(gain > kFineDetailGain)) break;
   }
   return best;
 }

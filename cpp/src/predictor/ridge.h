@@ -1,5 +1,5 @@
-// Fits a term to the sample by ridge regression on Nystrom features, with its leave-one-out
-// predictions.
+// Fits a term to the sample by ridge regression, with its held-out predictions: exactly if every
+// row is a centre, and otherwise on Nystrom features.
 #pragma once
 
 #include "linalg/symmetric.h"
@@ -13,13 +13,19 @@ inline constexpr Index kMostAutoCentres = 1024;
 
 struct FittedTerm {
   Term term;
-  // Lower triangular. It maps the term's features to ones whose weights have a standard normal
-  // prior, and `white_weights` are those weights.
-  Matrix whitener;
-  Matrix white_weights;
-  Vector penalties;  // For each target.
-  Matrix held_out;   // The predictions for the checked rows, each from the other rows.
+  // The predictions for the checked rows, each from the rows outside its unit.
+  Matrix held_out;
+  Vector penalties = {};  // For each target.
+  Indices centre_rows = {};
+  // Empty if the term has seen all of the data. Otherwise it is lower triangular, and maps the
+  // term's features to ones whose weights have a standard normal prior, and `white_weights` are
+  // those weights.
+  Matrix whitener = {};
+  Matrix white_weights = {};
 };
+
+// The prior variances of a term's plain features' weights.
+Vector PlainVariances(const Term& term, const Tuning& tuning);
 
 FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const Tuning& tuning);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "archive/archive.h"
+#include "predictor/kernel.h"
 
 namespace lsgdr::predictor {
 
@@ -20,36 +21,53 @@ struct Coordinates {
 // neighbours.
 class Term {
  public:
-  // Of AddValues.
+  // Of the methods that allocate nothing.
   static constexpr Index kMostColumns = 16;
 
   // `centres` has a row each, in warped coordinates.
-  Term(Coordinates coordinates, Matrix warps, const Eigen::Vector3d& amplitudes,
-       const Matrix& centres);
+  Term(Coordinates coordinates, Matrix warps, const Amplitudes& amplitudes, const Matrix& centres);
+  // A term with no kernels.
+  static Term Linear(Matrix directions, Matrix weights);
   static Term Read(const Archive& archive, Index inputs, Index outputs);
   Archive ToArchive() const;
 
+  const Coordinates& coordinates() const { return coordinates_; }
+  Index centres() const { return centres_.rows(); }
+  // With the first `count` centres only, and no weights.
+  Term Leading(Index count) const;
+  // Multiplies the term's values.
+  void Scale(double factor);
+
   // The number of the constant and linear features, which come before the kernels.
   Index plain_features() const;
-  Index features() const { return plain_features() + centres_.rows(); }
+  Index features() const { return plain_features() + centres(); }
   // features() x x.cols().
   Matrix Features(const Operand& x) const;
   Matrix KernelOfCentres() const;
+  // x.cols() x outputs.
+  Matrix Values(const Operand& x) const;
+  // Of one output, with the shape of x.
+  Matrix Gradients(const Operand& x, Index output) const;
 
-  // The workspace that AddValues needs for each column of x.
+  // The workspace that the next two need for each column of x. They allocate nothing.
   Index workspace() const { return 2 * coordinates_.count() + 2; }
-  // Adds Features(x)' weights to `out`, allocating nothing.
   void AddValues(ConstMatrixView x, double* workspace, MatrixView out) const;
+  void Kernels(ConstMatrixView x, double* workspace, Output out) const;
 
   Matrix weights;  // features() x outputs.
+  // Empty, or for a term with one output that was fitted to gradients: the weights of each
+  // kernel's derivatives by its centre, centres x coordinates.
+  Matrix tilts;
 
  private:
+  Matrix Centres() const { return centres_.leftCols(coordinates_.count()) / -2; }
   void Place(ConstMatrixView x, Output z, Output points) const;
   void Kernel(Index first_centre, ConstMatrixView points, Output distances, Output out) const;
+  void AddTilts(ConstMatrixView points, MatrixView out) const;
 
   Coordinates coordinates_;
   Matrix warps_;
-  Eigen::Vector3d amplitudes_;
+  Amplitudes amplitudes_;
   // Rows [-2 c, |c|^2, 1], whose product with a point [u, 1, |u|^2] is their squared distance.
   Matrix centres_;
 };

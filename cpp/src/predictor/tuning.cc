@@ -7,20 +7,25 @@
 
 #include "learning/warp.h"
 #include "linalg/symmetric.h"
-#include "predictor/descent.h"
-#include "predictor/kernel.h"
+#include "predictor/bends.h"
 #include "selection/folds.h"
 
 namespace lsgdr::predictor {
 namespace {
 
-// One group of rows from all over shows the broad shape, and groups of neighbours the detail.
+// One batch of rows from all over shows the broad shape, and batches of neighbours the detail.
 constexpr Index kBroadRows = 512;
 constexpr Index kLocalRows = 256;
-constexpr Index kMostLocalGroups = 8;
-constexpr Index kMostScales = 256;
+constexpr Index kMostLocalBatches = 8;
 // Warps are kept unless they lose this much log-likelihood for each target.
 constexpr double kWarpMargin = 3;
+// Smooth kernels are tried if the Matern kernels have this many times the noise's variance and, but
+// for few rows, the smoothest has most of it. They must gain this much log-likelihood.
+constexpr double kLittleNoise = 4;
+constexpr Index kFewRows = 200;
+constexpr double kSmoothMargin = 2;
+// Their prior holds the scales loosely, so each needs this many rows.
+constexpr Index kRowsPerFreeScale = 3;
 
 // The likelihood is not weighted, so rows of small weight are thinned out instead.
 Indices TuningRows(const Sample& sample, Random& random) {
@@ -31,18 +36,22 @@ Indices TuningRows(const Sample& sample, Random& random) {
   return rows.size() < 5 ? Range(sample.count()) : rows;
 }
 
-Group MakeGroup(const Problem& problem, const Matrix& z, const Matrix& warps, const Indices& rows) {
+Batch MakeBatch(const Problem& problem, const Matrix& z, const Matrix& warps, const Indices& rows) {
   const Matrix taken = TakeRows(z, rows);
+  const Index grouped = problem.has_groups() ? taken.rows() : 0;
+  const auto together = [&](Index a, Index b) {
+    return problem.unit[rows[a]] == problem.unit[rows[b]] ? 1.0 : 0.0;
+  };
   return {WarpColumns(warps, taken),
           1 + Gram(taken.leftCols(SlopeCount(z.cols()))).array() / static_cast<double>(z.cols()),
-          TakeRows(problem.winsorised, rows)};
+          TakeRows(problem.winsorised, rows), Matrix::NullaryExpr(grouped, grouped, together)};
 }
 
 Matrix ChooseWarps(const Problem& problem, const Matrix& z, const Indices& rows,
                    const Vector& point) {
   const auto loss = [&](const Matrix& warps) {
-    const std::vector<Group> groups{MakeGroup(problem, z, warps, rows)};
-    return Likelihood(problem, groups, point).value();
+    const std::vector<Batch> batches{MakeBatch(problem, z, warps, rows)};
+    return Likelihood(problem, batches, point).value();
   };
   const Matrix fitted = FitWarps(TakeRows(z, rows));
   const Matrix none = IdentityWarps(z.cols());
@@ -61,8 +70,8 @@ Vector StartingPoint(const Problem& problem, const Matrix& z, const Indices& row
       design,
       Cholesky(Gram(design.transpose()), 1e-6).Solve(Multiply(design.transpose(), targets)));
   const double ratio = fitted.squaredNorm() / ((targets - fitted).squaredNorm() + 1e-6);
-  double& linear = point(point.size() - 1);
-  linear = std::clamp(std::log(ratio + 1e-300), linear, kMostLogVariance);
+  double& linear = point(point.size() - kVariances + kLinearVariance);
+  linear = std::clamp(std::log(ratio + 1e-300), linear, kMostMaternLogVariance);
   return point;
 }
 
@@ -93,7 +102,53 @@ Matrix WithScales(Matrix warps, const Vector& point) {
   return warps;
 }
 
+// A kernel with its unscaled warps, for the broad batch.
+struct Choice {
+  Prior prior;
+  Matrix warps;
+  Optimum optimum;
+};
+
+bool MayBeSmooth(const Problem& problem, const Choice& rough, Index rows) {
+  const Amplitudes amplitudes = AmplitudesAt(rough.optimum.point);
+  const Index scales = rough.optimum.point.size() - kVariances;
+  return !problem.has_classes() && rows >= kRowsPerFreeScale * scales &&
+         amplitudes.sum() > kLittleNoise &&
+         (rows <= kFewRows || 2 * amplitudes(2) > amplitudes.sum());
+}
+
+// A search that has all four kernels from the start keeps to whichever it first favours.
+Choice ChooseSmooth(const Problem& problem, const Matrix& z, const Indices& rows,
+                    const Choice& rough) {
+  constexpr double kFirstLogAmplitude = 8;
+  Choice smooth{rough.prior.For(Kernels::kGaussian), rough.warps, rough.optimum};
+  const auto descend = [&](const Prior& prior, const Vector& start) {
+    return Descend(problem, {MakeBatch(problem, z, smooth.warps, rows)}, prior, start);
+  };
+  Vector start = rough.optimum.point;
+  start.head(start.size() - kVariances).array() += 0.5;
+  start.tail(kVariances).head(kLinearVariance) << kAbsent, kAbsent, kAbsent,
+      std::min(std::log(AmplitudesAt(rough.optimum.point).sum()), kFirstLogAmplitude);
+  smooth.optimum = descend(smooth.prior, start);
+  const auto evaluate = [&](const Matrix& warps, const Vector& point, bool search) {
+    const std::vector<Batch> batches{MakeBatch(problem, z, warps, rows)};
+    return search ? Descend(problem, batches, smooth.prior, point)
+                  : Optimum{point, 0, Likelihood(problem, batches, point).value()};
+  };
+  Bend(z, evaluate, smooth.warps, smooth.optimum);
+  const Prior both = rough.prior.For(Kernels::kSmooth);
+  const Optimum mixed = descend(both, WithMatern(smooth.optimum.point));
+  return mixed.value < smooth.optimum.value ? Choice{both, smooth.warps, mixed} : smooth;
+}
+
 }  // namespace
+
+Tuning TuningAt(const Optimum& optimum, const Matrix& warps, double values) {
+  const Vector variances = optimum.point.tail(kVariances).array().exp();
+  return {WithScales(warps, optimum.point), AmplitudesAt(optimum.point),
+          variances(kLinearVariance),       optimum.parameters / values,
+          variances(kNuisanceVariance),     optimum.settled};
+}
 
 Tuning Tune(const Problem& problem, const Matrix& z, double spread) {
   const bool learn_scales = spread > 0 && z.cols() <= kMostScales;
@@ -101,25 +156,31 @@ Tuning Tune(const Problem& problem, const Matrix& z, double spread) {
   const Indices pool = TuningRows(problem.sample, random);
   const Vector chances = TakeRows(problem.emphasis, pool);
   const Indices broad = Select(pool, PickCentres(chances, kBroadRows, random));
-  const Prior prior(learn_scales ? z.cols() : 1, z.cols(), learn_scales ? spread : 1);
-  const Matrix warps =
-      learn_scales ? ChooseWarps(problem, z, broad, prior.mean) : IdentityWarps(z.cols());
-  std::vector<Group> groups{MakeGroup(problem, z, warps, broad)};
-  Optimum optimum = Descend(problem, groups, prior, StartingPoint(problem, z, broad, prior.mean));
+  Choice choice{
+      Prior(learn_scales ? z.cols() : 1, z.cols(), learn_scales ? spread : 1, Kernels::kMatern),
+      IdentityWarps(z.cols()),
+      {}};
+  auto& [prior, warps, optimum] = choice;
+  if (learn_scales) warps = ChooseWarps(problem, z, broad, prior.mean());
+  optimum = Descend(problem, {MakeBatch(problem, z, warps, broad)}, prior,
+                    StartingPoint(problem, z, broad, prior.mean()));
+  if (MayBeSmooth(problem, choice, static_cast<Index>(broad.size()))) {
+    Choice smooth = ChooseSmooth(problem, z, broad, choice);
+    if (smooth.optimum.value < optimum.value - kSmoothMargin) choice = std::move(smooth);
+  }
 
+  std::vector<Batch> batches{MakeBatch(problem, z, warps, broad)};
   const auto available = static_cast<Index>(pool.size());
-  const Index locals = std::min((available - 1) / kLocalRows - 1, kMostLocalGroups);
+  const Index locals = std::min((available - 1) / kLocalRows - 1, kMostLocalBatches);
   if (locals > 0) {
     const Matrix points = WarpColumns(WithScales(warps, optimum.point), TakeRows(z, pool));
     for (const Index anchor : PickCentres(chances, locals, random)) {
-      groups.push_back(
-          MakeGroup(problem, z, warps, Select(pool, Nearest(points, anchor, kLocalRows))));
+      batches.push_back(
+          MakeBatch(problem, z, warps, Select(pool, Nearest(points, anchor, kLocalRows))));
     }
-    optimum = Descend(problem, groups, prior, optimum.point);
+    optimum = Descend(problem, batches, prior, optimum.point);
   }
-  const Eigen::Vector4d variances = optimum.point.tail(kVariances).array().exp();
-  return {WithScales(warps, optimum.point), variances.head(3), variances(3),
-          optimum.parameters / (static_cast<double>(available) * problem.free_targets())};
+  return TuningAt(optimum, warps, static_cast<double>(available) * problem.free_targets());
 }
 
 }  // namespace lsgdr::predictor

@@ -1,0 +1,40 @@
+// A fitted predictor's means or probabilities, as a function of its standardised inputs.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "predictor/candidates.h"
+
+namespace lsgdr::predictor {
+
+// Observations are columns of x, as in Term.
+class Mean {
+ public:
+  // `part` holds a model's arrays whose names start with "predictor.".
+  Mean(const Archive& part, Index inputs, Index classes);
+
+  Index classes() const { return calibration_.cols(); }
+  Index outputs() const { return intercepts_.size(); }
+  // Throws FormatError if the term has no share.
+  const Term& term(Role role) const;
+
+  // For each column of x, of which there are at most Term::kMostColumns. It allocates nothing.
+  Index workspace() const { return workspace_; }
+  void Write(ConstMatrixView x, double* workspace, MatrixView out) const;
+
+  // x.cols() x outputs().
+  Matrix Values(const Matrix& x) const;
+  // With the shape of x. For a class it is that of the score before calibration.
+  Matrix Gradients(const Operand& x, Index output) const;
+
+ private:
+  Vector intercepts_;
+  std::vector<Term> terms_;
+  std::vector<Role> roles_;
+  Matrix calibration_;
+  std::optional<Term> discriminants_;
+  Index workspace_ = 1;
+};
+
+}  // namespace lsgdr::predictor

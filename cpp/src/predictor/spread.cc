@@ -1,0 +1,198 @@
+#include "predictor/spread.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "linalg/triangular.h"
+#include "predictor/ridge.h"
+#include "statistics/weighted.h"
+
+namespace lsgdr::predictor {
+namespace {
+
+// The knots' shares of the rows, which space them evenly for a normal covariate.
+constexpr Index kPieces = 8;
+constexpr std::array<double, kPieces + 1> kKnotShares{0.004, 0.03, 0.12, 0.29, 0.5,
+                                                      0.71,  0.88, 0.97, 0.996};
+// The rises of one function are alike over this many pieces.
+constexpr double kRiseReach = 4;
+// Of the Student law under which the scale is fitted, so that wild errors cannot rule it.
+constexpr double kErrorFreedom = 4;
+constexpr int kScoringSteps = 16;
+constexpr int kStepsBeforeTuning = 3;
+constexpr double kFirstRiseVariance = 0.03;
+// Each function pays for this many more parameters than it has, so idle ones fade away.
+constexpr double kIdleCharge = 0.4;
+constexpr double kUsualShare = 0.98;
+// The scale and the shape are themselves fitted, so with n rows the scale grows by this over n.
+constexpr double kFittingRows = 4;
+
+double RampAt(const Matrix& knots, Index piece, Index covariate, double value) {
+  const double low = knots(piece, covariate);
+  const double width = knots(piece + 1, covariate) - low;
+  return width > 1e-9 ? std::clamp((value - low) / width, 0.0, 1.0) : 0;
+}
+
+double AtShare(const std::vector<double>& sorted, double share) {
+  return sorted[std::lround(share * static_cast<double>(sorted.size() - 1))];
+}
+
+std::vector<double> Sorted(const Vector& values) {
+  std::vector<double> sorted(values.begin(), values.end());
+  std::sort(sorted.begin(), sorted.end());
+  return sorted;
+}
+
+// Penalised Fisher scoring, with a prior variance for each function by MacKay's rule.
+class LogScaleFit {
+ public:
+  // `features` has a row each: a constant, and then kPieces for each function.
+  LogScaleFit(const Problem& problem, const Matrix& features, Vector errors)
+      : problem_(problem),
+        features_(features),
+        errors_(std::move(errors)),
+        weights_(problem.checked_shares / problem.checked_shares.squaredNorm()),
+        gram_(WeightedGram(features.transpose(), weights_)),
+        variances_(Vector::Constant(features.rows() / kPieces, kFirstRiseVariance)),
+        point_(Vector::Zero(features.rows())) {
+    point_(0) = std::log(AtShare(Sorted(errors_.cwiseAbs()), 0.7) +
+                         1e-3 * errors_.cwiseAbs().mean() + 1e-15);
+    for (int step = 0; step < kScoringSteps; ++step) {
+      problem.context.Check();
+      Step();
+      if (step >= kStepsBeforeTuning && step + kStepsBeforeTuning < kScoringSteps) Tune();
+    }
+  }
+
+  const Vector& point() const { return point_; }
+
+  Vector HeldOut() const {
+    // One step from the fit overshoots for a row that alone decides its scale.
+    constexpr double kLargestChange = 1;
+    const Vector change = working_ - HeldOutErrors(MultiplyLower(whitener_, features_), weights_,
+                                                   problem_.groups, working_);
+    return Multiply(features_.transpose(), point_) +
+           change.cwiseMax(-kLargestChange).cwiseMin(kLargestChange);
+  }
+
+ private:
+  void Step() {
+    const Eigen::ArrayXd squares =
+        (errors_.array() * (-Multiply(features_.transpose(), point_).array()).exp())
+            .square()
+            .min(1e100);
+    const Eigen::ArrayXd pulls = squares / (kErrorFreedom + squares);
+    const Vector scores = (kErrorFreedom + 1) * pulls - 1;
+    const Vector& shares = problem_.checked_shares;
+    const double information =
+        std::max(2 * (kErrorFreedom + 1) * shares.dot((pulls * (1 - pulls)).matrix()), 0.8);
+    working_ = scores / information;
+    const double noise =
+        std::max(shares.dot(working_.cwiseAbs2()), 0.05) * problem_.DesignEffect(working_);
+    penalties_ = Vector::Constant(point_.size(), 1e-6);
+    for (Index f = 0; f < variances_.size(); ++f)
+      penalties_.segment(1 + f * kPieces, kPieces).setConstant(noise / variances_(f));
+    const Cholesky cholesky = FactorSafely(gram_ + Matrix(penalties_.asDiagonal()), 0);
+    whitener_ = InvertLower(cholesky.factor());
+    point_ += cholesky.Solve(Multiply(features_, weights_.cwiseProduct(working_)) -
+                             penalties_.cwiseProduct(point_));
+  }
+
+  void Tune() {
+    const Vector used =
+        1 - penalties_.array() * whitener_.colwise().squaredNorm().transpose().array();
+    for (Index f = 0; f < variances_.size(); ++f) {
+      const Index first = 1 + f * kPieces;
+      const double charge = f < kOwnCovariates ? 1e-3 : kIdleCharge;
+      variances_(f) = std::clamp(point_.segment(first, kPieces).squaredNorm() /
+                                     (used.segment(first, kPieces).sum() + charge),
+                                 1e-9, 1.0);
+    }
+  }
+
+  const Problem& problem_;
+  const Matrix& features_;
+  Vector errors_;
+  Vector weights_;
+  Matrix gram_;
+  Vector variances_;
+  Vector point_;
+  Vector penalties_;
+  Vector working_;  // The residuals of the linearised problem.
+  Matrix whitener_;
+};
+
+}  // namespace
+
+Spread::Spread(const Archive& archive, Index covariates)
+    : knots_(archive.Array("knots", kPieces + 1, covariates)),
+      rises_(archive.Array("rises", kPieces, covariates)),
+      intercept_(archive.Number("intercept")),
+      usual_doubt_(archive.Number("usual_doubt")),
+      far_variance_(archive.Number("far_variance")) {}
+
+double Spread::ScaleAndRank(Covariates& covariates) const {
+  const double doubt = covariates(kDoubtCovariate);
+  const double usual = std::min(doubt, usual_doubt_);
+  covariates(kDoubtCovariate) = std::log1p(usual);
+  double log_scale = intercept_ + covariates(kDoubtCovariate) / 2;
+  for (Index j = 0; j < covariates.size(); ++j) {
+    double rank = 0;
+    for (Index piece = 0; piece < kPieces; ++piece) {
+      const double ramp = RampAt(knots_, piece, j, covariates(j));
+      rank += ramp;
+      log_scale += ramp * rises_(piece, j);
+    }
+    covariates(j) = rank;
+  }
+  return std::sqrt(std::exp(2 * log_scale) + far_variance_ * (doubt - usual));
+}
+
+FittedSpread FitSpread(const Problem& problem, const Vector& errors, const Matrix& covariates) {
+  const Index rows = covariates.rows();
+  const Index count = covariates.cols();
+  const Vector doubts = covariates.col(kDoubtCovariate);
+  const double usual_doubt = AtShare(Sorted(doubts), kUsualShare);
+  Matrix values = covariates;
+  values.col(kDoubtCovariate) = doubts.cwiseMin(usual_doubt).array().log1p();
+  const Matrix smoother = Cholesky(Matrix::NullaryExpr(kPieces, kPieces, [](Index a, Index b) {
+                            return std::exp(-static_cast<double>(std::abs(a - b)) / kRiseReach);
+                          })).factor();
+  FittedSpread fitted{{}, {}, Matrix(rows, count)};
+  Matrix knots(kPieces + 1, count);
+  Matrix means(kPieces, count);
+  Matrix features = Matrix::Ones(1 + kPieces * count, rows);
+  for (Index j = 0; j < count; ++j) {
+    const std::vector<double> sorted = Sorted(values.col(j));
+    for (Index k = 0; k <= kPieces; ++k) knots(k, j) = AtShare(sorted, kKnotShares[k]);
+    const Matrix ramps = Matrix::NullaryExpr(
+        kPieces, rows, [&](Index piece, Index i) { return RampAt(knots, piece, j, values(i, j)); });
+    fitted.ranks.col(j) = ramps.colwise().sum();
+    means.col(j) = Multiply(ramps, problem.checked_shares);
+    features.middleRows(1 + j * kPieces, kPieces) =
+        Multiply(smoother.transpose(), ramps.colwise() - means.col(j));
+  }
+  // The variance starts in proportion to 1 + doubt, as for a Gaussian process.
+  const Eigen::ArrayXd expected = (values.col(kDoubtCovariate).array() / 2).exp();
+  const Vector relative = errors.array() / expected;
+  const LogScaleFit fit(problem, features, relative);
+  const Matrix rises =
+      Multiply(smoother, fit.point().tail(kPieces * count).reshaped(kPieces, count));
+  const double far_variance = problem.checked_shares.dot(relative.cwiseAbs2());
+  fitted.archive.Set("knots", knots);
+  fitted.archive.Set("rises", rises);
+  const double widening = std::log1p(kFittingRows * problem.checked_shares.squaredNorm() *
+                                     problem.DesignEffect(relative));
+  fitted.archive.SetNumber("intercept",
+                           fit.point()(0) - rises.cwiseProduct(means).sum() + widening);
+  fitted.archive.SetNumber("usual_doubt", usual_doubt);
+  fitted.archive.SetNumber("far_variance", far_variance);
+  fitted.held_out_scales = ((expected * fit.HeldOut().array().exp()).square() +
+                            far_variance * (doubts.array() - usual_doubt).max(0.0))
+                               .sqrt();
+  return fitted;
+}
+
+}  // namespace lsgdr::predictor

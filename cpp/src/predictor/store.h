@@ -1,0 +1,16 @@
+// From the terms that were tried to a model's arrays.
+#pragma once
+
+#include "predictor/candidates.h"
+
+namespace lsgdr::predictor {
+
+// The arrays that Inputs reads, for a sample of the caller's own columns.
+Archive InputsOf(const Sample& sample);
+
+// Blends the terms, carries them to all rows, calibrates them, and adds the result to `model` with
+// the `inputs`. `maybe_independent` is as in ChooseBlend.
+void StorePredictor(const Data& data, const Problem& problem, Trials trials, bool maybe_independent,
+                    Archive inputs, Archive& model);
+
+}  // namespace lsgdr::predictor
