@@ -14,7 +14,7 @@ from lsgdr_native.cli._methods import METHODS
 DOCS = ROOT / "docs"
 
 
-@pytest.mark.parametrize("page", ["command-line.md", "tutorial.md"])
+@pytest.mark.parametrize("page", ["command-line.md", "guides/table.md"])
 def test_the_commands_run(page, tmp_path, monkeypatch):
     pytest.importorskip("matplotlib")
     monkeypatch.chdir(tmp_path)
@@ -34,7 +34,7 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
 def test_every_option_and_method_is_documented():
     text = (DOCS / "command-line.md").read_text("utf-8")
     parser = argparse.ArgumentParser(add_help=False, conflict_handler="resolve")
-    for add in (_arguments._add_fit, _arguments._add_apply, _arguments._add_shared):
+    for add in (_arguments._add_fit, _arguments._add_predict, _arguments._add_shared):
         add(parser)
     options = set(re.findall(r"--[a-z-]+[a-z]", parser.format_usage()))
     assert len(options) > 20 and options <= set(re.findall(r"--[a-z-]+[a-z]", text))

@@ -76,7 +76,11 @@ def test_every_method_fits_saves_and_applies(method, target, tmp_path):
 
 
 def test_every_estimator_has_a_method():
-    reached = {name.split(".")[-1] for method in METHODS.values() for name in method[:2]}
+    reached = {
+        name.split(".")[-1]
+        for method in METHODS.values()
+        for name in (*method[:2], method.for_times)
+    }
     public = [
         getattr(module, name)
         for module in (lsgdr_native, lsgdr_native.classic)

@@ -29,6 +29,7 @@ def ax():
 def models():
     return {
         "adaptive": lsgdr_native.AdaptiveSDR(2).fit(X, Y),
+        "kernel": lsgdr_native.KernelRegressor(learn_scales=False).fit(X, Y),
         "lsgdr": lsgdr_native.LSGDR(2, n_centers=20).fit(X, Y),
         "gradients": lsgdr_native.GradientLearningRegressor(standardize=True).fit(X, Y),
         "diffusion": lsgdr_native.GradientDiffusionMap(standardize=True).fit(X, Y),
@@ -49,6 +50,7 @@ DISPLAYS = {
     "OuterProductDisplay": ("gradients",),
     "DependenceGraphDisplay": ("gradients",),
     "EmbeddingDisplay": ("diffusion", X, Y),
+    "SurvivalDisplay": ("adaptive", X, np.rec.fromarrays([Y < 3, np.exp(Y)])),
 }
 
 
@@ -173,3 +175,13 @@ def test_classes_that_print_alike_stay_apart(ax):
     y = np.where(Y > 1, "a" * 30 + "1" + "z" * 30, "a" * 30 + "2" + "z" * 30)
     plot.SummaryDisplay.from_estimator(SIR(1).fit(X, y), X, y, ax=ax)
     assert len(set(tick_texts(ax))) == len(ax.collections) == 2
+
+
+def test_survival_curves_are_those_of_each_level(ax):
+    time = np.exp(X.a.to_numpy() + RNG.normal(0, 0.3, 150))
+    y = np.rec.fromarrays([time < 2, np.minimum(time, 2)])  # The study ends at 2.
+    model = lsgdr_native.AdaptiveSDR(1).fit(X, y)
+    display = plot.SurvivalDisplay.from_estimator(model, X, y, ax=ax)
+    thirds = np.split(np.argsort(model.transform(X)[:, 0]), 3)
+    for (times, shares), rows in zip(display.curves, thirds, strict=True):
+        np.testing.assert_allclose(shares, [np.mean(time[rows] > t) for t in times])

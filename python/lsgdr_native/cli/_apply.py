@@ -48,7 +48,7 @@ def run(options: Namespace) -> None:
 
     def batches() -> Iterator[pa.RecordBatch]:
         for batch in table.batches(options.command.capitalize()):
-            added = _results(estimator, encoding, encoder, batch, options.command)
+            added = _results(estimator, encoding, encoder, batch, options)
             carried = list(batch.columns)
             if suffix not in TEXT_SUFFIXES and table.delimiter:
                 for position, column in numeric.items():
@@ -78,6 +78,15 @@ def _load(options: Namespace) -> Any:
         hasattr(estimator, m) for m in ("transform", "gradient")
     ):
         raise ValueError(f"{options.model} holds a model of {name}, which only predicts.")
+    for option, method, fit in (
+        ("interval", "predict_interval", "numbers with --method adaptive or kernel"),
+        ("quantiles", "predict_quantiles", "numbers with --method adaptive or kernel"),
+        ("times", "predict_survival", "censored times with --event"),
+    ):
+        if getattr(options, option, None) and not hasattr(estimator, method):
+            raise ValueError(
+                f"{options.model} holds a model of {name}, but --{option} needs a fit to {fit}."
+            )
     return estimator
 
 
@@ -107,14 +116,14 @@ def _needs_target(estimator: Any) -> bool:
 
 
 def _results(
-    estimator: Any, encoding: Encoding, encoder: Encoder, batch: Batch, command: str
+    estimator: Any, encoding: Encoding, encoder: Encoder, batch: Batch, options: Namespace
 ) -> dict[str, pa.Array]:
     """The new columns, which are null for a row with a missing input."""
     features, kept = encoder.inputs(batch, encoding)
     features[~kept] = 0
     X, absent = Encoded(features, encoding), ~kept
-    if command == "predict":
-        columns = _predictions(estimator, encoding, X)
+    if options.command == "predict":
+        columns = _predictions(estimator, encoding, X, options)
     elif hasattr(estimator, "transform"):
         noun = "direction" if hasattr(estimator, "components_") else "coordinate"
         columns = {f"{noun}_{i}": z for i, z in enumerate(estimator.transform(X).T, 1)}
@@ -139,16 +148,25 @@ def _as_fitted(estimator: Any, encoding: Encoding, y: np.ndarray, absent: np.nda
     return np.where(absent, estimator.classes_[0], labels)
 
 
-def _predictions(estimator: Any, encoding: Encoding, X: Encoded) -> dict[str, np.ndarray]:
-    predicted = estimator.predict(X).reshape(X.shape[0], -1).T
-    names = [f"predicted_{column.name}" for column in encoding.targets]
-    if not names:  # A model from Python does not know its target's name.
-        names = (
-            [f"predicted_{i + 1}" for i in range(len(predicted))]
-            if len(predicted) > 1
-            else ["predicted"]
+def _predictions(
+    estimator: Any, encoding: Encoding, X: Encoded, options: Namespace
+) -> dict[str, np.ndarray]:
+    if hasattr(estimator, "predict_survival"):
+        curves = estimator.predict_survival(X, options.times).T if options.times else []
+        times = (f"survival_{time:.15g}" for time in options.times)
+        return {"risk": estimator.predict(X), **dict(zip(times, curves, strict=True))}
+    predicted = estimator.predict(X).reshape(X.shape[0], -1)
+    results = {"predicted": predicted}
+    endings = [f"_{column.name}" for column in encoding.targets]
+    if not endings:  # A model from Python does not know its target's name.
+        endings = (
+            [f"_{i + 1}" for i in range(predicted.shape[1])] if predicted.shape[1] > 1 else [""]
         )
-    columns = dict(zip(names, predicted, strict=True))
+    columns = {
+        kind + ending: values[:, target]
+        for target, ending in enumerate(endings)
+        for kind, values in results.items()
+    }
     if hasattr(estimator, "predict_proba"):
         for label, share in zip(estimator.classes_, estimator.predict_proba(X).T, strict=True):
             columns[f"probability_{label}"] = share

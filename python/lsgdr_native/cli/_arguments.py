@@ -2,6 +2,7 @@
 
 import argparse
 import codecs
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -49,8 +50,27 @@ def _folds(text: str) -> int:
     return 0 if text == "0" else _whole(2)(text)
 
 
-def _row_numbers(text: str) -> list[int]:
-    return [_whole(1)(part.strip()) for part in text.split(",")]
+def _list_of(convert: Callable[[str], Any]) -> Callable[[str], list[Any]]:
+    return lambda text: [convert(part.strip()) for part in text.split(",")]
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _share(text: str) -> float:
+    if not 0 < _number(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} must be a number between 0 and 1, such as 0.9")
+    return float(text)
+
+
+def _time(text: str) -> float:
+    if not 0 <= _number(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} must be a time of 0 or more")
+    return float(text)
 
 
 def _delimiter(text: str) -> str:
@@ -80,7 +100,14 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
         (["--numeric"], "columns to read as numbers, whatever they look like"),
     ):
         add(*flags, action="append", default=[], metavar="NAME", help=text)
+    parser.set_defaults(gradients=[])
     add("--weights", metavar="NAME", help="a column of row weights")
+    add("--group", metavar="NAME", help="a column that labels related rows, such as a patient's")
+    add(
+        "--event",
+        metavar="NAME[=CODE]",
+        help="the target is a time, censored unless this column is 1, true or CODE",
+    )
     add(
         "--target-type",
         choices=("auto", "numbers", "classes"),
@@ -154,6 +181,22 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_predict(parser: argparse.ArgumentParser) -> None:
+    _add_apply(parser)
+    add = parser.add_argument
+    for option, convert, name, text in (
+        ("--times", _time, "TIME", "for censored times: add the chance of outlasting each"),
+    ):
+        add(
+            option,
+            type=_list_of(convert),
+            action="extend",
+            default=[],
+            metavar=f"{name},...",
+            help=text,
+        )
+
+
 def _add_shared(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--progress",
@@ -175,7 +218,7 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     add("--no-header", action="store_true", help="name the columns V1, V2, ...: every row is data")
     add(
         "--skip-rows",
-        type=_row_numbers,
+        type=_list_of(_whole(1)),
         action="extend",
         default=[],
         metavar="ROW,...",
@@ -203,7 +246,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     for name, add_options, usage, text in (
         ("fit", _add_fit, "DATA --target NAME [options]", "find the directions that matter"),
         ("transform", _add_apply, apply_usage, "add the directions' values to new rows"),
-        ("predict", _add_apply, apply_usage, "add predictions to new rows"),
+        ("predict", _add_predict, apply_usage, "add predictions to new rows"),
     ):
         command = commands.add_parser(
             name, help=text, description=f"{text.capitalize()}.", usage=f"%(prog)s {usage}"
@@ -219,4 +262,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             raise UsageError("fit needs --target NAME: the column to explain.")
         if arguments.target and not needed:
             raise UsageError(f"--method {arguments.method} takes no --target: use --ignore.")
+        if arguments.event and not METHODS[arguments.method].for_times:
+            raise UsageError("--event needs --method adaptive or adaptive-sdr.")
+        numbers = arguments.event or METHODS[arguments.method].takes_only_numbers
+        if numbers and arguments.target_type == "classes":
+            raise UsageError("--target-type is classes, but this fit needs numbers.")
     return arguments

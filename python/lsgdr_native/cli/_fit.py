@@ -3,6 +3,8 @@
 import json
 import warnings
 from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -28,10 +30,11 @@ def run(options: Namespace) -> None:
     wanted = [name for value in options.target for name in (value, *value.split(","))]
     table = Table(options, wanted)
     found = survey(table, options)
-    estimator = make_estimator(options, found.classes is not None, found.encoding.missing)
+    make = partial(make_estimator, options, found.classes is not None, found.encoding.missing)
+    estimator = make()
     training = Training(table, found, options, can_stream=hasattr(estimator, "fit_chunks"))
     _fit(estimator, training, table)
-    quality = _quality(estimator, training, found, table, options)
+    quality = _quality(make, training, found, table, options)
     findings = _findings(estimator, training, found, options)
     findings.update(held_out=quality, notes=table.notes)
 
@@ -58,12 +61,13 @@ def _fit(estimator: Any, training: Training, table: Table) -> None:
 
 
 def _quality(
-    estimator: Any, training: Training, found: Survey, table: Table, options: Namespace
+    make: Callable[[], Any], training: Training, found: Survey, table: Table, options: Namespace
 ) -> dict[str, Any] | None:
-    if not options.folds or not (hasattr(estimator, "transform") or hasattr(estimator, "predict")):
+    uses = ("predict",) if found.event else ("predict", "transform")
+    if not options.folds or not any(hasattr(make(), use) for use in uses):
         return None
     try:
-        return held_out_quality(estimator, training, found.classes is not None, options)
+        return held_out_quality(make, training, found.classes is not None, options)
     except ValueError as error:  # The fit to all rows stands.
         table.note(f"Held-out quality is unknown, since a fit to fewer rows failed: {error}")
         return None
@@ -78,6 +82,8 @@ def _findings(
         "method": options.method,
         **findings_of(estimator),
         "classes": found.classes,
+        "event": found.event and found.event[0].name,
+        "group": found.group and found.group.name,
         "rows_read": found.rows,
         "rows_used": training.count,
         "rows_with_missing_inputs": training.rows_with_gaps,

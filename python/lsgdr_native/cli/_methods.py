@@ -1,5 +1,6 @@
 """The estimator behind each value of --method."""
 
+import inspect
 import json
 from argparse import Namespace
 from functools import reduce
@@ -13,11 +14,13 @@ class Method(NamedTuple):
     for_classes: str = ""  # If another estimator takes classes.
     needs_target: bool = True
     takes_unlabelled: bool = False
+    for_times: str = ""  # The estimator that takes censored times, if any.
+    takes_only_numbers: bool = False
 
 
 METHODS = {
-    "adaptive": Method("SDRRegressor", "SDRClassifier"),
-    "adaptive-sdr": Method("AdaptiveSDR"),
+    "adaptive": Method("SDRRegressor", "SDRClassifier", for_times="SDRSurvival"),
+    "adaptive-sdr": Method("AdaptiveSDR", for_times="AdaptiveSDR"),
     "lsgdr": Method("LSGDR"),
     "gradient-learning": Method("GradientLearningRegressor", "GradientLearningClassifier"),
     "diffusion": Method("GradientDiffusionMap", takes_unlabelled=True),
@@ -29,12 +32,26 @@ METHODS = {
     "lslcg": Method("LSLCG"),
     "kernel": Method("KernelRegressor", "KernelClassifier"),
 }
+_COLUMN_OPTIONS = {"weights": "sample_weight", "group": "groups", "gradients": "gradients"}
+
+
+def make_baseline(arguments: Namespace, classes: bool) -> Any:
+    """The plain predictor that directions are judged by."""
+    kind = lsgdr_native.KernelClassifier if classes else lsgdr_native.KernelRegressor
+    return kind(
+        learn_scales=False, random_state=arguments.seed, n_jobs=arguments.jobs, verbose=False
+    )
 
 
 def make_estimator(arguments: Namespace, classes: bool, missing: str) -> Any:
     method = METHODS[arguments.method]
     name = method.for_classes if classes and method.for_classes else method.estimator
+    name = method.for_times if arguments.event else name
     estimator = reduce(getattr, name.split("."), lsgdr_native)()  # type: ignore[operator]
+    takes = inspect.signature(estimator.fit).parameters
+    for option, argument in _COLUMN_OPTIONS.items():
+        if getattr(arguments, option) and argument not in takes:
+            raise ValueError(f"--method {arguments.method} takes no --{option}.")
     known = estimator.get_params()
     settings = {
         "target_type": "classes" if classes else "numbers",

@@ -3,15 +3,14 @@
 import warnings
 from argparse import Namespace
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.metrics import accuracy_score, balanced_accuracy_score, mean_squared_error, r2_score
 
-from .._predictors import KernelClassifier, KernelRegressor
-from ._methods import METHODS
+from .._summary.calibration import LEVELS, calibration
+from .._targets import split_censored
+from ._methods import METHODS, make_baseline
 from ._rows import Rows, Training, fit_rows
 from ._table import progress_bar
 
@@ -20,7 +19,7 @@ _ENOUGH_HELD_OUT = 1000  # Further folds would cost a fit each and change little
 
 
 def held_out_quality(
-    estimator: Any, training: Training, classes: bool, options: Namespace
+    make: Callable[[], Any], training: Training, classes: bool, options: Namespace
 ) -> dict[str, Any]:
     """Cross-validate the whole fit, choice of k included, beside the same predictor unreduced."""
     rows, random = training.held, np.random.default_rng(options.seed)
@@ -34,38 +33,46 @@ def held_out_quality(
     sizes = np.bincount(folds)
     used = min(int(np.searchsorted(sizes.cumsum(), _ENOUGH_HELD_OUT)) + 1, len(sizes))
 
-    predictions = defaultdict(list)
+    parts = defaultdict(list)
     with progress_bar("Held-out quality", options.progress, "folds", used) as bar:
         for fold in range(used):
-            train, test = (
-                training.encoded(rows.take(part)) for part in (folds != fold, folds == fold)
-            )
-            for name, values in _predict(estimator, train, test.X, classes, options).items():
-                predictions[name].append(values)
+            train = training.encoded(rows.take(folds != fold))
+            test = training.encoded(rows.take(folds == fold)).X
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # The fit to all rows has given its own.
+                refit = fit_rows(make().set_params(verbose=False), train)
+                for name, values in _predict(refit, train, test, classes, options).items():
+                    parts[name].append(values)
             bar.update()
     truth = rows.take(np.argsort(folds, kind="stable")[: sizes[:used].sum()])
-    return {
+    predictions = {name: np.concatenate(values) for name, values in parts.items()}
+    quantiles = predictions.pop("quantiles", None)
+    quality = {
         "rows": len(rows.X),
         "rows_held_out": len(truth.X),
         "refits": used,
-        "scores": {
-            name: _scores(truth, np.concatenate(parts), classes)
-            for name, parts in predictions.items()
-        },
+        "scores": {name: _scores(truth, values, classes) for name, values in predictions.items()},
     }
+    if quantiles is not None:
+        quality["calibration"] = calibration(truth.y, quantiles, truth.sample_weight)
+    return quality
 
 
 def assign_folds(rows: Rows, classes: bool, count: int, random: np.random.Generator) -> np.ndarray:
-    """Each row's fold. Classes are spread evenly, and copies of a row stay together."""
-    labels = np.unique(rows.y, return_inverse=True)[1] if classes else rows.y
-    _, first, group = np.unique(
-        [hash(row.tobytes()) for row in np.column_stack([rows.X, labels])],
-        return_index=True,
-        return_inverse=True,
-    )
+    """Each row's fold. Classes are spread evenly, and a group or copies of a row stay together."""
+    labels = rows.y
+    if rows.y.dtype.names:
+        labels = rows.y["time"]
+    elif classes:
+        labels = np.unique(rows.y, return_inverse=True)[1]
+    keys = rows.groups
+    if keys is None:
+        keys = [hash(row.tobytes()) for row in np.column_stack([rows.X, labels])]
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
     # Hashes vary from run to run, so a group goes by its first row. Where most rows are copies,
     # the data is discrete, and new rows will be copies as well.
-    leader = first[group] if 2 * len(first) > len(group) else np.arange(len(group))
+    is_discrete = rows.groups is None and 2 * len(first) <= len(group)
+    leader = np.arange(len(group)) if is_discrete else first[group]
     order = random.permutation(np.unique(leader))
     if classes:
         order = order[np.argsort(labels[order], kind="stable")]
@@ -75,35 +82,47 @@ def assign_folds(rows: Rows, classes: bool, count: int, random: np.random.Genera
 
 
 def _predict(
-    estimator: Any, train: Rows, test: Any, classes: bool, options: Namespace
+    refit: Any, train: Rows, test: Any, classes: bool, options: Namespace
 ) -> dict[str, np.ndarray]:
-    kernel = (KernelClassifier if classes else KernelRegressor)(
-        learn_scales=False, random_state=options.seed, n_jobs=options.jobs, verbose=False
-    )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # The fit to all rows has given its own.
-        refit = fit_rows(clone(estimator).set_params(verbose=False), train)
-        dummy = DummyClassifier() if classes else DummyRegressor()
-        constant = fit_rows(dummy, train._replace(X=train.X.features)).predict(test.features)
-        predictions = {"model": refit.predict(test)} if hasattr(refit, "predict") else {}
-        if hasattr(refit, "transform"):
-            predictions["directions"] = constant
-            if refit.n_components_:
-                fit_rows(kernel, train._replace(X=refit.transform(train.X)))
-                predictions["directions"] = kernel.predict(refit.transform(test))
-        predictions["no_reduction"] = fit_rows(kernel, train).predict(test)
+    predictions = {"model": refit.predict(test)} if hasattr(refit, "predict") else {}
+    constant = np.repeat([_constant(train, classes)], test.shape[0], axis=0)
+    if train.y.dtype.names:  # No other predictor takes censored times.
+        return {**predictions, "constant": constant}
+    kernel, train = make_baseline(options, classes), train._replace(gradients=None)
+    if hasattr(refit, "transform"):
+        predictions["directions"] = constant
+        if refit.n_components_:
+            fit_rows(kernel, train._replace(X=refit.transform(train.X)))
+            predictions["directions"] = kernel.predict(refit.transform(test))
+    predictions["no_reduction"] = fit_rows(kernel, train).predict(test)
+    if hasattr(refit, "predict_quantiles") and train.y.ndim == 1:
+        predictions["quantiles"] = refit.predict_quantiles(test, LEVELS)
     return {**predictions, "constant": constant}
 
 
-def _scores(truth: Rows, predicted: np.ndarray, classes: bool) -> dict[str, float]:
-    def score(metric: Any) -> float:
-        return float(metric(truth.y, predicted, sample_weight=truth.weights))
+def _constant(train: Rows, classes: bool) -> Any:
+    """The best prediction that uses no input."""
+    if classes:
+        labels, codes = np.unique(train.y, return_inverse=True)
+        return labels[np.bincount(codes, train.sample_weight).argmax()]
+    return 0.0 if train.y.dtype.names else np.average(train.y, 0, train.sample_weight)
 
-    if not classes:
-        return {"r2": score(r2_score), "rmse": score(mean_squared_error) ** 0.5}
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # A rare class may have no held-out row.
+
+def _scores(truth: Rows, predicted: np.ndarray, classes: bool) -> dict[str, float]:
+    y, weights = truth.y, truth.sample_weight
+    if y.dtype.names:
+        from .._survival import concordance
+
+        return {"concordance": concordance(*split_censored(y), predicted, weights)}
+    if classes:
+        weights = np.ones(len(y)) if weights is None else weights
+        codes = np.unique(y, return_inverse=True)[1]
+        right, totals = np.bincount(codes, weights * (predicted == y)), np.bincount(codes, weights)
         return {
-            "accuracy": score(accuracy_score),
-            "balanced_accuracy": score(balanced_accuracy_score),
+            "accuracy": right.sum() / totals.sum(),
+            "balanced_accuracy": (right / totals).mean(),
         }
+    error = np.average((predicted - y) ** 2, 0, weights)
+    variance = np.average((y - np.average(y, 0, weights)) ** 2, 0, weights)
+    unexplained = error / np.where(variance > 0, variance, np.maximum(error, 1e-300))
+    return {"r2": float(1 - np.mean(unexplained)), "rmse": float(np.mean(error) ** 0.5)}

@@ -94,7 +94,18 @@ def _figure(picture: _Picture) -> str:
 
 def _row_pictures(found: Findings, estimator: Any, training: Training) -> Iterator[_Picture]:
     k = found.get("n_components", 0)
-    X, y, _ = training.encoded(training.held)
+    X, y, weights, *_ = training.encoded(training.held)
+    if found["event"]:
+        (name,) = found["targets"]
+        draw = partial(plot.SurvivalDisplay.from_estimator, estimator, X, y, sample_weight=weights)
+        for direction in range(min(k, 2)):
+            yield _Picture(
+                "summary",
+                partial(draw, direction=direction, target_name=name),
+                f"The rows in thirds along direction {direction + 1}, and the share of each that"
+                " has had no event yet: the further apart the curves, the more it matters.",
+            )
+        return
     linear = "components" in found
     display: Any = plot.SummaryDisplay if linear else plot.EmbeddingDisplay
     if k and found["classes"] and not linear:  # The fit had codes, and -1 for unlabelled rows.
@@ -143,7 +154,7 @@ def _model_pictures(found: Findings, estimator: Any, training: Training) -> Iter
         yield _Picture(
             "directions",
             drawn(plot.LoadingsDisplay, X),
-            "The further a point is from zero, the more that input moves the direction"
+            "The further a loading is from zero, the more that input moves the direction"
             f"{doubt if 'standard_errors' in found else ''}.",
         )
         yield _Picture(

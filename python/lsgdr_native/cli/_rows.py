@@ -1,14 +1,18 @@
 """The rows that a fit uses, in memory if they are few and as a stream if not."""
 
+import pickle
+import shutil
+import tempfile
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 
+from .._inputs import code_groups
 from .._tables.encoding import Column, Encoded
-from .._tables.names import counted
+from .._tables.names import counted, fold
 from ._encoder import Encoder
 from ._methods import METHODS
 from ._source import Batch
@@ -25,70 +29,130 @@ class Rows(NamedTuple):
 
     X: Any
     y: Any
-    weights: Any
+    sample_weight: Any
+    groups: Any = None
+    gradients: Any = None
 
     def take(self, which: Any) -> "Rows":
         return Rows._make(None if part is None else part[which] for part in self)
 
 
+def fit_rows(estimator: Any, rows: Rows) -> Any:
+    return estimator.fit(
+        **{name: part for name, part in rows._asdict().items() if part is not None}
+    )
+
+
+class _Spread:
+    """The weighted standard deviations of columns that come in parts."""
+
+    def __init__(self) -> None:
+        self._origin: Any = None
+        self._weight: Any = 0
+        self._sums: Any = 0
+
+    def add(self, X: np.ndarray, weights: np.ndarray | None) -> None:
+        weights = np.ones(len(X)) if weights is None else weights
+        self._origin = X[0].copy() if self._origin is None else self._origin
+        centred = X - self._origin
+        self._weight += weights.sum()
+        self._sums += np.array([weights @ centred, weights @ centred**2])
+
+    def deviations(self) -> np.ndarray:
+        mean, square = self._sums / self._weight
+        return np.sqrt(np.maximum(square - mean**2, 0))
+
+
 class Training:
-    """Reads the table once to count and sample its usable rows, and again whenever a fit asks."""
+    """Reads the table once to count and sample its usable rows.
+
+    A fit reads a long table many times, so its encoded rows wait in a temporary file, if there is
+    room. That is many times quicker than parsing them again.
+    """
 
     def __init__(self, table: Table, survey: Survey, options: Namespace, can_stream: bool) -> None:
         self._table = table
         self._survey = survey
         self._keeps_unlabelled = METHODS[options.method].takes_unlabelled
-        self._unlabelled = self._unweighted = 0
+        self._lacking: Counter[str] = Counter()
         width = len(survey.encoding.features)
         self.is_streamed = can_stream and survey.rows * width > MOST_CELLS_IN_MEMORY
         held = min(_SAMPLE_ROWS, MOST_CELLS_IN_MEMORY // width) if self.is_streamed else survey.rows
+        self._store = _temporary_file(8 * survey.rows * (width + 4)) if self.is_streamed else None
 
-        encoder = self._encoder()
-        scaler = StandardScaler()
+        encoder, spread = self._encoder(), _Spread()
         random = np.random.default_rng(options.seed)
         parts = []
         self.count = 0
         for rows in self._read(encoder, "Encoding"):
             self.count += len(rows.X)
-            scaler.partial_fit(rows.X, sample_weight=rows.weights)
+            spread.add(rows.X, rows.sample_weight)
             parts.append(rows.take(random.random(len(rows.X)) < held / survey.rows))
+            if self._store:
+                pickle.dump(rows, self._store, protocol=5)
         self._note(encoder)
         if self.count < _LEAST_ROWS:
             raise ValueError(" ".join([f"{table.path} has too few usable rows.", *table.notes]))
         self.rows_with_gaps = encoder.rows_with_gaps
-        self.deviations = np.sqrt(scaler.var_)
+        self.deviations = spread.deviations()
+        self._batches = len(parts)
         # Every row, or a random sample of a streamed table.
         self.held = Rows._make(
             None if part[0] is None else np.concatenate(part) for part in zip(*parts, strict=True)
         )
 
     def fit(self, estimator: Any) -> None:
-        if self.is_streamed:
-            estimator.fit_chunks(lambda: map(self.encoded, self._read(self._encoder(), None)))
-        else:
+        if not self.is_streamed:
             fit_rows(estimator, self.encoded(self.held))
+            return
+        try:
+            estimator.fit_chunks(lambda: self._chunks(estimator._extras))
+        finally:
+            if self._store:
+                self._store.close()
 
     def encoded(self, rows: Rows) -> Rows:
         """With X in the form that tells an estimator which features make one input."""
         return rows._replace(X=Encoded(rows.X, self._survey.encoding))
 
+    def _chunks(self, extras: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
+        for rows in self._stored(self._store) if self._store else self._read(self._encoder(), None):
+            yield *self.encoded(rows)[:3], *(getattr(rows, name) for name in extras)
+
+    def _stored(self, store: IO[bytes]) -> Iterator[Rows]:
+        store.seek(0)
+        for _ in range(self._batches):
+            yield pickle.load(store)  # The file has no name, so only this process wrote it.
+
     def _encoder(self) -> Encoder:
         return Encoder(self._table, self._survey.notation, self._survey.encoding.missing)
 
     def _read(self, encoder: Encoder, doing: str | None) -> Iterator[Rows]:
+        survey = self._survey
         for batch in self._table.batches(doing):
-            X, usable = encoder.inputs(batch, self._survey.encoding)
-            y = weights = None
-            if self._survey.encoding.targets:
+            X, usable = encoder.inputs(batch, survey.encoding)
+            y = weights = groups = gradients = None
+            present = {}
+            if survey.encoding.targets:
                 y, labelled = self._target(encoder, batch)
-                self._unlabelled += int((usable & ~labelled).sum())
-                usable &= labelled | self._keeps_unlabelled
-            if self._survey.weights:
-                weights = _weights(encoder, batch, self._survey.weights)
-                self._unweighted += int((usable & ~(weights > 0)).sum())
-                usable &= weights > 0
+                present["a missing target"] = labelled
+            if survey.weights:
+                weights = _weights(encoder, batch, survey.weights)
+                present["a weight that is zero or missing"] = weights > 0
+            if survey.group:
+                groups = self._groups(encoder, batch, survey.group)
+                present["a missing group"] = ~np.isnan(groups)
+            if survey.gradients:
+                gradients = np.column_stack([encoder.values(batch, c) for c in survey.gradients])
+                present["a missing gradient"] = ~np.isnan(gradients).any(axis=1)
+            for lack, has in present.items():
+                kept = self._keeps_unlabelled and lack == "a missing target"
+                sentence = f"{'Kept as unlabelled' if kept else 'Left out'} {{}} with {lack}."
+                self._lacking[sentence] += int((usable & ~has).sum())
+                usable &= has | kept
+            rows = Rows(X, y, weights, groups, gradients)
             if usable.any():
-                yield Rows(X, y, weights) if usable.all() else Rows(X, y, weights).take(usable)
+                yield rows if usable.all() else rows.take(usable)
 
     def _target(self, encoder: Encoder, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         columns, classes = self._survey.encoding.targets, self._survey.classes
@@ -96,6 +160,11 @@ class Training:
             [encoder.values(batch, column, optional=self._keeps_unlabelled) for column in columns]
         )
         labelled = ~np.isnan(y).any(axis=1)
+        if self._survey.event:
+            event = self._events(encoder, batch, *self._survey.event)
+            _refuse_negative(y[:, 0], batch, f"--target {columns[0].name!r}", "times")
+            censored = np.rec.fromarrays([event == 1, y[:, 0]], [("event", bool), ("time", float)])
+            return np.asarray(censored), labelled & ~np.isnan(event)
         if classes is None:
             return (y if len(columns) > 1 else y[:, 0]), labelled
         values = np.nan_to_num(y[:, 0]).astype(np.int64)
@@ -104,27 +173,50 @@ class Training:
             return np.where(labelled, codes, -1), labelled
         return np.array(classes)[np.where(labelled, codes, 0)], labelled
 
+    def _events(
+        self, encoder: Encoder, batch: Batch, column: Column, word: str | None
+    ) -> np.ndarray:
+        """1 where the event was observed, 0 where the time is censored, NaN where missing."""
+        labels, indices = self._survey.notation.labels(encoder.cells(batch, column))
+        if word is not None:
+            return np.array([*(fold(label) == fold(word) for label in labels), np.nan])[indices]
+        meanings = {"1": 1, "true": 1, "0": 0, "false": 0}
+        for index, label in enumerate(labels):
+            if label not in meanings:
+                raise ValueError(
+                    f"Row {batch.rows[(indices == index).argmax()]} has {label!r} in --event"
+                    f" {column.name!r}, which must hold 1 or true for an event, and 0 or false for"
+                    f" a censored time. For other codes, pass --event '{column.name}=CODE'."
+                )
+        return np.array([*map(meanings.get, labels), np.nan])[indices]
+
+    def _groups(self, encoder: Encoder, batch: Batch, column: Column) -> np.ndarray:
+        labels, indices = self._survey.notation.labels(encoder.cells(batch, column))
+        # As in Python, where a column of plain whole numbers would be read as integers.
+        typed = [int(t) if t.isascii() and t.isdigit() and t == str(int(t)) else t for t in labels]
+        return np.append(code_groups(np.array(typed, object), len(typed)), np.nan)[indices]
+
     def _note(self, encoder: Encoder) -> None:
         encoder.note_gaps("Left out")
-        if self._unlabelled:
-            verb = "Kept as unlabelled" if self._keeps_unlabelled else "Left out"
-            self._table.note(f"{verb} {counted(self._unlabelled, 'row')} with a missing target.")
-        if self._unweighted:
-            rows = counted(self._unweighted, "row")
-            self._table.note(f"Left out {rows} with a weight that is zero or missing.")
+        for sentence, count in (+self._lacking).items():
+            self._table.note(sentence.format(counted(count, "row")))
+
+
+def _temporary_file(size: int) -> IO[bytes] | None:
+    roomy = 2 * size < shutil.disk_usage(tempfile.gettempdir()).free
+    return tempfile.TemporaryFile() if roomy else None
 
 
 def _weights(encoder: Encoder, batch: Batch, column: Column) -> np.ndarray:
     weights = encoder.values(batch, column)
-    if (weights < 0).any():
-        first = (weights < 0).argmax()
-        raise ValueError(
-            f"Row {batch.rows[first]} has {weights[first]:g} in --weights {column.name!r}, but"
-            " weights must not be negative."
-        )
+    _refuse_negative(weights, batch, f"--weights {column.name!r}", "weights")
     return weights
 
 
-def fit_rows(estimator: Any, rows: Rows) -> Any:
-    weights = {} if rows.weights is None else {"sample_weight": rows.weights}
-    return estimator.fit(rows.X, rows.y, **weights)
+def _refuse_negative(values: np.ndarray, batch: Batch, place: str, noun: str) -> None:
+    if (values < 0).any():
+        first = (values < 0).argmax()
+        raise ValueError(
+            f"Row {batch.rows[first]} has {values[first]:g} in {place}, but {noun} must not be"
+            " negative."
+        )

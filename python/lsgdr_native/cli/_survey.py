@@ -2,17 +2,19 @@
 
 import re
 from argparse import Namespace
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._tables.cells import Notation
 from .._tables.encoding import MOST_LEVELS, Column, Encoding, looks_like_identifiers
-from .._tables.names import fold, listed
+from .._tables.names import counted, fold, listed
 from .._tables.profile import Profile, count_levels
 from .._targets import MOST_INTEGER_CLASSES
 from ._encoder import stray_error
+from ._methods import METHODS
+from ._roles import Roles, split_event
 from ._table import Table
 
 _MOST_DROPPED = 0.2  # Without --missing, rows are filled in if a larger share would be lost.
@@ -25,48 +27,22 @@ _DATE_NAME = re.compile(r"\b(date|datetime|timestamp)$")
 
 
 @dataclass
-class Roles:
-    """The positions of the columns that the options name."""
-
-    targets: list[int]
-    weights: list[int]
-    ignored: list[int]
-    categorical: list[int]
-    numeric: list[int]
-
-    @classmethod
-    def find(cls, table: Table, options: Namespace) -> "Roles":
-        header = table.header
-        roles = cls(
-            header.find_all(options.target, "--target"),
-            [header.find(options.weights, "--weights")] if options.weights else [],
-            header.find_all(options.ignore, "--ignore"),
-            header.find_all(options.categorical, "--categorical"),
-            header.find_all(options.numeric, "--numeric"),
-        )
-        named = Counter(position for role in vars(roles).values() for position in role)
-        for position in (position for position, count in named.items() if count > 1):
-            raise ValueError(
-                f"Column {header.names[position]!r} may be named by only one of --target,"
-                " --weights, --ignore, --categorical and --numeric. --target-type reads the target"
-                " as numbers or classes."
-            )
-        return roles
-
-
-@dataclass
 class Survey:
     encoding: Encoding
     notation: Notation
     weights: Column | None
     classes: list[str] | list[int] | None  # Sorted. None if the target is numbers.
     rows: int
+    event: tuple[Column, str | None] | None  # With the code that marks an event, if not 1.
+    group: Column | None
+    gradients: list[Column]
 
 
 def survey(table: Table, options: Namespace) -> Survey:
     roles = Roles.find(table, options)
     names = table.header.names
-    profiles = {p: Profile(name) for p, name in enumerate(names) if p not in roles.ignored}
+    unread = roles.ignore + roles.group + roles.event
+    profiles = {p: Profile(name) for p, name in enumerate(names) if p not in unread}
     declared_text = roles.categorical
     notation = table.notation([p for p in profiles if p not in declared_text], options.na)
     gaps = _Gaps()
@@ -78,14 +54,22 @@ def survey(table: Table, options: Namespace) -> Survey:
                 for p, profile in profiles.items()
             },
         )
-    for position in roles.targets + roles.weights + roles.categorical + roles.numeric:
+    for position in (
+        roles.target + roles.weights + roles.gradients + roles.categorical + roles.numeric
+    ):
         if not profiles[position].filled:
             raise ValueError(f"Column {names[position]!r} has no numbers or text.")
 
     rows = next(iter(profiles.values())).rows if profiles else 0
-    targets = [profiles.pop(position) for position in roles.targets]
+    targets = [profiles.pop(position) for position in roles.target]
     weights = [_as_numbers(table, profiles.pop(position)) for position in roles.weights]
-    target_columns, classes = _settle_targets(table, notation, targets, options.target_type)
+    gradients = [_as_numbers(table, profiles.pop(position)) for position in roles.gradients]
+    if roles.event and len(targets) > 1:
+        raise ValueError("--event takes one --target, the time.")
+    target_type = options.target_type
+    if roles.event or METHODS[options.method].takes_only_numbers:
+        target_type = "numbers"
+    target_columns, classes = _settle_targets(table, notation, targets, target_type)
     inputs = _settle_inputs(table, notation, profiles, roles)
     missing = _settle_gaps(table, profiles, inputs, roles, gaps, options.missing)
     _note_sentinels(table, [*targets, *(profiles[p] for p, c in inputs.items() if not c.levels)])
@@ -95,7 +79,33 @@ def survey(table: Table, options: Namespace) -> Survey:
         )
     columns = [inputs[position] for position in sorted(inputs)]
     encoding = Encoding(columns, target_columns, missing, options.na, notation.decimal)
-    return Survey(encoding, notation, weights[0] if weights else None, classes, rows)
+    event = None
+    if roles.event:
+        event = Column(names[roles.event[0]]), split_event(table, options)[1]
+    group = Column(names[roles.group[0]]) if roles.group else None
+    weight = weights[0] if weights else None
+    gradients = _in_order_of(encoding, gradients, table) if gradients else []
+    return Survey(encoding, notation, weight, classes, rows, event, group, gradients)
+
+
+def _in_order_of(encoding: Encoding, gradients: list[Column], table: Table) -> list[Column]:
+    """The gradient of each input: by name if each name ends in an input's, or else as given."""
+    if encoding.features != encoding.names or len(gradients) != len(encoding.inputs):
+        raise ValueError(
+            f"--gradients names {counted(len(gradients), 'column')}, but must name one for each"
+            f" input, and those must be numbers without gaps: {listed(encoding.features)}."
+        )
+    by_input = {}
+    for gradient in gradients:
+        endings = [name for name in encoding.names if fold(gradient.name).endswith(fold(name))]
+        by_input[max(endings, key=len, default=None)] = gradient
+    if by_input.keys() == set(encoding.names):
+        return [by_input[name] for name in encoding.names]
+    table.note(
+        f"Took --gradients in the order of the inputs: {gradients[0].name!r} along"
+        f" {encoding.names[0]!r}, and so on."
+    )
+    return gradients
 
 
 class _Gaps:

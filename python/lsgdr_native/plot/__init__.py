@@ -11,6 +11,7 @@ if find_spec("matplotlib") is None:
 
 from ._evidence import CrossValidationDisplay, DimensionDisplay, SpectrumDisplay
 from ._inputs import ImportanceDisplay, LoadingsDisplay
+from ._outcomes import SurvivalDisplay
 from ._pairs import DependenceGraphDisplay, OuterProductDisplay
 from ._rows import EmbeddingDisplay, SummaryDisplay
 
@@ -24,4 +25,5 @@ __all__ = [
     "OuterProductDisplay",
     "SpectrumDisplay",
     "SummaryDisplay",
+    "SurvivalDisplay",
 ]

@@ -56,6 +56,8 @@ class _PointDisplay(Display):
         Beyond ``max_points`` rows a random sample is drawn, but the median and band use all.
         """
         values = np.asarray(y)
+        if values.dtype.names:
+            raise ValueError("y is a structured array. SurvivalDisplay draws censored times.")
         if values.shape[1:] not in ((), (1,)):
             raise ValueError(
                 f"y has shape {values.shape}, but must be one column: plot each alone."
