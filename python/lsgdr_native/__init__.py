@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._active_subspace import ActiveSubspace, GradientWarning
     from ._adaptive import AdaptiveSDR, IndependenceWarning
     from ._diffusion import GradientDiffusionMap
     from ._execution import FitCancelled, FitControl
@@ -19,12 +20,14 @@ __all__ = [
     "LSGDR",
     "LSLCG",
     "LSLDG",
+    "ActiveSubspace",
     "AdaptiveSDR",
     "FitCancelled",
     "FitControl",
     "GradientDiffusionMap",
     "GradientLearningClassifier",
     "GradientLearningRegressor",
+    "GradientWarning",
     "IndependenceWarning",
     "KernelClassifier",
     "KernelRegressor",
@@ -43,6 +46,7 @@ _HOMES = (
     "_log_gradients",
     "_adaptive",
     "_predictors",
+    "_active_subspace",
     "_survival",
     "_gradient_learning",
     "_diffusion",

@@ -4,6 +4,7 @@ import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import column_or_1d
 
 from . import _core
 from ._adaptive import IndependenceWarning
@@ -74,13 +75,18 @@ class ActiveSubspace(KernelRegression, PredictingReducer):
     ) -> None:
         self._keep_parameters(locals())
 
-    def fit(self, X: Any, y: Any, gradients: Any = None) -> "ActiveSubspace":
+    def fit(
+        self, X: Any, y: Any, gradients: Any = None, sample_weight: Any = None
+    ) -> "ActiveSubspace":
         """Fit to the runs X and their output y. If that fails, the earlier fit remains.
 
         ``gradients`` has the shape of X, and holds the derivatives of y in the units of X and y.
-        If they plainly disagree with the values, the fit warns and uses the values alone.
+        If they plainly disagree with the values, the fit warns and uses the values alone. Weights, such
+        as those of a quadrature rule, say how much each run counts in the mean.
         """
-        return self._fit(self._preparing(X, y, None, gradients=gradients))
+        if getattr(y, "shape", ())[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        return self._fit(self._preparing(X, y, sample_weight, gradients=gradients))
 
     def _options(self) -> _core.ActiveSubspaceOptions:
         options = _core.ActiveSubspaceOptions()

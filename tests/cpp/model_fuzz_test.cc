@@ -49,6 +49,23 @@ void UseGradients(const GradientLearningModel& model, const Table& x) {
   Into(d, d, [&](MatrixView out) { model.InverseRegressionCovariance({}, out); });
 }
 
+int UsePredictor(const Model& model, const Table& x) {
+  Try<Predictor>(model, [&](const Predictor& m) {
+    Into(kRows, m.outputs() * m.features(), [&](MatrixView out) { m.Gradient(x, out); });
+  });
+  Try<Predictor>(model, [&](const Predictor& m) {
+    Into(kRows, 2 * m.outputs(), [&](MatrixView out) { m.PredictInterval(x, 0.9, out); });
+    Into(kRows, m.outputs(), [&](MatrixView out) { m.PredictDeviation(x, out); });
+    const Matrix y = Matrix::Zero(kRows, m.outputs());
+    Matrix densities = y;
+    m.LogDensity(x, ViewOf(y), ViewOf(densities));
+    CHECK(!densities.hasNaN());
+  });
+  return Try<Predictor>(model, [&](const Predictor& m) {
+    Into(kRows, m.outputs(), [&](MatrixView out) { m.Predict(x, out); });
+  });
+}
+
 // The number of model classes that accept the bytes.
 int OpenAndUse(const std::string& bytes) {
   std::optional<Model> model;
@@ -76,9 +93,7 @@ int OpenAndUse(const std::string& bytes) {
                                 m.PredictSurvival(x, m.event_times(), out);
                               });
                             }) +
-         Try<Predictor>(*model, [&](const auto& m) {
-           Into(kRows, m.outputs(), [&](MatrixView out) { m.Predict(x, out); });
-         });
+         Try<ActiveSubspaceModel>(*model, transform) + UsePredictor(*model, x);
 }
 
 // Drops, reshapes or changes one array, so that the damage gets past the checksum and the parser.

@@ -9,7 +9,8 @@ from lsgdr_native._base import CoreEstimator, Reducer, ScalableEstimator
 
 _PUBLIC = [getattr(module, name) for module in (lsgdr_native, classic) for name in module.__all__]
 ALL = [kind for kind in _PUBLIC if isinstance(kind, type) and issubclass(kind, CoreEstimator)]
-SCALABLE = [kind for kind in ALL if issubclass(kind, ScalableEstimator)]
+# A simulator's runs are few, so ActiveSubspace has its own, smaller test of chunks.
+SCALABLE = [k for k in ALL if issubclass(k, ScalableEstimator) and k.__name__ != "ActiveSubspace"]
 # Those whose y may be a plain array.
 UNCENSORED = [kind for kind in ALL if kind.__name__ != "SDRSurvival"]
 SUPERVISED = [kind for kind in UNCENSORED if kind.__name__ != "LSLDG"]

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lsgdr_native
-from lsgdr_native._active_subspace import ActiveSubspace, GradientWarning
+from lsgdr_native import ActiveSubspace, GradientWarning
 
 BOUNDS = np.array([[1, 4], [100, 300], [0.01, 0.03], [-1, 1], [5, 6]])
 
@@ -143,6 +143,20 @@ def test_it_saves_whole(tmp_path):
     assert_array_equal(loaded.bounds, BOUNDS)
     assert_array_equal(loaded.eigenvalue_intervals_, model.eigenvalue_intervals_)
     assert_array_equal(loaded.predict_interval(1.1 * X), model.predict_interval(1.1 * X))
+
+
+def test_chunks_carry_the_weights_and_the_gradients():
+    X, y, gradients = runs(20)
+    weights = np.linspace(0.5, 2, 20)
+    whole = ActiveSubspace().fit(X, y, gradients, weights)
+    assert_allclose(
+        whole.eigenvalues_.sum(),
+        np.average(((gradients * whole.scales_) ** 2).sum(axis=1), weights=weights),
+    )
+    pieces = (np.split(values, [3, 11]) for values in (X, y, weights, gradients))
+    chunked = ActiveSubspace().fit_chunks(list(zip(*pieces, strict=True)))
+    assert_allclose(chunked.components_, whole.components_)
+    assert_allclose(chunked.predict(1.1 * X), whole.predict(1.1 * X))
 
 
 def test_bad_gradients_bounds_and_targets_are_named():

@@ -133,7 +133,7 @@ def test_bad_input_is_named_and_leaves_the_earlier_model(kind):
     expected = answer(model, X, y)
     wider = np.column_stack([X, X[:, 0] ** 2])
     ones = np.ones(len(y))
-    for arguments, cause in [
+    for (rows, target, *weights), cause in [
         ((wider, np.full_like(y, 1)), "constant|one class"),
         ((spoil(wider, np.nan), y), "NaN"),
         ((spoil(wider, np.inf), y), "infinity"),
@@ -145,7 +145,7 @@ def test_bad_input_is_named_and_leaves_the_earlier_model(kind):
         ((wider, y, ones * 0), "weight"),
     ]:
         with pytest.raises(ValueError, match=cause):
-            model.fit(*arguments)
+            model.fit(rows, target, sample_weight=weights[0] if weights else None)
         assert_array_equal(answer(model, X, y), expected)
     with pytest.raises(ValueError, match="NaN"):
         answer(model, spoil(X, np.nan), y)

@@ -1,6 +1,7 @@
 // The whole interface, except the adapters of lsgdr/eigen.h.
 #pragma once
 
+#include "lsgdr/active_subspace.h"
 #include "lsgdr/adaptive.h"
 #include "lsgdr/classic/classic.h"
 #include "lsgdr/data.h"
