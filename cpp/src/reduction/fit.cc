@@ -1,21 +1,29 @@
-// From the data to the model: screen, sample, search, test, and carry the result to all rows.
+// From the data to AdaptiveSDR's model: survey, screen, search each way, and store the better one.
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <optional>
 
-#include "adaptive/dependence.h"
-#include "adaptive/store.h"
 #include "model/projection.h"
+#include "reduction/triage.h"
+#include "reduction/ways.h"
 #include "runtime/require.h"
 #include "screening/screening.h"
-#include "target/stored_link.h"
 
 namespace lsgdr {
-namespace adaptive {
+namespace reduction {
 namespace {
 
 constexpr Index kLeastRows = 5;
 constexpr Index kMostTargets = 100;
+// The dense way is tried with more inputs than the first, unless each has ample rows, and always
+// with more than the second.
+constexpr Index kFewInputs = 20;
+constexpr Index kManyInputs = 100;
+constexpr double kAmpleRowsEach = 20;
+// Where each input can have a loading of its own, the sparse way has the sharper errors and tests.
+// So there the dense way must win by more than the scores' jitter.
+constexpr double kDenseMargin = 10;
 
 void CheckOptions(const Data& data, const AdaptiveOptions& options) {
   RequireTarget(data);
@@ -53,68 +61,63 @@ std::optional<Screening> ScreenIfWide(const Data& data, const Survey& survey,
   screening.least_kept = std::max(screening.least_kept, options.components);
   screening.most_kept = std::max(most, screening.least_kept);
   screening.seed = options.seed;
-  screening.inputs = InputOfColumn(options);
+  screening.inputs = adaptive::InputOfColumn(options);
   return ScreenInputs(data, survey, screening, context);
 }
 
-Sample SampleFor(const Data& data, const Survey& survey, const std::optional<Screening>& screening,
-                 const AdaptiveOptions& options, Context& context) {
-  SampleOptions sampling;
-  sampling.most_rows = options.tuning_rows;
-  sampling.seed = options.seed;
-  if (screening) sampling.columns = screening->kept;
-  const auto rows = static_cast<double>(std::min(options.tuning_rows, survey.rows));
-  const double centres = std::min(static_cast<double>(options.centres), rows);
-  RequireMemory(centres * (4 * rows + 8 * centres), "n_centers=", options.centres,
-                " with tuning_rows=", options.tuning_rows);
-  Sample sample = DrawSample(data, survey, sampling, context);
-  Require(sample.effective_rows >= 2, "sample_weight is so uneven that the rows count as ",
-          sample.effective_rows,
-          ", but they must count as at least 2: (sum of weights)^2 / sum of squared weights.");
-  return sample;
+bool WorthTryingDense(const Task& task) {
+  const Loadings loadings = task.options.loadings;
+  if (loadings != Loadings::kAuto) return loadings == Loadings::kDense;
+  if (task.screening)
+    return !LooksSparse(task.data, task.survey, *task.screening, task.options.seed, task.context);
+  const Index inputs = task.survey.frame.scale.size();
+  return inputs > kManyInputs ||
+         (inputs > kFewInputs &&
+          task.survey.effective_rows < kAmpleRowsEach * static_cast<double>(inputs));
+}
+
+std::unique_ptr<Way> BetterWay(const Task& task) {
+  std::unique_ptr<DenseWay> dense;
+  if (WorthTryingDense(task)) {
+    task.context.Stage(0.35);
+    dense = std::make_unique<DenseWay>(task);
+    if (!dense->fitted()) dense.reset();
+  }
+  const bool many = task.screening || task.survey.frame.scale.size() > kManyInputs;
+  if (dense &&
+      (task.options.loadings == Loadings::kDense || (many && !dense->LeavesRoomForSparse())))
+    return dense;
+  task.context.Stage(task.survey.rows > task.options.tuning_rows ? 0.55 : 1);
+  auto sparse = std::make_unique<SparseWay>(task);
+  if (dense && dense->Score(many ? 0 : kDenseMargin) < sparse->Score(0)) return dense;
+  return sparse;
 }
 
 Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& context) {
   context.Stage(0.1);
   const Survey survey = SurveyData(data, kLeastRows, context, {"event", "group"});
-  const std::optional<Screening> screening = ScreenIfWide(data, survey, options, context);
-  const Sample sample = SampleFor(data, survey, screening, options, context);
-  context.Stage(sample.whole ? 1 : 0.4);
-  Problem problem(sample, options, screening ? screening->searched : sample.x.cols(), context);
-  const Findings findings = Search(problem);
+  const auto rows = static_cast<double>(std::min(options.tuning_rows, survey.rows));
+  const double centres = std::min(static_cast<double>(options.centres), rows);
+  RequireMemory(centres * (4 * rows + 8 * centres), "n_centers=", options.centres,
+                " with tuning_rows=", options.tuning_rows);
+  const Task task{data, survey, ScreenIfWide(data, survey, options, context), options, context};
 
   Archive model = NewModel("adaptive", data.schema().features);
   model.SetCount("classes", data.schema().classes);
   model.SetCount("censored", data.schema().event ? 1 : 0);
   model.SetCount("rows", survey.rows);
   model.Set("deviations", survey.frame.Expand(survey.frame.scale));
-  const double log_p =
-      LogDependencePValue(problem, findings.scores.minCoeff(),
-                          screening ? std::optional(screening->p_any) : std::nullopt);
-  if (!StoreEvidence(model, findings.scores, log_p) && options.components == kAuto) {
-    const Matrix none(problem.inputs(), 0);
-    StoreEstimate(model, sample.frame, {none, Vector(), {Vector::Ones(problem.inputs()), none}}, 0,
-                  screening);
-    StoreEnding(model, problem, {}, 0);
-    return model;
-  }
-  const Index components =
-      options.components == kAuto ? findings.chosen.dimension() : options.components;
-  const auto [estimate, fit] = Conclude(data, sample, problem, findings, components);
-  StoreEstimate(model, sample.frame, estimate, components, screening);
-  StoreLink(model, sample.frame, fit.link, sample.x, Multiply(problem.x, fit.directions),
-            problem.weights);
-  StoreEnding(model, problem, fit, components);
+  BetterWay(task)->Store(model);
   return model;
 }
 
 }  // namespace
-}  // namespace adaptive
+}  // namespace reduction
 
 AdaptiveModel Fit(const Data& data, const AdaptiveOptions& options, const Execution& execution) {
-  adaptive::CheckOptions(data, options);
+  reduction::CheckOptions(data, options);
   Context context(execution);
-  return AdaptiveModel(Model(adaptive::FitModel(data, options, context)));
+  return AdaptiveModel(Model(reduction::FitModel(data, options, context)));
 }
 
 }  // namespace lsgdr

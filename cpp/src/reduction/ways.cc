@@ -1,0 +1,128 @@
+#include "reduction/ways.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "adaptive/dependence.h"
+#include "adaptive/store.h"
+#include "dense/all_rows.h"
+#include "model/ending.h"
+#include "reduction/triage.h"
+#include "runtime/require.h"
+#include "target/stored_link.h"
+
+namespace lsgdr::reduction {
+namespace {
+
+// The sparse way is quick on this many inputs, so it is always tried.
+constexpr Index kQuickInputs = 30;
+
+void RequireEvenWeights(const Sample& sample) {
+  Require(sample.effective_rows >= 2, "sample_weight is so uneven that the rows count as ",
+          sample.effective_rows,
+          ", but they must count as at least 2: (sum of weights)^2 / sum of squared weights.");
+}
+
+Sample SampleFor(const Task& task) {
+  const AdaptiveOptions& options = task.options;
+  SampleOptions sampling;
+  sampling.most_rows = options.tuning_rows;
+  sampling.seed = options.seed;
+  if (task.screening) sampling.columns = task.screening->kept;
+  Sample sample = DrawSample(task.data, task.survey, sampling, task.context);
+  RequireEvenWeights(sample);
+  return sample;
+}
+
+const Indices& Promising(const Task& task) {
+  return task.screening ? task.screening->kept : task.survey.frame.columns;
+}
+
+dense::Components ComponentsFor(const Task& task) {
+  std::vector<dense::Components> choices =
+      dense::Decompose(task.data, task.survey, Promising(task), task.options, task.context);
+  Require(!choices.empty(),
+          "Every column of X is constant in the rows drawn for tuning, but one must vary there. "
+          "Fit to fewer rows, chosen so that it varies.");
+  RequireEvenWeights(*choices[0].sample);
+  return dense::ChooseUnits(std::move(choices));
+}
+
+}  // namespace
+
+double Way::Score(double charge) const {
+  const bool asked = task_.options.components != kAuto;
+  return ((asked ? scores().tail(1)(0) : scores().minCoeff()) + charge) / problem().rows();
+}
+
+void Way::Store(Archive& model) const {
+  const Index asked = task_.options.components;
+  model.SetCount("dense", 0);
+  if (adaptive::StoreEvidence(model, scores(), LogDependencePValue()) || asked != kAuto)
+    return StoreDirections(model, asked == kAuto ? dimension() : asked);
+  const Frame& frame = task_.survey.frame;
+  const Matrix none(frame.scale.size(), 0);
+  const Vector p_values = task_.screening
+                              ? Vector(TakeRows(task_.screening->p_values, frame.columns))
+                              : Vector::Ones(none.rows());
+  adaptive::StoreEstimate(model, frame, {none, Vector(), {p_values, none}}, 0, std::nullopt);
+  adaptive::StoreEnding(model, problem(), {}, 0);
+}
+
+SparseWay::SparseWay(const Task& task)
+    : Way(task),
+      sample_(SampleFor(task)),
+      problem_(sample_, task.options, task.screening ? task.screening->searched : sample_.x.cols(),
+               task.context),
+      findings_(Search(problem_)) {}
+
+double SparseWay::LogDependencePValue() const {
+  return adaptive::LogDependencePValue(
+      problem_, scores().minCoeff(),
+      task_.screening ? std::optional(task_.screening->p_any) : std::nullopt);
+}
+
+void SparseWay::StoreDirections(Archive& model, Index components) const {
+  const auto [estimate, fit] = Conclude(task_.data, sample_, problem_, findings_, components);
+  StoreEstimate(model, sample_.frame, estimate, components, task_.screening);
+  StoreLink(model, sample_.frame, fit.link, sample_.x, Multiply(problem_.x, fit.directions),
+            problem_.weights);
+  StoreEnding(model, problem_, fit, components);
+}
+
+DenseWay::DenseWay(const Task& task)
+    : Way(task),
+      components_(ComponentsFor(task)),
+      shrinkage_(components_),
+      propagation_(shrinkage_, task.options, task.context),
+      findings_(dense::Search(propagation_, task.options.components)) {}
+
+bool DenseWay::LeavesRoomForSparse() const {
+  const Indices& promising = Promising(task_);
+  return static_cast<Index>(promising.size()) <= kQuickInputs ||
+         FewInputsCouldCompete(shrinkage_, findings_.chosen, promising);
+}
+
+double DenseWay::LogDependencePValue() const {
+  return adaptive::LogDependencePValue(problem(), scores().minCoeff(), std::nullopt);
+}
+
+void DenseWay::StoreDirections(Archive& model, Index components) const {
+  const dense::Fit& fit = findings_.chosen;
+  const dense::Posterior posterior = dense::FitAllRows(task_.data, task_.survey, propagation_, fit);
+  const adaptive::Estimate estimate = dense::Describe(propagation_, fit, posterior, components);
+  adaptive::StoreEstimate(model, components_.frame, estimate, components, std::nullopt);
+  // z is affine in x, so the origin and one point along each direction fix it.
+  Matrix points = Matrix::Zero(1 + estimate.directions.cols(), estimate.directions.rows());
+  points.bottomRows(estimate.directions.cols()) = estimate.directions.transpose();
+  StoreLink(model, components_.frame, fit.link.link, points,
+            Multiply(points, Multiply(posterior.loadings, fit.mixing)).rowwise() -
+                posterior.origin.transpose(),
+            Vector::Ones(points.rows()));
+  adaptive::StoreEnding(model, problem(), fit.link, components);
+  RecordConvergence(model, posterior.converged);
+  model.SetCount("dense", 1);
+  model.SetNumber("parameters", dense::CountParameters(fit));
+}
+
+}  // namespace lsgdr::reduction
