@@ -39,6 +39,25 @@ def test_a_group_shares_a_fold():
     assert (folds == folds[0]).all() and np.bincount(folds[0]).tolist() == [2] * 5
 
 
+def test_intervals_and_quantiles_are_those_of_python(tmp_path):
+    path, saved, report = (
+        write(tmp_path / "a.csv", TABLE),
+        tmp_path / "a.lsgdr",
+        tmp_path / "a.html",
+    )
+    found = fit(path, "-m", "kernel", "--folds", "3", "--model", saved, "--report", report)
+    shares = found["held_out"]["calibration"]
+    assert_allclose(shares["observed"], shares["nominal"], atol=0.17)
+    assert "stated coverage" in report.read_text("utf-8")
+    rows = records(succeed("predict", saved, path, "--interval", "--quantiles", "0.05,0.5").out)
+    model = lsgdr_native.load(saved)
+    ends = np.c_[column(rows, "lower_strength"), column(rows, "upper_strength")]
+    assert_allclose(ends, model.predict_interval(pd.read_csv(path), 0.9))
+    assert_allclose(column(rows, "quantile_0.05_strength"), ends[:, 0])
+    assert "between 0 and 1" in fail("predict", saved, path, "--interval", "90")
+    assert "--event" in fail("predict", saved, path, "--times", "5")
+
+
 def test_censored_times(tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(150, 3)), columns=list("abc"))

@@ -50,6 +50,7 @@ DISPLAYS = {
     "OuterProductDisplay": ("gradients",),
     "DependenceGraphDisplay": ("gradients",),
     "EmbeddingDisplay": ("diffusion", X, Y),
+    "CalibrationDisplay": ("kernel", X, Y),
     "SurvivalDisplay": ("adaptive", X, np.rec.fromarrays([Y < 3, np.exp(Y)])),
 }
 
@@ -175,6 +176,14 @@ def test_classes_that_print_alike_stay_apart(ax):
     y = np.where(Y > 1, "a" * 30 + "1" + "z" * 30, "a" * 30 + "2" + "z" * 30)
     plot.SummaryDisplay.from_estimator(SIR(1).fit(X, y), X, y, ax=ax)
     assert len(set(tick_texts(ax))) == len(ax.collections) == 2
+
+
+def test_calibration_is_the_share_of_rows_within_each_interval(ax):
+    model = lsgdr_native.KernelRegressor().fit(X[:100], Y[:100])
+    display = plot.CalibrationDisplay.from_estimator(model, X[100:], Y[100:], ax=ax)
+    lower, upper = model.predict_interval(X[100:], 0.5).T
+    assert display.observed[display.nominal == 0.5] == Y[100:].between(lower, upper).mean()
+    np.testing.assert_array_equal(ax.lines[-1].get_ydata(), display.observed)
 
 
 def test_survival_curves_are_those_of_each_level(ax):

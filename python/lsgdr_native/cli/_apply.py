@@ -157,6 +157,12 @@ def _predictions(
         return {"risk": estimator.predict(X), **dict(zip(times, curves, strict=True))}
     predicted = estimator.predict(X).reshape(X.shape[0], -1)
     results = {"predicted": predicted}
+    if options.interval:
+        ends = estimator.predict_interval(X, options.interval).reshape(*predicted.shape, 2)
+        results |= {"lower": ends[..., 0], "upper": ends[..., 1]}
+    if options.quantiles:
+        values = estimator.predict_quantiles(X, options.quantiles).reshape(*predicted.shape, -1)
+        results |= {f"quantile_{q}": values[..., i] for i, q in enumerate(options.quantiles)}
     endings = [f"_{column.name}" for column in encoding.targets]
     if not endings:  # A model from Python does not know its target's name.
         endings = (

@@ -95,12 +95,12 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     for flags, text in (
         (["-t", "--target"], "the column to explain, or several columns of numbers"),
+        (["--gradients"], "for active-subspace: the target's derivative along each input"),
         (["--ignore"], "columns to leave out"),
         (["--categorical"], "columns to read as categories, whatever they look like"),
         (["--numeric"], "columns to read as numbers, whatever they look like"),
     ):
         add(*flags, action="append", default=[], metavar="NAME", help=text)
-    parser.set_defaults(gradients=[])
     add("--weights", metavar="NAME", help="a column of row weights")
     add("--group", metavar="NAME", help="a column that labels related rows, such as a patient's")
     add(
@@ -184,7 +184,16 @@ def _add_apply(parser: argparse.ArgumentParser) -> None:
 def _add_predict(parser: argparse.ArgumentParser) -> None:
     _add_apply(parser)
     add = parser.add_argument
+    add(
+        "--interval",
+        type=_share,
+        nargs="?",
+        const=0.9,
+        metavar="COVERAGE",
+        help="add an interval that holds the target this often (default: 0.9)",
+    )
     for option, convert, name, text in (
+        ("--quantiles", _share, "LEVEL", "add these quantiles of the target, such as 0.1,0.5,0.9"),
         ("--times", _time, "TIME", "for censored times: add the chance of outlasting each"),
     ):
         add(

@@ -162,6 +162,13 @@ def _model_pictures(found: Findings, estimator: Any, training: Training) -> Iter
             drawn(plot.ImportanceDisplay),
             "The longer its bar, the more the target changes with an input.",
         )
+    if "calibration" in (found["held_out"] or ()):
+        yield _Picture(
+            "calibration",
+            partial(plot.CalibrationDisplay.from_shares, found["held_out"]["calibration"]),
+            "Intervals of each stated coverage, on held-out rows: a line below the diagonal means"
+            " that they are too narrow there.",
+        )
     if hasattr(estimator, "cv_losses_"):
         yield _Picture(
             "details",

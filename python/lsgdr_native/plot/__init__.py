@@ -11,11 +11,12 @@ if find_spec("matplotlib") is None:
 
 from ._evidence import CrossValidationDisplay, DimensionDisplay, SpectrumDisplay
 from ._inputs import ImportanceDisplay, LoadingsDisplay
-from ._outcomes import SurvivalDisplay
+from ._outcomes import CalibrationDisplay, SurvivalDisplay
 from ._pairs import DependenceGraphDisplay, OuterProductDisplay
 from ._rows import EmbeddingDisplay, SummaryDisplay
 
 __all__ = [
+    "CalibrationDisplay",
     "CrossValidationDisplay",
     "DependenceGraphDisplay",
     "DimensionDisplay",
