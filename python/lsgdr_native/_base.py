@@ -9,17 +9,6 @@ from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-from sklearn.base import (
-    BaseEstimator,
-    ClassifierMixin,
-    ClassNamePrefixFeaturesOutMixin,
-    RegressorMixin,
-    TransformerMixin,
-)
-from sklearn.metrics import r2_score
-from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._batches import map_slices
@@ -28,6 +17,16 @@ from ._columns import Array, check_x, describe_columns, explaining_bad_cells
 from ._execution import execution
 from ._inputs import Rows, data_in_memory
 from ._notes import Notes
+from ._sklearn import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    Interval,
+    RegressorMixin,
+    StrOptions,
+    TransformerMixin,
+    check_is_fitted,
+)
 from ._summary.findings import findings_of
 from ._summary.layout import Summary
 from ._summary.sections import sections
@@ -269,7 +268,7 @@ class CoreEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
 
-    def __sklearn_tags__(self) -> Tags:
+    def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = getattr(self, "missing", None) == "fill"
@@ -324,6 +323,8 @@ class Regressor(RegressorMixin):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the predictions."""
+        from sklearn.metrics import r2_score
+
         predicted, y, weights = self._predicted_beside(X, y, sample_weight)
         return r2_score(y, predicted, sample_weight=weights)
 

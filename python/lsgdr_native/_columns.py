@@ -75,6 +75,9 @@ def _numeric_columns(X: Any) -> list[bool] | None:
 
 
 def _as_matrix(X: Any, least_rows: int, fills: bool = False) -> Any:
+    is_plain = type(X) is np.ndarray and X.dtype in _FLOATS and X.ndim == 2
+    if is_plain and X.size:
+        return X
     from sklearn.utils.validation import check_array
 
     if fills and isinstance(X, np.ma.MaskedArray):

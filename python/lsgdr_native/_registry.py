@@ -14,6 +14,8 @@ def load(path: str | os.PathLike[str]) -> CoreEstimator:
     """
     model = _core.Model.load(os.fsencode(path))
     for module in (*_HOMES, "classic"):
+        if model.kind in ESTIMATORS:
+            break
         import_module(f"{__package__}.{module}")  # Its estimators add themselves to ESTIMATORS.
     if model.kind not in ESTIMATORS:
         raise ValueError(
