@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from tables import QUICK, fail, fit, mixes, records, succeed, with_column, write
 
 import lsgdr_native
@@ -73,6 +74,25 @@ def test_every_method_fits_saves_and_applies(method, target, tmp_path):
     assert ("Held-out quality\n" in text) == (method not in ("lsldg", "lslcg"))
     rows = records(succeed("predict" if method == "kernel" else "transform", model, path).out)
     assert len(rows) == 60 and len({row[list(row)[5]] for row in rows}) > 1
+
+
+def test_the_dense_fit_can_be_forced_and_inputs_can_be_warped(tmp_path):
+    X = np.random.default_rng(0).uniform(0.05, 2, (200, 3))
+    path = write(tmp_path / "a.csv", numbers_table(X, np.log(X[:, 0]) + X[:, 1] + X[::-1, 2] / 20))
+    words = "-m", "adaptive-sdr", "-k", "1", "--folds", "0"
+    for loadings in ("sparse", "dense"):
+        assert fit(path, *words, "--loadings", loadings, target="y")["is_dense"] == (
+            loadings == "dense"
+        )
+    saved, report = tmp_path / "a.lsgdr", tmp_path / "a.html"
+    fit(path, *words, "--warp-inputs", "--model", saved, "--report", report, target="y")
+    assert "passes through before the directions" in Page(report).text
+    display = lsgdr_native.plot.WarpDisplay.from_estimator(
+        lsgdr_native.load(saved), ax=Figure().add_subplot()
+    )
+    x, warped = display.ax_.lines[1 + list(display.feature_names).index("x0")].get_data()
+    assert np.interp(0.3, x, warped) > 0.45  # As a logarithm is.
+    assert "takes no --warp-inputs" in fail("fit", path, "-t", "y", "-m", "sir", "--warp-inputs")
 
 
 def test_every_estimator_has_a_method():

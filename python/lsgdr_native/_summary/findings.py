@@ -21,6 +21,7 @@ _ATTRIBUTES = (
     "dimension_p_values",
     "is_dependent",
     "dependence_p_value",
+    "is_dense",
     "converged",
     "law",
     "fallbacks",
@@ -67,6 +68,7 @@ def findings_of(estimator: Any) -> Findings:
         "standard_deviations": None if deviations is None else deviations.tolist(),
         "n_components_given": getattr(estimator, "n_components", "auto") != "auto",
         "inputs": [{"name": name, "features": []} for name in encoding.names],
+        "is_warped": getattr(estimator, "input_warps_", None) is not None,
         "cautions": _cautions(estimator),
     }
     for feature, owner in enumerate(encoding.owners):

@@ -132,6 +132,10 @@ def _directions(found: Findings) -> Section:
     unit = "standard deviation" if found["standard_deviations"] else "unit"
     sentence = f"Loadings for one {unit} of each input"
     sentence += ", with standard errors." if "standard_errors" in found else "."
+    if found.get("is_dense"):
+        sentence += " Many inputs matter, so the loadings are shrunk together and none is dropped."
+    if found["is_warped"]:
+        sentence += " Each input first passes through an increasing function that the fit learned."
     if others := len(found["inputs"]) - len(inputs):
         sentence += f" They are zero for {counted(others, 'other input')}."
     sentence += _only_first(len(shown), len(involved), "loadings")

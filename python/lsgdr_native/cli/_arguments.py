@@ -140,6 +140,16 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
         help="the number of directions (default: auto)",
     )
     add(
+        "--loadings",
+        choices=("auto", "sparse", "dense"),
+        help="whether few inputs matter or many, as in spectra (default: the evidence decides)",
+    )
+    add(
+        "--warp-inputs",
+        action="store_true",
+        help="learn an increasing function of each input, so that fewer directions may do",
+    )
+    add(
         "--set",
         action="append",
         default=[],

@@ -66,6 +66,12 @@ def make_estimator(arguments: Namespace, classes: bool, missing: str) -> Any:
         if "n_components" not in known:
             raise ValueError(f"--method {arguments.method} has no directions: omit --components.")
         settings["n_components"] = arguments.components
+    for parameter in ("loadings", "warp_inputs"):
+        if value := getattr(arguments, parameter):
+            if parameter not in known:
+                option = parameter.replace("_", "-")
+                raise ValueError(f"--method {arguments.method} takes no --{option}.")
+            settings[parameter] = value
     for setting in arguments.set:
         parameter, equals, value = setting.partition("=")
         if not equals or parameter not in known:

@@ -157,6 +157,13 @@ def _model_pictures(found: Findings, estimator: Any, training: Training) -> Iter
             "The further a loading is from zero, the more that input moves the direction"
             f"{doubt if 'standard_errors' in found else ''}.",
         )
+        if found["is_warped"]:
+            yield _Picture(
+                "directions",
+                drawn(plot.WarpDisplay),
+                "What each input passes through before the directions: where its curve is steep,"
+                " a change in that input matters most.",
+            )
         yield _Picture(
             "ranking",
             drawn(plot.ImportanceDisplay),

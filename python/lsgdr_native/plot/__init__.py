@@ -10,7 +10,7 @@ if find_spec("matplotlib") is None:
     raise ImportError("lsgdr_native.plot needs Matplotlib: pip install 'lsgdr[plot]'.")
 
 from ._evidence import CrossValidationDisplay, DimensionDisplay, SpectrumDisplay
-from ._inputs import ImportanceDisplay, LoadingsDisplay
+from ._inputs import ImportanceDisplay, LoadingsDisplay, WarpDisplay
 from ._outcomes import CalibrationDisplay, SurvivalDisplay
 from ._pairs import DependenceGraphDisplay, OuterProductDisplay
 from ._rows import EmbeddingDisplay, SummaryDisplay
@@ -27,4 +27,5 @@ __all__ = [
     "SpectrumDisplay",
     "SummaryDisplay",
     "SurvivalDisplay",
+    "WarpDisplay",
 ]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -181,6 +182,52 @@ class LoadingsDisplay(Display):
             )
         _label_lines(ax, self.feature_names, shown)
         ax.set_xlabel(title)
+
+
+@dataclass(eq=False)
+class WarpDisplay(Display):
+    """The increasing function that ``warp_inputs`` learned for each input. Straight is no change.
+
+    Attributes
+    ----------
+    warps : list of tuples
+        The knots and the values of each function that is drawn, in the units of its input.
+    feature_names : ndarray
+        Of those inputs.
+    """
+
+    warps: list[tuple[np.ndarray, np.ndarray]]
+    feature_names: np.ndarray
+    n_features: int
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        feature_names: Names = None,
+        max_features: int = 6,
+        ax: Axes | None = None,
+    ) -> "WarpDisplay":
+        """Draw the most important inputs. Those with only two values have nothing to bend."""
+        warps = fitted(estimator, "input_warps_", "warp_inputs=True")
+        owners = encoding_of(estimator).owners
+        importances = np.asarray(_of_inputs(estimator, "feature_importances"))[owners]
+        sizes = importances * [len(knots) > 2 for knots, _ in warps]
+        shown = [j for j in largest(sizes, max_features) if sizes[j] > 0]
+        names = input_names(estimator, feature_names)
+        return cls([warps[j] for j in shown], names[shown], len(names)).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
+        for (knots, values), name, colour in zip(self.warps, self.feature_names, cycle(COLOURS)):
+            shares = ((axis - axis[0]) / (axis[-1] - axis[0] or 1) for axis in (knots, values))
+            text = f" {label(name)}: {knots[0]:.3g} to {knots[-1]:.3g}"
+            ax.plot(*shares, ".-", color=colour, label=text)
+        ax.set(xlabel="input, as a share of its range", ylabel="after the warp")
+        if self.warps:
+            ax.legend(frameon=False, fontsize="small", loc="lower right")
+        note_subset(ax, len(self.warps), self.n_features, "inputs")
 
 
 @dataclass(eq=False)
