@@ -67,6 +67,9 @@ def test_the_result_is_that_of_python(tmp_path):
 @pytest.mark.parametrize("target", ["strength", "plant"])
 def test_every_method_fits_saves_and_applies(method, target, tmp_path):
     path, model = write(tmp_path / "a.csv", mixes(60)), tmp_path / "a.lsgdr"
+    if target == "plant" and METHODS[method].takes_only_numbers:
+        assert "must hold finite numbers" in fail("fit", path, "-t", target, "-m", method)
+        return
     words = ["--target", target] if METHODS[method].needs_target else []
     words += [] if method in ("lsldg", "lslcg", "kernel") else ["-k", "2"]
     text = succeed("fit", path, *words, "--method", method, "--model", model, "--folds", "2").out

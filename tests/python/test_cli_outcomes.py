@@ -1,4 +1,4 @@
-"""Groups, intervals and censored times on the command line."""
+"""Groups, intervals, censored times and gradients on the command line."""
 
 import numpy as np
 import pandas as pd
@@ -81,3 +81,19 @@ def test_censored_times(tmp_path):
     assert "'fate=CODE'" in fail("fit", path, "-t", "days", "--event", "fate")
     assert "must not be negative" in fail("fit", path, "-t", "a", "--event", "seen")
     assert "event" in fail("fit", path, "-t", "days", "--event", "fate=gone")
+
+
+def test_an_active_subspace_from_gradients_and_ranges(tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).uniform(0, [1, 1, 10], (30, 3)), columns=list("abc"))
+    y = np.exp(X @ [1, 0.5, 0.02])
+    gradients = pd.DataFrame(np.outer(y, [1, 0.5, 0.02]), columns=["d_a", "d_b", "d_c"])
+    X.assign(y=y).join(gradients).to_csv(path := tmp_path / "runs.csv", index=False)
+    words = ["-m", "active-subspace", "--gradients", "d_c,d_a,d_b", "--bounds", "c=0:10"]
+    assert "'a', 'b' has none" in fail("fit", path, "-t", "y", *words)
+    words += ["--bounds", "0:1", "--folds", "2", "--report", tmp_path / "runs.html"]
+    found = fit(path, *words, target="y")
+    model = lsgdr_native.ActiveSubspace(bounds=[[0, 1], [0, 1], [0, 10]]).fit(X, y, gradients)
+    assert_allclose(found["components"], model.components_, atol=1e-5)
+    assert found["held_out"]["scores"]["model"]["r2"] > 0.99
+    assert "error of span" in (tmp_path / "runs.html").read_text("utf-8")
+    assert "one for each input" in fail("fit", path, "-t", "y", *words[:2], "--gradients", "d_a")

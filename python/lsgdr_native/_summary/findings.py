@@ -16,6 +16,8 @@ _ATTRIBUTES = (
     "components",
     "mean",
     "eigenvalues",
+    "eigenvalue_intervals",
+    "subspace_errors",
     "standard_errors",
     "dimension_scores",
     "dimension_p_values",

@@ -94,6 +94,10 @@ def _dimension(found: Findings) -> Section:
         columns["p-value"] = [_p_value(p) for p in for_each_k(tests)]
     shares = np.cumsum([0, *np.abs(eigenvalues)]) / (np.abs(eigenvalues).sum() or 1)
     columns["eigenvalue"] = formatted([eigenvalues[i - 1] if i else None for i in ks], ".3g")
+    if intervals := found.get("eigenvalue_intervals"):
+        columns["95% interval"] = ["{:.3g} to {:.3g}".format(*intervals[i - 1]) for i in ks]
+        columns["error of span"] = formatted([found["subspace_errors"][i - 1] for i in ks], ".3f")
+        how += " A span's error bounds, at 95%, the sine of its angle with the true one."
     columns["share so far"] = formatted(shares[ks], ".1%")
     sentences = [how]
     if "is_dependent" in found:

@@ -73,6 +73,16 @@ def _time(text: str) -> float:
     return float(text)
 
 
+def _bounds(text: str) -> tuple[str, list[float]]:
+    name, _, ends = text.rpartition("=")
+    low, _, high = ends.partition(":")
+    if not -math.inf < _number(low) < _number(high) < math.inf:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} must be NAME=LOW:HIGH or LOW:HIGH, with LOW < HIGH"
+        )
+    return name, [float(low), float(high)]
+
+
 def _delimiter(text: str) -> str:
     text = {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
     if len(text) != 1 or not text.isascii() or text in '"\r\n':
@@ -155,6 +165,14 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="NAME=VALUE",
         help="any other parameter of the estimator, such as n_centers=200",
+    )
+    add(
+        "--bounds",
+        type=_bounds,
+        action="append",
+        default=[],
+        metavar="[NAME=]LOW:HIGH",
+        help="for active-subspace: an input's range, or without NAME that of all the others",
     )
     add(
         "--folds",

@@ -30,7 +30,7 @@ def run(options: Namespace) -> None:
     wanted = [name for value in options.target for name in (value, *value.split(","))]
     table = Table(options, wanted)
     found = survey(table, options)
-    make = partial(make_estimator, options, found.classes is not None, found.encoding.missing)
+    make = partial(make_estimator, options, found.classes is not None, found.encoding)
     estimator = make()
     training = Training(table, found, options, can_stream=hasattr(estimator, "fit_chunks"))
     _fit(estimator, training, table)

@@ -4,9 +4,14 @@ import inspect
 import json
 from argparse import Namespace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import lsgdr_native
+
+from .._tables.names import Header, listed
+
+if TYPE_CHECKING:
+    from .._tables.encoding import Encoding
 
 
 class Method(NamedTuple):
@@ -21,6 +26,7 @@ class Method(NamedTuple):
 METHODS = {
     "adaptive": Method("SDRRegressor", "SDRClassifier", for_times="SDRSurvival"),
     "adaptive-sdr": Method("AdaptiveSDR", for_times="AdaptiveSDR"),
+    "active-subspace": Method("ActiveSubspace", takes_only_numbers=True),
     "lsgdr": Method("LSGDR"),
     "gradient-learning": Method("GradientLearningRegressor", "GradientLearningClassifier"),
     "diffusion": Method("GradientDiffusionMap", takes_unlabelled=True),
@@ -43,7 +49,7 @@ def make_baseline(arguments: Namespace, classes: bool) -> Any:
     )
 
 
-def make_estimator(arguments: Namespace, classes: bool, missing: str) -> Any:
+def make_estimator(arguments: Namespace, classes: bool, encoding: "Encoding") -> Any:
     method = METHODS[arguments.method]
     name = method.for_classes if classes and method.for_classes else method.estimator
     name = method.for_times if arguments.event else name
@@ -55,7 +61,7 @@ def make_estimator(arguments: Namespace, classes: bool, missing: str) -> Any:
     known = estimator.get_params()
     settings = {
         "target_type": "classes" if classes else "numbers",
-        "missing": "fill" if missing == "fill" else "error",
+        "missing": "fill" if encoding.missing == "fill" else "error",
         "standardize": True,  # A table's columns have mixed units.
         "random_state": arguments.seed,
         "n_jobs": arguments.jobs,
@@ -66,12 +72,12 @@ def make_estimator(arguments: Namespace, classes: bool, missing: str) -> Any:
         if "n_components" not in known:
             raise ValueError(f"--method {arguments.method} has no directions: omit --components.")
         settings["n_components"] = arguments.components
-    for parameter in ("loadings", "warp_inputs"):
+    for parameter in ("loadings", "warp_inputs", "bounds"):
         if value := getattr(arguments, parameter):
             if parameter not in known:
                 option = parameter.replace("_", "-")
                 raise ValueError(f"--method {arguments.method} takes no --{option}.")
-            settings[parameter] = value
+            settings[parameter] = _ranges(value, encoding) if parameter == "bounds" else value
     for setting in arguments.set:
         parameter, equals, value = setting.partition("=")
         if not equals or parameter not in known:
@@ -81,6 +87,16 @@ def make_estimator(arguments: Namespace, classes: bool, missing: str) -> Any:
             )
         settings[parameter] = _value(value)
     return estimator.set_params(**settings)
+
+
+def _ranges(bounds: list[tuple[str, list[float]]], encoding: "Encoding") -> list[list[float]]:
+    """The low and high end for each feature, from --bounds."""
+    header = Header(encoding.features, hint="")
+    ranges = {header.find(name, "--bounds") if name else None: ends for name, ends in bounds}
+    lacking = [name for j, name in enumerate(encoding.features) if j not in ranges]
+    if lacking and None not in ranges:
+        raise ValueError(f"--bounds must give every input a range, but {listed(lacking)} has none.")
+    return [ranges.get(j) or ranges[None] for j in range(len(encoding.features))]
 
 
 def _value(text: str) -> Any:

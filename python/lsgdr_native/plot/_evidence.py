@@ -14,18 +14,23 @@ from ._display import BLUE, GREY, ORANGE, Display, Names, fitted, input_names, l
 
 @dataclass(eq=False)
 class SpectrumDisplay(Display):
-    """The leading eigenvalues, with those of the kept directions in colour."""
+    """The leading eigenvalues, with those of the kept directions in colour.
+
+    With ``intervals``, as `ActiveSubspace` has, the scale is logarithmic, so that gaps show.
+    """
 
     eigenvalues: np.ndarray
     n_components: int
     max_components: int = 20
+    intervals: np.ndarray | None = None
 
     @classmethod
     def from_estimator(
         cls, estimator: Any, *, max_components: int = 20, ax: Axes | None = None
     ) -> "SpectrumDisplay":
         eigenvalues = fitted(estimator, "eigenvalues_", "an estimator that finds directions")
-        return cls(eigenvalues, estimator.n_components_, max_components).plot(ax)
+        intervals = getattr(estimator, "eigenvalue_intervals_", None)
+        return cls(eigenvalues, estimator.n_components_, max_components, intervals).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         check_scalar(self.max_components, "max_components", Integral, min_val=1)
@@ -35,6 +40,11 @@ class SpectrumDisplay(Display):
         for which, colour, text in ((kept, BLUE, "kept"), (~kept, GREY, "left out")):
             if values[which].any():
                 ax.bar(ranks[which], values[which], color=colour, label=text)
+        if self.intervals is not None and values[0] > 0:
+            floor = max(values[values > 0].min(), values[0] * 1e-10) / 10
+            ax.vlines(ranks, *np.maximum(self.intervals[: len(values)].T, floor), color="black")
+            ax.set_yscale("log")
+            ax.set_ylim(bottom=floor)
         ax.set(xlabel="direction", ylabel="eigenvalue", xlim=(0.3, len(values) + 0.7))
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         if len(ax.containers) > 1:
