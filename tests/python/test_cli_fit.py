@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 from tables import QUICK, fail, fit, mixes, records, succeed, with_column, write
 
 import lsgdr_native
@@ -79,23 +78,9 @@ def test_every_method_fits_saves_and_applies(method, target, tmp_path):
     assert len(rows) == 60 and len({row[list(row)[5]] for row in rows}) > 1
 
 
-def test_the_dense_fit_can_be_forced_and_inputs_can_be_warped(tmp_path):
-    X = np.random.default_rng(0).uniform(0.05, 2, (200, 3))
-    path = write(tmp_path / "a.csv", numbers_table(X, np.log(X[:, 0]) + X[:, 1] + X[::-1, 2] / 20))
-    words = "-m", "adaptive-sdr", "-k", "1", "--folds", "0"
-    for loadings in ("sparse", "dense"):
-        assert fit(path, *words, "--loadings", loadings, target="y")["is_dense"] == (
-            loadings == "dense"
-        )
-    saved, report = tmp_path / "a.lsgdr", tmp_path / "a.html"
-    fit(path, *words, "--warp-inputs", "--model", saved, "--report", report, target="y")
-    assert "passes through before the directions" in Page(report).text
-    display = lsgdr_native.plot.WarpDisplay.from_estimator(
-        lsgdr_native.load(saved), ax=Figure().add_subplot()
-    )
-    x, warped = display.ax_.lines[1 + list(display.feature_names).index("x0")].get_data()
-    assert np.interp(0.3, x, warped) > 0.45  # As a logarithm is.
-    assert "takes no --warp-inputs" in fail("fit", path, "-t", "y", "-m", "sir", "--warp-inputs")
+def test_a_method_refuses_an_option_that_it_lacks(path):
+    for option in (["--warp-inputs"], ["--loadings", "dense"]):
+        assert f"takes no {option[0]}" in fail("fit", path, "-t", "strength", "-m", "sir", *option)
 
 
 def test_every_estimator_has_a_method():
@@ -242,3 +227,16 @@ def test_help_does_not_wait_for_numpy():
     command = [sys.executable, "-X", "importtime", "-m", "lsgdr_native", "fit", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--target" in result.stdout and "numpy" not in result.stderr
+
+
+@pytest.mark.parametrize("target", ["strength", "plant"])
+def test_a_process_of_its_own_gives_the_same_results(target, path, tmp_path):
+    def alone(*words):
+        command = [sys.executable, "-X", "importtime", "-m", "lsgdr_native", *map(str, words)]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+    words = "fit", path, "-t", target, "-k", "1", "--folds", "2", "--json", "--model"
+    assert alone(*words, tmp_path / "a") == succeed(*words, tmp_path / "b").out
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    words = "predict", tmp_path / "a", path
+    assert alone(*words) == succeed(*words).out

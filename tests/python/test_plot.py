@@ -27,7 +27,10 @@ def ax():
 
 @pytest.fixture(scope="module")
 def models():
+    warped = lsgdr_native.AdaptiveSDR(1).fit(X, Y)
+    warped.input_warps_ = [None, *[(np.array([-1, 0, 2]), np.array([-1, 1, 2]))] * 3]
     return {
+        "warped": warped,
         "adaptive": lsgdr_native.AdaptiveSDR(2).fit(X, Y),
         "kernel": lsgdr_native.KernelRegressor(learn_scales=False).fit(X, Y),
         "lsgdr": lsgdr_native.LSGDR(2, n_centers=20).fit(X, Y),
@@ -45,6 +48,7 @@ DISPLAYS = {
     "SpectrumDisplay": ("lsgdr",),
     "DimensionDisplay": ("adaptive",),
     "LoadingsDisplay": ("adaptive", X),
+    "WarpDisplay": ("warped",),
     "ImportanceDisplay": ("adaptive",),
     "CrossValidationDisplay": ("lsgdr",),
     "OuterProductDisplay": ("gradients",),

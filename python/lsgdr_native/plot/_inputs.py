@@ -213,7 +213,7 @@ class WarpDisplay(Display):
         warps = fitted(estimator, "input_warps_", "warp_inputs=True")
         owners = encoding_of(estimator).owners
         importances = np.asarray(_of_inputs(estimator, "feature_importances"))[owners]
-        sizes = importances * [len(knots) > 2 for knots, _ in warps]
+        sizes = importances * [warp is not None for warp in warps]
         shown = [j for j in largest(sizes, max_features) if sizes[j] > 0]
         names = input_names(estimator, feature_names)
         return cls([warps[j] for j in shown], names[shown], len(names)).plot(ax)
