@@ -138,7 +138,10 @@ class CoreEstimator(BaseEstimator):
 
         def prepare(draft: CoreEstimator) -> tuple[_core.Data, TargetCoding]:
             rows = Rows(X, y, sample_weight, given)
-            if not isinstance(draft, ScalableEstimator):
+            if not _is_dask(X):
+                rows = rows._replace(y=y.compute()) if _is_dask(y) else rows
+                rows.warn_if_misaligned()
+            elif not isinstance(draft, ScalableEstimator):
                 rows = in_memory(rows)
             return draft._prepare(*rows[:3], **rows.extras)
 
@@ -211,9 +214,10 @@ class CoreEstimator(BaseEstimator):
             from ._dask import map_rows
 
             return map_rows(self, X, function, *columns)
-        X = check_x(self, X, reset=False)
         if not columns:
-            return map_slices(self, X, function)
+            return map_slices(self, check_x(self, X, reset=False), function)
+        Rows(X, columns[0], None, {}).warn_if_misaligned()
+        X = check_x(self, X, reset=False)
         arrays = [as_target_array(column) for column in columns]
         for array in arrays:
             if len(array) != X.shape[0]:

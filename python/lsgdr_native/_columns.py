@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._tables.encoding import Encoded, Encoding
-from ._tables.names import listed
+from ._tables.names import listed, names_row_labels
 
 if TYPE_CHECKING:
     from ._tables.frames import Tally
@@ -26,6 +26,23 @@ _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 def refuse_masked(name: str, values: Any) -> None:
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked entries, but must have no missing values.")
+
+
+def missing_error(name: str, gaps: Any) -> ValueError:
+    row = np.nonzero(np.asarray(gaps))[0][0]
+    return ValueError(f"{name} is missing in row {row}, but must have no missing values.")
+
+
+def refuse_missing_times(name: str, values: Any) -> None:
+    """NumPy makes a huge number of NaT."""
+    columns = [values]
+    if _is_from(values, "pandas", "DataFrame"):
+        columns = [values.iloc[:, j] for j, kind in enumerate(values.dtypes) if kind.kind in "mM"]
+    for column in columns:
+        if getattr(getattr(column, "dtype", None), "kind", None) in ("m", "M"):
+            gaps = np.asarray(column != column)
+            if gaps.any():
+                raise missing_error(name, gaps)
 
 
 def takes_tables(estimator: Any) -> bool:
@@ -83,6 +100,7 @@ def _as_matrix(X: Any, least_rows: int, fills: bool = False) -> Any:
     if fills and isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)
     refuse_masked("X", X)
+    refuse_missing_times("X", X)
     try:
         return check_array(
             X,
@@ -108,7 +126,8 @@ def needs_encoding(estimator: Any, X: Any) -> bool:
     """Whether a fit to a table like X must first tally its cells."""
     if not takes_tables(estimator) or isinstance(X, Encoded):
         return False
-    return estimator.missing == "fill" or not all(_numeric_columns(X) or ())
+    has_row_labels = any(map(names_row_labels, _names(X) or ()))
+    return estimator.missing == "fill" or has_row_labels or not all(_numeric_columns(X) or ())
 
 
 def tally(X: Any, weights: Array | None) -> "Tally":
@@ -230,6 +249,13 @@ def check_x(estimator: Any, X: Any, *, reset: bool, weights: Array | None = None
         return X  # scikit-learn's checks take far longer than projecting one row does.
     check_columns(estimator, X)
     return encode(X, estimator._encoding, least_rows=1, quiet=False)
+
+
+def refuse_other_order(name: str, values: Any, X: Any) -> None:
+    """For a frame that has a column for each of X's, which it is paired with by position."""
+    ours, theirs = _labels(X) or [], _labels(values) or []
+    if ours != theirs and set(ours) == set(theirs):
+        raise ValueError(f"{name} has the columns of X in another order, but must have the same.")
 
 
 def count_rows(X: Any) -> int:

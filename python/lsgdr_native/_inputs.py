@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._columns import Array, check_x, count_rows, needs_encoding, to_table
+from ._columns import Array, check_x, count_rows, needs_encoding, refuse_other_order, to_table
 from ._targets import (
     TargetCoding,
     as_array,
@@ -110,6 +110,7 @@ class Rows(NamedTuple):
 
     def chunk(self, features: Any, coding: TargetCoding) -> _core.Chunk:
         """The core's view, given X's checked features."""
+        refuse_other_order("gradients", self.extras.get("gradients"), self.X)
         extras = {
             _EXTRAS[argument].name: _EXTRAS[argument].check(values, *features.shape)
             for argument, values in self.extras.items()
@@ -153,7 +154,6 @@ def data_in_memory(estimator: Any, rows: Rows) -> tuple[_core.Data, TargetCoding
     """Check the arguments of ``fit``, and record X's columns on the estimator."""
     weights = rows.weights() if needs_encoding(estimator, rows.X) else None
     features = check_x(estimator, rows.X, reset=True, weights=weights)
-    rows.warn_if_misaligned()
     target_type = target_type_for(estimator, rows.y)
     classes = distinct_labels(target_type, rows.y, rows.weights())
     coding = TargetCoding.of(target_type, rows.y, classes)

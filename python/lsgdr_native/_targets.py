@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._columns import Array, refuse_masked, to_table
+from ._columns import Array, missing_error, refuse_masked, refuse_missing_times, to_table
 
 # With target_type="auto", integers that take at most this many values are class labels.
 MOST_INTEGER_CLASSES = 10
@@ -30,16 +30,14 @@ def as_array(name: str, values: Any) -> Array:
     if type(values).__module__.startswith("pyarrow"):
         for column in getattr(values, "columns", [values]):
             if column.null_count:
-                raise _missing(name, np.asarray(column.is_null()))
+                raise missing_error(name, np.asarray(column.is_null()))
     array = np.asarray(values)
-    if array.dtype.kind in "mM" and np.isnat(array).any():
-        raise _missing(name, np.isnat(array))
+    if array.dtype.kind == "T" or (array.dtype.kind == "U" and isinstance(values, list | tuple)):
+        cells = np.asarray(values, object)
+        if (gaps := cells != cells).any():
+            raise missing_error(name, gaps)
+    refuse_missing_times(name, values if hasattr(values, "isna") else array)
     return array
-
-
-def _missing(name: str, gaps: Array) -> ValueError:
-    row = np.nonzero(gaps)[0][0]
-    return ValueError(f"{name} is missing in row {row}, but must have no missing values.")
 
 
 def as_target_array(y: Any) -> Array:

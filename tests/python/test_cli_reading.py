@@ -83,6 +83,12 @@ SPELLINGS = {
     "write.table": as_text(
         [HEADER, *([f"car {i}", *row] for i, row in enumerate(BODY))], delimiter=" "
     ),
+    "shuffled short header": as_text([HEADER, *([i * 7 % 211, *r] for i, r in enumerate(BODY))]),
+    "an index that repeats": as_text(with_column(TABLE, "", np.arange(ROWS) % 50)),
+    "an index saved twice": as_text(with_column(TABLE, "Unnamed: 0", np.arange(ROWS) % 50)),
+    "double spaces": as_text(TABLE).replace(",", "  "),
+    "quoted names after spaces": ", ".join(f'"{n}"' for n in HEADER) + "\n" + as_text(BODY),
+    "total and mean": as_text([*TABLE, *([w, "9", "9", "", "9"] for w in ("Total", "Average"))]),
     "a delimiter after each row": as_text([HEADER, *([*row, ""] for row in BODY)]),
     "a long cell": as_text(with_column(TABLE, "text", ["a\n" * 600_000, *[""] * (ROWS - 1)])),
     "line break in a name": as_text([["cement\n(kg)", *HEADER[1:]], *BODY]),
@@ -160,6 +166,27 @@ def test_an_open_quote_is_an_error_with_its_row(rows, path):
     assert f"Row {rows[0] + 2} " in message and "quote" in message
 
 
+def test_two_stray_quotes_do_not_swallow_the_rows_between(path):
+    remarks = ["remark", *["ok"] * ROWS]
+    remarks[20], remarks[70] = '"6 inch', '6 inch"'
+    lines = (",".join([*row, end]) for row, end in zip(TABLE, remarks, strict=True))
+    path.write_text("\n".join(lines))
+    assert "Row 21 " in fail("fit", path, "-t", "strength")
+
+
+def test_a_binary_file_is_known_by_its_first_bytes(path, clean):
+    pyarrow.parquet.write_table(pyarrow.csv.read_csv(write(path, TABLE)), path.with_suffix(""))
+    assert_same(fit(path.with_suffix(""), *QUICK), clean)
+    openpyxl.Workbook().save(path)
+    assert "name it .xlsx" in fail("fit", path, "-t", "strength")
+
+
+def test_a_far_value_is_named_by_its_row_in_the_file(path):
+    table = with_cell(9, 1, "", with_cell(50, 0, "1e9"))
+    found = fit(write(path, [["Title"], *table]), *QUICK)
+    assert "in row 51, column 'cement'." in found["cautions"][0]
+
+
 def test_an_error_leaves_the_process_with_status_1(path):
     write(path, [*TABLE[:5], ["1", "2"], *BODY * 400])
     command = [sys.executable, "-m", "lsgdr_native", "fit", path, "-t", "strength"]
@@ -167,12 +194,14 @@ def test_an_error_leaves_the_process_with_status_1(path):
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
 
 
-@pytest.mark.parametrize("marker", ["-200", "99999", "-1"])
+@pytest.mark.parametrize("marker", ["-200", "99999", "-1", "9.96921e+36"])
 def test_a_number_that_seems_to_mark_gaps_gets_a_note(marker, path, clean):
     write(
         path, [HEADER, *([marker, *row[1:]] if i % 8 == 0 else row for i, row in enumerate(BODY))]
     )
     assert f"--na={marker}." in " ".join(fit(path, *QUICK)["notes"])
+    respelled = f"--na={float(marker):E}"
+    assert fit(path, *QUICK, respelled)["rows_used"] == ROWS - 15
     assert "--na" not in " ".join(clean["notes"])
 
 

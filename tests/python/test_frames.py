@@ -153,6 +153,23 @@ def test_text_that_is_no_input_is_left_out_or_refused():
         SIR().fit(X, y)
 
 
+def test_amounts_of_money_are_numbers_and_a_lone_comma_is_asked_about():
+    X, y = plants()
+    X["heat"] = (5000 + 1000 * X.heat).round(2)
+    money = X.assign(heat=X.heat.map("${:,.2f}".format))
+    assert_allclose(quick().fit(money, y).predict(money[:1]), quick().fit(X, y).predict(X[:1]))
+    with pytest.raises(ValueError, match="what its comma means"):
+        quick().fit(X.assign(heat=X.heat.map("${:,.0f}".format)), y)
+
+
+def test_a_pandas_index_in_an_arrow_table_is_no_input():
+    X, y = plants()
+    table = pa.Table.from_pandas(X[["heat", "air"]].set_axis(X.index % 7))
+    with pytest.warns(UserWarning, match="row labels"):
+        model = quick().fit(table, y)
+    assert model.encoded_names_.tolist() == ["heat", "air"] and len(model.predict(table)) == len(y)
+
+
 def test_na_is_a_label_in_a_frame():
     X, y = plants()
     expected = quick().fit(X, y).predict(X)

@@ -78,14 +78,31 @@ def test_an_index_in_another_order_gets_a_warning():
     with pytest.warns(UserWarning, match=r"y\.loc\[X\.index\]"):
         model = SIR(1).fit(X, Y[::-1])
     assert_array_equal(model.components_, SIR(1).fit(X, Y.to_numpy()[::-1]).components_)
+    for use in (
+        KernelRegressor(**SMALL).fit(X, Y).log_density,
+        lsgdr_native.GradientDiffusionMap().fit,
+        lambda X, y: SIR(1).fit(X, dd.from_pandas(y, npartitions=2, sort=False)),
+    ):
+        with pytest.warns(UserWarning, match="different orders"):
+            use(X, Y[::-1])
+
+
+def test_gradients_with_the_columns_in_another_order_are_refused():
+    gradients = X.assign(a=1, b=-1, c=0)
+    with pytest.raises(ValueError, match="gradients has the columns of X in another order"):
+        lsgdr_native.ActiveSubspace().fit(X, Y, gradients[["a", "c", "b"]])
 
 
 def test_missing_targets_are_refused_in_every_form():
     labels = pa.array(["u", "v", None] * 80).dictionary_encode()
     days = pd.Series(pd.to_datetime([1, 5, None] * 80, unit="D"))
-    for y in (labels, pa.chunked_array([labels]), pa.table({"y": labels}), days, days - days[0]):
+    zoned, spans = days.dt.tz_localize("UTC"), days - days[0]
+    arrows = labels, pa.chunked_array([labels]), pa.table({"y": labels})
+    for y in (*arrows, days, zoned, spans, ["u", "v", np.nan] * 80):
         with pytest.raises(ValueError, match="y is missing in row 2"):
             SIR(1).fit(X, y)
+    with pytest.raises(ValueError, match="X is missing in row 2"):
+        SIR(1).fit(spans.to_frame(), Y)
 
 
 CODES = pd.qcut(Y, 12, labels=False)

@@ -20,6 +20,7 @@ MISSING_WORDS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
 _SNIFFED_CELLS = 50_000
 _FEW_LABELS = 10
 _INVISIBLE = re.compile("[\0\u200b\ufeff]")
+_PLAIN_NUMBER = r"-?\d+\.?\d*([eE][-+]?\d+)?"
 _CURRENCY = "[$€£¥₹]"
 _UNIT = (
     rf"^[-+(]?(?P<before>{_CURRENCY})? ?-?[\d.,' ]*\d"
@@ -94,7 +95,8 @@ def count_dates(text: pa.Array, counts: np.ndarray) -> int:
 def count_almost_numbers(text: pa.Array, counts: np.ndarray) -> int:
     """The cells that are numbers in some notation, if not in the file's."""
     notations = _NUMBER["point"], _NUMBER["comma"], r"^[\d.,]+-$", r"^[-+]?(?i:inf|infinity)$"
-    return int(counts[matches(text, "|".join(notations))].sum())
+    bare = pc.replace_substring_regex(text, f" ?{_CURRENCY} ?", "")
+    return int(counts[matches(bare, "|".join(notations))].sum())
 
 
 def _plain(text: pa.Array) -> pa.Array:
@@ -163,7 +165,7 @@ class Notation:
 
     @cached_property
     def _missing_numbers(self) -> list[float]:
-        return [float(word) for word in self.missing_words if re.fullmatch(r"-?\d+\.?\d*", word)]
+        return [float(word) for word in self.missing_words if re.fullmatch(_PLAIN_NUMBER, word)]
 
     def text(self, column: pa.Array) -> pa.Array:
         """The cells as trimmed text, null where missing."""

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .cells import MISSING_WORDS, Notation, is_opaque, plain_column
+from .cells import MISSING_WORDS, Notation, is_opaque, plain_column, sniff_decimal
 from .encoding import MOST_LEVELS, UNSEEN, Column, Encoding, looks_like_identifiers
-from .names import Header, listed
+from .names import Header, listed, names_row_labels
 from .profile import Profile, count_levels
 
 # A frame has nulls of its own, so "NA" may be a label. Among numbers it can only be a gap.
-_LABELS, _NUMBERS = Notation(None, ()), Notation(None, MISSING_WORDS)
+_LABELS = Notation(None, ())
 
 
 def _cells(X: Any, position: int) -> tuple[pa.Array, bool]:
@@ -58,6 +58,15 @@ def _from_objects(cells: Any) -> pa.Array:
     return pa.array(map(text, cells), pa.string())
 
 
+def _shows_decimal_points(columns: dict[int, tuple[pa.Array, bool]]) -> bool:
+    """Then commas group thousands. Otherwise a cell with a comma is no number."""
+    texts = {str(p): cells for p, (cells, is_declared) in columns.items() if not is_declared}
+    with suppress(ValueError):  # The mark could be either.
+        rows = np.arange(min(map(len, texts.values()), default=0))
+        return sniff_decimal(texts, rows, None) == "point"
+    return False
+
+
 @dataclass
 class _Text:
     """What a column that is not of a numeric type has shown."""
@@ -75,6 +84,7 @@ class Tally:
     rows: int
     numbers: np.ndarray  # For each column: how many it has, their weight and their weighted sum.
     texts: dict[int, _Text]
+    decimal: str | None = None
 
     @classmethod
     def of_matrix(cls, X: Any, weights: np.ndarray | None) -> "Tally":
@@ -99,18 +109,21 @@ class Tally:
         rows = np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights > 0)
         weights = None if weights is None else weights[rows]
         numbers, texts = np.zeros((3, len(numeric))), {}
+        others = {p: _cells(X, p) for p, is_numeric in enumerate(numeric) if not is_numeric}
+        decimal = "point" if _shows_decimal_points(others) else None
+        notation = Notation(decimal, MISSING_WORDS)
         for position, is_numeric in enumerate(numeric):
-            cells, is_declared = _cells(X, position)
+            cells, is_declared = others.get(position) or _cells(X, position)
             cells = cells if weights is None else cells.take(rows)
             if is_numeric:
-                values = _NUMBERS.numbers(cells)[0]
+                values = notation.numbers(cells)[0]
             else:
                 text = texts[position] = _Text(Profile(""), is_declared)
-                values = text.profile.add(cells, rows, _NUMBERS)[0]
+                values = text.profile.add(cells, rows, notation)[0]
                 if not text.profile.opaque:
                     text.labelled = count_levels(text.levels, cells, _LABELS, weights)
             numbers[:, [position]] = cls.of_matrix(values[:, None], weights).numbers
-        return cls(len(rows), numbers, texts)
+        return cls(len(rows), numbers, texts, decimal)
 
     def merged(self, later: "Tally") -> "Tally":
         """The tally of both. It takes over their parts."""
@@ -122,7 +135,8 @@ class Tally:
             text.labelled += more.labelled
             for level, weight in more.levels.items() if len(text.levels) <= MOST_LEVELS else ():
                 text.levels[level] = text.levels.get(level, 0) + weight
-        return Tally(self.rows + later.rows, self.numbers + later.numbers, texts)
+        decimal = self.decimal or later.decimal
+        return Tally(self.rows + later.rows, self.numbers + later.numbers, texts, decimal)
 
     def settle(self, names: list[str], missing: str, origin: str) -> Encoding:
         """Decide what each column is. A warning names those that are left out."""
@@ -131,7 +145,10 @@ class Tally:
         for position, name in enumerate(names):
             filled, weight, total = self.numbers[:, position].tolist()
             column = Column(name, means=[total / weight if filled and weight > 0 else 0.0])
-            if text := self.texts.get(position):
+            if names_row_labels(name):
+                left_out["row labels"].append(name)
+                column = Column(name)
+            elif text := self.texts.get(position):
                 if reason := _reason_to_leave_out(name, text):
                     left_out[reason].append(name)
                     column = Column(name)
@@ -145,7 +162,9 @@ class Tally:
                 column.mark_gaps(self.rows - round(filled))
             inputs.append(column)
         notes = [f"Left out {listed(which)}: {reason}." for reason, which in left_out.items()]
-        encoding = Encoding(inputs, missing=missing, origin=origin, whole_inputs=True)
+        encoding = Encoding(
+            inputs, missing=missing, decimal=self.decimal, origin=origin, whole_inputs=True
+        )
         if not encoding.features:
             raise ValueError(" ".join(["X has no column that varies and can be an input.", *notes]))
         if notes:
@@ -169,10 +188,12 @@ def _reason_to_leave_out(name: str, text: _Text) -> str | None:
 
 
 def _stray_error(name: str, row: int, cell: str) -> ValueError:
+    remedy = "If it marks a missing cell, read it as one, as read_csv's na_values does."
+    if "," in cell:
+        remedy = "Say what its comma means, as read_csv's thousands and decimal do."
     return ValueError(
-        f"X has {cell[:40]!r} in row {row} of column {name!r}, which must hold finite numbers. If"
-        " it marks a missing cell, read it as one, as read_csv's na_values does. If the column"
-        " holds labels, give it a categorical type."
+        f"X has {cell[:40]!r} in row {row} of column {name!r}, which must hold finite numbers."
+        f" {remedy} If the column holds labels, give it a categorical type."
     )
 
 

@@ -57,7 +57,7 @@ def _fit(estimator: Any, training: Training, table: Table) -> None:
             losses = [note for note in table.notes if note.startswith("Left out")]
             raise ValueError(" ".join([str(error), *losses])) from error
     for warning in caught:
-        table.note(str(warning.message))
+        table.note(training.in_terms_of_file(str(warning.message)))
 
 
 def _quality(
@@ -77,10 +77,13 @@ def _findings(
     estimator: Any, training: Training, found: Survey, options: Namespace
 ) -> dict[str, Any]:
     """The object that --json prints. The text and the report are made from it."""
+    findings = findings_of(estimator)
+    for key in findings.keys() & {"cautions", "fallbacks"}:
+        findings[key] = list(map(training.in_terms_of_file, findings[key]))
     return {
         "data": str(options.data),
         "method": options.method,
-        **findings_of(estimator),
+        **findings,
         "classes": found.classes,
         "event": found.event and found.event[0].name,
         "group": found.group and found.group.name,

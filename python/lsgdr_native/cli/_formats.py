@@ -26,6 +26,9 @@ _UNREAD = {
     **dict.fromkeys((".h5", ".hdf5"), ("an HDF5 file", _FROM_PANDAS.format("hdf"))),
     **dict.fromkeys((".pkl", ".pickle"), ("a Python pickle", _FROM_PANDAS.format("pickle"))),
     **dict.fromkeys((".zip", ".npz"), ("an archive", "Unpack it with unzip.")),
+    **dict.fromkeys((".xz", ".7z", ".rar", ".tar", ".tgz"), ("an archive", "Unpack it.")),
+    **dict.fromkeys((".sqlite", ".db", ".duckdb"), ("a database", "Export the table as CSV.")),
+    **dict.fromkeys((".html", ".htm", ".xml"), ("a page of markup", _SAVE_AS)),
     ".ods": ("an OpenDocument spreadsheet", _SAVE_AS),
     ".numbers": ("a Numbers spreadsheet", _SAVE_AS),
     ".dta": ("a Stata file", _FROM_PANDAS.format("stata")),
@@ -38,16 +41,24 @@ def open_source(options: Namespace, wanted: Sequence[str]) -> Source:
     """Open ``options.data``. The header is the row that has most of the wanted names."""
     path: Path = options.data
     path.stat()
+    if path.is_dir():
+        raise ValueError(f"{path} is a folder, but DATA must be one file.")
     if not path.is_file():
         raise ValueError(f"{path} must be a regular file, since it is read more than once.")
     suffix = path.suffix.lower()
     if suffix in _UNREAD:
         kind, remedy = _UNREAD[suffix]
         raise ValueError(f"{path} is {kind}, but DATA must be CSV, TSV, Parquet or xlsx. {remedy}")
-    if {".parquet", ".pq"} & {part.lower() for part in path.suffixes[-2:]} and suffix != ".csv":
+    with path.open("rb") as file:
+        signature = file.read(5)
+    if suffix in (".parquet", ".pq") or signature == b"PAR1\x15":
         return _open_parquet(path)
     if suffix in _READ_WHOLE:
         return _open_whole(path, *_READ_WHOLE[suffix])
+    if signature.startswith(b"PK\x03\x04") and suffix not in (".xlsx", ".xlsm"):
+        raise ValueError(
+            f"{path} is a zip archive. Unpack it, or name it .xlsx if it is a workbook."
+        )
     opener = open_workbook if suffix in (".xlsx", ".xlsm") else open_text
     return opener(path, options, {fold(name) for name in wanted})
 

@@ -1,6 +1,7 @@
 """The rows that a fit uses, in memory if they are few and as a stream if not."""
 
 import pickle
+import re
 import shutil
 import tempfile
 from argparse import Namespace
@@ -75,6 +76,7 @@ class Training:
         self._survey = survey
         self._keeps_unlabelled = METHODS[options.method].takes_unlabelled
         self._lacking: Counter[str] = Counter()
+        self._runs: list[np.ndarray] = []  # Where runs of used rows start: among them, and in all.
         width = len(survey.encoding.features)
         self.is_streamed = can_stream and survey.rows * width > MOST_CELLS_IN_MEMORY
         held = min(_SAMPLE_ROWS, MOST_CELLS_IN_MEMORY // width) if self.is_streamed else survey.rows
@@ -84,7 +86,9 @@ class Training:
         random = np.random.default_rng(options.seed)
         parts = []
         self.count = 0
-        for rows in self._read(encoder, "Encoding"):
+        for rows, numbers in self._read(encoder, "Encoding"):
+            starts = np.flatnonzero(np.diff(numbers, prepend=-1) > 1)
+            self._runs.append(np.array([self.count + starts, numbers[starts]]))
             self.count += len(rows.X)
             spread.add(rows.X, rows.sample_weight)
             parts.append(rows.take(random.random(len(rows.X)) < held / survey.rows))
@@ -111,12 +115,23 @@ class Training:
             if self._store:
                 self._store.close()
 
+    def in_terms_of_file(self, sentence: str) -> str:
+        """An estimator counts the rows that it was given, from 0, and calls them X."""
+        starts, numbers = np.concatenate(self._runs, axis=1)
+
+        def renumbered(match: re.Match[str]) -> str:
+            run = np.searchsorted(starts, int(match[1]), "right") - 1
+            return f"in row {numbers[run] + int(match[1]) - starts[run]}, column "
+
+        return re.sub(r"in row (\d+), column ", renumbered, sentence).replace("' of X", "'")
+
     def encoded(self, rows: Rows) -> Rows:
         """With X in the form that tells an estimator which features make one input."""
         return rows._replace(X=Encoded(rows.X, self._survey.encoding))
 
     def _chunks(self, extras: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
-        for rows in self._stored(self._store) if self._store else self._read(self._encoder(), None):
+        again = (rows for rows, _ in self._read(self._encoder(), None))
+        for rows in self._stored(self._store) if self._store else again:
             yield *self.encoded(rows)[:3], *(getattr(rows, name) for name in extras)
 
     def _stored(self, store: IO[bytes]) -> Iterator[Rows]:
@@ -127,7 +142,8 @@ class Training:
     def _encoder(self) -> Encoder:
         return Encoder(self._table, self._survey.notation, self._survey.encoding.missing)
 
-    def _read(self, encoder: Encoder, doing: str | None) -> Iterator[Rows]:
+    def _read(self, encoder: Encoder, doing: str | None) -> Iterator[tuple[Rows, np.ndarray]]:
+        """The usable rows of each batch, and their numbers."""
         survey = self._survey
         for batch in self._table.batches(doing):
             X, usable = encoder.inputs(batch, survey.encoding)
@@ -152,7 +168,7 @@ class Training:
                 usable &= has | kept
             rows = Rows(X, y, weights, groups, gradients)
             if usable.any():
-                yield rows if usable.all() else rows.take(usable)
+                yield rows if usable.all() else rows.take(usable), batch.rows[usable]
 
     def _target(self, encoder: Encoder, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         columns, classes = self._survey.encoding.targets, self._survey.classes

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._tables.cells import Notation
 from .._tables.encoding import MOST_LEVELS, Column, Encoding, looks_like_identifiers
-from .._tables.names import counted, fold, listed
+from .._tables.names import counted, fold, listed, names_row_labels
 from .._tables.profile import Profile, count_levels
 from .._targets import MOST_INTEGER_CLASSES
 from ._encoder import stray_error
@@ -20,9 +20,10 @@ from ._table import Table
 _MOST_DROPPED = 0.2  # Without --missing, rows are filled in if a larger share would be lost.
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|zip|postcode)$|^id[\W_])|[a-z]I[dD]$")
 _COUNTER_NAME = re.compile(
-    r"^(index|key|row|(row|serial) number|(\w+ )?n[or]\.?|(unnamed:|column) \d+)$"
+    r"^(index|key|obs|row|(row|serial) number|(\w+ )?n[or]\.?|(unnamed:|column) \d+)$"
 )
-_ROW_LABELS_NAME = re.compile(r"^(row[ .]?names?|index level \d+)$")  # From R and from pandas.
+# What pandas and R call row labels that had no name. Those of joined tables repeat.
+_UNNAMED = re.compile(r"column 1|unnamed: 0(\.\d+)?|\.\.\.1|level 0")
 _DATE_NAME = re.compile(r"\b(date|datetime|timestamp)$")
 
 
@@ -161,12 +162,12 @@ def _reason_to_leave_out(profile: Profile) -> str | None:
     name = fold(profile.name)
     if profile.whole and len(profile.some_numbers) > 2 and _DATE_NAME.search(name):
         return "dates"
-    if _ROW_LABELS_NAME.search(name):
+    if names_row_labels(name):
         return "row labels; --numeric or --categorical keeps them"
     if profile.is_numeric and profile.numbers and profile.whole:
         counts_rows = max(profile.extremes) - min(profile.extremes) + 1 == profile.numbers >= 10
         counter = not profile.repeats and (counts_rows or _COUNTER_NAME.search(name))
-        if counter or _ID_NAME.search(profile.name):
+        if counter or _UNNAMED.fullmatch(name) or _ID_NAME.search(profile.name):
             return "identifiers; --numeric or --categorical keeps one"
     return None
 
@@ -185,9 +186,10 @@ def _note_sentinels(table: Table, profiles: list[Profile]) -> None:
         if profile.is_numeric and (value := profile.sentinel) is not None:
             found[value].append(profile.name)
     for value, names in sorted(found.items(), key=lambda item: -len(item[1]))[:3]:
+        word = repr(value).removesuffix(".0")
         table.note(
-            f"The value {value:.15g} lies apart from the others in {listed(names)}. If it marks a"
-            f" missing cell, pass --na={value:.15g}."
+            f"The value {word} lies apart from the others in {listed(names)}. If it marks a"
+            f" missing cell, pass --na={word}."
         )
 
 

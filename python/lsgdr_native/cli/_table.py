@@ -13,7 +13,9 @@ from .._tables.names import Header
 from ._formats import open_source
 from ._source import Batch, is_numeral
 
-_TOTAL = re.compile(r"\s*(grand )?(totals?|sum)\s*:?\s*", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"\s*((grand )?(totals?|sum|mean|average)|avg|median|std?\.? ?dev\.?)\s*:?\s*", re.IGNORECASE
+)
 _MOST_FOOTER_ROWS = 30
 _QUIET_SECONDS = 2
 
@@ -86,7 +88,7 @@ class Table:
                 yield batch
 
     def _without_footer(self, batches: Iterator[Batch]) -> Iterator[Batch]:
-        """Leaves out the remarks below an empty row at the end, and a last row of totals."""
+        """Leaves out the remarks below an empty row at the end, and last rows of totals."""
         last, row_before = next(batches, None), self.header_row or 0
         if last is None:
             return
@@ -118,7 +120,7 @@ class Table:
         if not _TOTAL.fullmatch(label) or column.to_pylist().count(label) > 1:
             return batch
         self.note(f"Left out row {batch.rows[-1]}, a row of totals.")
-        return batch.select(batch.rows != batch.rows[-1])
+        return self._without_total(batch.select(batch.rows != batch.rows[-1]))
 
 
 def _empty_rows(batch: Batch) -> np.ndarray:

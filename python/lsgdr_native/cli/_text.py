@@ -10,7 +10,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -52,8 +52,10 @@ def open_text(path: Path, options: Namespace, wanted: set[str]) -> Source:
         above = len(lines)
         lines += [*stream.readlines(_TOP_CHARACTERS), stream.readline()][:TOP_ROWS]
         text = _Text(options, options.delimiter or _find_delimiter(path, lines[above:]))
-        widths = {len(row) for row, _ in text.records(lines) if row}
-        text.is_aligned = text.delimiter == " " and len(widths) > 1
+        rows = [row for row, _ in text.records(lines) if row]
+        text.is_aligned = text.delimiter == " " and (
+            len(set(map(len, rows))) > 1 or not all(map(any, zip(*rows, strict=True)))
+        )
         top, sources = zip(*text.records(lines), strict=True)
     _refuse_quoted_lines(path, top, sources)
     unmarked = [[row[0].removeprefix("# "), *row[1:]] if row else row for row in top]
@@ -118,12 +120,17 @@ def _names(header: list[str], below: list[tuple[list[str], str]], wanted: set[st
         return [*header, ""]
     labels = [row[0] for row in rows]
     if surplus == {1} and len(set(labels)) == len(labels):  # R gives its row labels no name.
-        counts = all(map(str.isdecimal, labels)) and all(
-            int(a) < int(b) for a, b in pairwise(labels)
-        )
+        counts = all(map(str.isdecimal, labels))
         if counts or below[0][1].startswith('"') or not any(map(is_numeral, labels)):
             return ["rownames", *header]
     return header
+
+
+def _open_quote_error(number: int, source: list[str]) -> ValueError:
+    return ValueError(
+        f"Row {number} ({source[0].strip()[:60]!r}) opens a quote that is not closed where its"
+        " cell ends. Close it, or remove it."
+    )
 
 
 @dataclass
@@ -214,10 +221,10 @@ class _Text:
             settings = {"delimiter": self.delimiter, "skipinitialspace": self.is_aligned}
             list(csv.reader(source, strict=True, **settings))  # type: ignore[arg-type]
         except csv.Error as error:
-            raise ValueError(
-                f"Row {number} ({source[0].strip()[:60]!r}) opens a quote that is not closed where"
-                " its cell ends. Close it, or remove it."
-            ) from error
+            raise _open_quote_error(number, source) from error
+        within = (line.split(self.delimiter) for line in source[1:-1])
+        if any(len(row) == self.width <= 2 * sum(map(is_numeral, row)) for row in within):
+            raise _open_quote_error(number, source)  # A second stray quote has closed it.
         rows_within = all(line.count(self.delimiter) >= self.width - 1 for line in source)
         if len(source) > 1 and rows_within and not self.notes:
             self.notes.append(
