@@ -78,6 +78,22 @@ def test_every_method_fits_saves_and_applies(method, target, tmp_path):
     assert len(rows) == 60 and len({row[list(row)[5]] for row in rows}) > 1
 
 
+def test_spectra_are_reported_by_band_and_as_curves(tmp_path):
+    rng, wavelengths = np.random.default_rng(0), np.arange(1000, 1400, 4)
+    peaks = np.exp(-(((wavelengths - np.arange(1010, 1400, 40)[:, None]) / 12) ** 2))
+    amounts = rng.standard_normal((60, len(peaks)))
+    rows = np.c_[amounts @ peaks + rng.normal(0, 0.02, (60, 100)), amounts[:, 5]]
+    path, report = write(tmp_path / "a.csv", [[*wavelengths, "y"], *rows]), tmp_path / "a.html"
+    words = "fit", path, "-t", "y", "-k", "1", "--loadings"
+    text = succeed(*words, "dense", "--folds", "2", "--report", report).out
+    assert text.split("importance\n")[1].split()[:3] == ["1200", "to", "1216"]
+    assert report.read_text("utf-8").count('class="wide"') == 2
+    assert (
+        "look more orderly" in Page(report).text and "against its prediction" in Page(report).text
+    )
+    assert "by band" not in succeed(*words, "sparse", "--folds", "0").out
+
+
 def test_a_method_refuses_an_option_that_it_lacks(path):
     for option in (["--warp-inputs"], ["--loadings", "dense"]):
         assert f"takes no {option[0]}" in fail("fit", path, "-t", "strength", "-m", "sir", *option)

@@ -174,6 +174,9 @@ def test_many_loadings_are_a_curve_over_the_numbers_in_their_names(ax):
     plot.LoadingsDisplay.from_estimator(model, ax=ax)
     np.testing.assert_array_equal(ax.lines[-1].get_xydata().T, [wavelengths, model.components_[0]])
     assert not plot.LoadingsDisplay.from_estimator(model, as_curve=False, ax=ax).as_curve
+    display = plot.ImportanceDisplay.from_estimator(model, as_curve=True, ax=Figure().add_subplot())
+    outline = display.ax_.collections[0].get_paths()[0].vertices
+    assert outline[outline[:, 1].argmax(), 0] == wavelengths[model.feature_importances_.argmax()]
 
 
 def test_classes_that_print_alike_stay_apart(ax):

@@ -9,6 +9,7 @@ from .._tables.encoding import Encoding
 
 Findings = dict[str, Any]
 
+_CURVE_FROM = 60
 # The fitted attributes, for the estimators that have them.
 _ATTRIBUTES = (
     "n_components",
@@ -58,6 +59,11 @@ def deviations_of(model: Any) -> np.ndarray | None:
     return model.array("deviations").ravel() if model.has("deviations") else None
 
 
+def suits_curve(encoding: Encoding, components: Any) -> bool:
+    """Whether so many columns of numbers are in use that no list of them could be read."""
+    return encoding.is_numeric and int(np.any(components, axis=0).sum()) >= _CURVE_FROM
+
+
 def findings_of(estimator: Any) -> Findings:
     model, encoding = estimator._model, encoding_of(estimator)
     deviations = deviations_of(model)
@@ -71,6 +77,7 @@ def findings_of(estimator: Any) -> Findings:
         "n_components_given": getattr(estimator, "n_components", "auto") != "auto",
         "inputs": [{"name": name, "features": []} for name in encoding.names],
         "is_warped": getattr(estimator, "input_warps_", None) is not None,
+        "is_curve": suits_curve(encoding, getattr(estimator, "components_", [[]])),
         "cautions": _cautions(estimator),
     }
     for feature, owner in enumerate(encoding.owners):

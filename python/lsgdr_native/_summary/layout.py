@@ -69,7 +69,7 @@ def as_html(section: Section, heading: str, figures: tuple[str, ...] = ()) -> st
     if section.is_list:
         lines += ["<ul>", *(f"<li>{html_text(item)}</li>" for item in section.sentences), "</ul>"]
     else:
-        lines += [f"<p>{html_text(sentence)}</p>" for sentence in section.sentences]
+        lines += [f"<p>{html_text(' '.join(section.sentences))}</p>"] * bool(section.sentences)
     lines.append('<div class="exhibits">')
     if section.columns:
         head = "".join(f'<th scope="col">{html_text(title)}</th>' for title in section.columns)

@@ -7,6 +7,7 @@ from .findings import Findings
 from .layout import Section, formatted
 
 _MOST_INPUTS = 20
+_BANDS, _MOST_BANDS = 20, 8  # Of a spectrum: in all, and shown.
 _MOST_DIRECTIONS = 8
 _MOST_CLASSES = 8
 _SUFFICIENT = 0.95  # Directions that keep less of the skill get a caution.
@@ -20,7 +21,8 @@ def sections(found: Findings, rows: str = "") -> list[Section]:
     if "n_components" in found:
         parts.append(_dimension(found) if "components" in found else _coordinates(found))
     if found.get("components"):
-        parts += [_directions(found), _ranking(found)]
+        bands = _bands(found)
+        parts += [_directions(found, bands), _ranking(found, bands)]
     elif "cv_loss" in found and "n_components" not in found:
         parts.append(_tuning(found))
     return parts
@@ -93,20 +95,45 @@ def _dimension(found: Findings) -> Section:
         how += " A small p-value says that k directions are not enough."
         columns["p-value"] = [_p_value(p) for p in for_each_k(tests)]
     shares = np.cumsum([0, *np.abs(eigenvalues)]) / (np.abs(eigenvalues).sum() or 1)
-    columns["eigenvalue"] = formatted([eigenvalues[i - 1] if i else None for i in ks], ".3g")
+    # A model of k directions says nothing of a later one's strength.
+    known = [bool(i and (i <= k or eigenvalues[k:].any())) for i in ks]
+    columns["eigenvalue"] = _where(known, formatted(np.r_[0, eigenvalues][ks], ".3g"))
     if intervals := found.get("eigenvalue_intervals"):
         columns["95% interval"] = ["{:.3g} to {:.3g}".format(*intervals[i - 1]) for i in ks]
         columns["error of span"] = formatted([found["subspace_errors"][i - 1] for i in ks], ".3f")
         how += " A span's error bounds, at 95%, the sine of its angle with the true one."
-    columns["share so far"] = formatted(shares[ks], ".1%")
+    columns["share so far"] = _where(known, formatted(shares[ks], ".1%"))
     sentences = [how]
     if "is_dependent" in found:
         verdict = "depends" if found["is_dependent"] else "shows no sign of depending"
         p = _p_value(found["dependence_p_value"])
         sentences.append(f"The target {verdict} on the inputs (p-value {p}).")
-    if found.get("sufficiency", 0) >= _SUFFICIENT:
-        sentences.append(f"They keep {found['sufficiency']:.0%} of the model's held-out skill.")
+    if (kept := found.get("sufficiency", 0)) >= _SUFFICIENT:
+        sentences.append(f"The directions keep {kept:.0%} of the model's held-out skill.")
     return Section("dimension", f"Directions that matter: k = {k}", sentences, columns)
+
+
+def _where(known: list[bool], cells: list[str]) -> list[str]:
+    return [cell if is_known else "" for is_known, cell in zip(known, cells, strict=True)]
+
+
+def _bands(found: Findings) -> list[Findings]:
+    """The leading runs of columns, if neighbours have like loadings, as in a spectrum."""
+    if not found["is_curve"] or len(found["inputs"]) < len(found["features"]):
+        return []
+    first = np.array(found["components"][0]) * (found["standard_deviations"] or 1)
+    if first[1:] @ first[:-1] < max(0.25, 3 / len(first) ** 0.5) * (first @ first):
+        return []
+    importances, names = np.array(found["feature_importances"]), found["features"]
+    bands = [
+        {
+            "name": f"{names[run[0]]} to {names[run[-1]]}",
+            "importance": importances[run].sum(),
+            "peak": run[importances[run].argmax()],
+        }
+        for run in np.array_split(np.arange(len(first)), _BANDS)
+    ]
+    return sorted(bands, key=lambda band: -band["importance"])[:_MOST_BANDS]
 
 
 def _ranked(found: Findings) -> list[Findings]:
@@ -120,12 +147,12 @@ def _only_first(shown: int, of: int, noun: str) -> str:
     return f" These are the first {shown} of {of:,} {noun}." if shown < of else ""
 
 
-def _directions(found: Findings) -> Section:
+def _directions(found: Findings, bands: list[Findings]) -> Section:
     deviations = np.array(found["standard_deviations"] or [1] * len(found["features"]))
     loadings = np.array(found["components"]) * deviations
     inputs = [entry for entry in _ranked(found) if loadings[:, entry["features"]].any()]
     involved = [j for entry in inputs for j in entry["features"]]
-    shown = involved[:_MOST_INPUTS]
+    shown = [band["peak"] for band in bands] or involved[:_MOST_INPUTS]
     columns = {"input": [found["features"][j] for j in shown]}
     for i, direction in enumerate(loadings[:_MOST_DIRECTIONS]):
         cells = formatted(direction[shown], ".3f" if found["standard_deviations"] else ".3g")
@@ -142,22 +169,32 @@ def _directions(found: Findings) -> Section:
         sentence += " Each input first passes through an increasing function that the fit learned."
     if others := len(found["inputs"]) - len(inputs):
         sentence += f" They are zero for {counted(others, 'other input')}."
-    sentence += _only_first(len(shown), len(involved), "loadings")
+    peaks = f" These are the peaks of the leading bands, among {len(involved):,} loadings."
+    sentence += peaks if bands else _only_first(len(shown), len(involved), "loadings")
     sentence += _only_first(len(columns) - 1, len(loadings), "directions")
     return Section("directions", "What the directions are made of", [sentence], columns)
 
 
-def _ranking(found: Findings) -> Section:
-    shown = _ranked(found)[:_MOST_INPUTS]
+def _ranking(found: Findings, bands: list[Findings]) -> Section:
+    shown = bands or _ranked(found)[:_MOST_INPUTS]
     columns = {
-        "input": [entry["name"] for entry in shown],
+        "inputs" if bands else "input": [entry["name"] for entry in shown],
         "importance": formatted([entry["importance"] for entry in shown], ".1%"),
     }
-    if "p_values" in found:
+    if bands:
+        sentence = (
+            "Neighbouring inputs act together, so these are shares of the dependence by band."
+        )
+        sentence += _only_first(len(bands), _BANDS, "bands")
+        return Section("ranking", "Inputs, ranked", [sentence], columns)
+    # Among so many that stand in for each other, none adds much to the rest.
+    if "p_values" in found and not (found["is_curve"] and found.get("is_dense")):
         columns["p-value"] = [_p_value(entry["p_value"]) for entry in shown]
-    if "support" in found:
+    if not all(found.get("support", ())):
         columns["kept"] = ["yes" if entry["support"] else "no" for entry in shown]
     sentence = "Each input's share of the dependence."
+    if any(entry["importance"] >= 0.0005 and not entry.get("support", True) for entry in shown):
+        sentence += " One that the directions do not keep may still serve the predictions."
     sentence += _only_first(len(shown), len(found["inputs"]), "inputs")
     return Section("ranking", "Inputs, ranked", [sentence], columns)
 

@@ -11,7 +11,7 @@ from typing import Any
 from .._summary.findings import findings_of
 from .._summary.layout import Summary
 from ._methods import make_estimator
-from ._quality import held_out_quality
+from ._quality import Unseen, held_out_quality
 from ._rows import Training
 from ._sections import sections
 from ._survey import Survey, survey
@@ -34,11 +34,11 @@ def run(options: Namespace) -> None:
     estimator = make()
     training = Training(table, found, options, can_stream=hasattr(estimator, "fit_chunks"))
     _fit(estimator, training, table)
-    quality = _quality(make, training, found, table, options)
+    quality, unseen = _quality(make, training, found, table, options)
     findings = _findings(estimator, training, found, options)
     findings.update(held_out=quality, notes=table.notes)
 
-    page = report.page(findings, estimator, training) if options.report else ""
+    page = report.page(findings, estimator, training, unseen) if options.report else ""
     if options.model:
         estimator.save(options.model)
     if options.report:
@@ -62,15 +62,15 @@ def _fit(estimator: Any, training: Training, table: Table) -> None:
 
 def _quality(
     make: Callable[[], Any], training: Training, found: Survey, table: Table, options: Namespace
-) -> dict[str, Any] | None:
+) -> tuple[dict[str, Any] | None, Unseen | None]:
     uses = ("predict",) if found.event else ("predict", "transform")
     if not options.folds or not any(hasattr(make(), use) for use in uses):
-        return None
+        return None, None
     try:
         return held_out_quality(make, training, found.classes is not None, options)
     except ValueError as error:  # The fit to all rows stands.
         table.note(f"Held-out quality is unknown, since a fit to fewer rows failed: {error}")
-        return None
+        return None, None
 
 
 def _findings(

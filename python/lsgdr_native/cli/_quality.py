@@ -4,7 +4,7 @@ import warnings
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,16 @@ _MOST_ROWS = 20_000
 _ENOUGH_HELD_OUT = 1000  # Further folds would cost a fit each and change little.
 
 
+class Unseen(NamedTuple):
+    """Held-out rows to draw: their predictions or, for classes, one refit's projections."""
+
+    points: np.ndarray
+    y: np.ndarray
+
+
 def held_out_quality(
     make: Callable[[], Any], training: Training, classes: bool, options: Namespace
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], Unseen | None]:
     """Cross-validate the whole fit, choice of k included, beside the same predictor unreduced."""
     rows, random = training.held, np.random.default_rng(options.seed)
     if METHODS[options.method].takes_unlabelled:
@@ -55,7 +62,13 @@ def held_out_quality(
     }
     if quantiles is not None:
         quality["calibration"] = calibration(truth.y, quantiles, truth.sample_weight)
-    return quality
+    unseen = None
+    if classes and hasattr(refit, "components_") and refit.n_components_:
+        unseen = Unseen(refit.transform(test)[:, :2], rows.y[folds == used - 1])
+    elif not classes and "model" in predictions and not truth.y.dtype.names:
+        predicted, y = (v.reshape(len(truth.y), -1) for v in (predictions["model"], truth.y))
+        unseen = Unseen(predicted[:, :1], y[:, 0])
+    return quality, unseen
 
 
 def assign_folds(rows: Rows, classes: bool, count: int, random: np.random.Generator) -> np.ndarray:

@@ -12,10 +12,12 @@ import numpy as np
 from .. import __version__, plot
 from .._summary.findings import Findings
 from .._summary.layout import Section, as_html, html_text
+from ._quality import Unseen
 from ._rows import Training
 from ._sections import sections
 
 _MOST_TARGETS = 4
+_ROWS_PER_LOADING = 10
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
        max-width: 62rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
@@ -30,6 +32,7 @@ tbody th { font-weight: normal }
 tbody tr:nth-child(odd) { background: #f5f5f5 }
 .exhibits { display: flex; flex-wrap: wrap; gap: 1.5rem; align-items: start; margin-top: 1rem }
 figure { margin: 0; width: min(30rem, 100%); break-inside: avoid }
+figure.wide { width: 100% }
 img { width: 100% }
 figcaption, footer { font-size: .9rem; color: #555 }
 footer { margin-top: 3rem }
@@ -40,16 +43,23 @@ class _Picture(NamedTuple):
     section: str  # The key of the section that it follows.
     draw: Callable[..., Any]
     sentence: str
+    is_wide: bool = False
 
 
-def page(found: Findings, estimator: Any, training: Training) -> str:
+def page(found: Findings, estimator: Any, training: Training, unseen: Unseen | None) -> str:
     overview, *parts = sections(found)
     after_dimension = 1 + next((i for i, part in enumerate(parts) if part.key == "dimension"), 0)
     parts.insert(after_dimension, Section("summary", "What the target does along them", []))
+    if _flatters(found):
+        parts[after_dimension].sentences.append(
+            "These are the rows of the fit. With so few for each input they look more orderly than"
+            " new rows will: the held-out quality is the fair test."
+        )
     parts.append(Section("details", "Inside the fit", []))
     pictures = [
         *_row_pictures(found, estimator, training),
         *_model_pictures(found, estimator, training),
+        *(_held_out_pictures(found, unseen) if unseen else ()),
     ]
     body = [as_html(overview, "h1")]
     for part in parts:
@@ -73,6 +83,11 @@ def page(found: Findings, estimator: Any, training: Training) -> str:
 """
 
 
+def _flatters(found: Findings) -> bool:
+    in_use = np.count_nonzero(found.get("components", 0))
+    return bool(found["rows_used"] < _ROWS_PER_LOADING * in_use)
+
+
 def _figure(picture: _Picture) -> str:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
@@ -82,14 +97,14 @@ def _figure(picture: _Picture) -> str:
     stream = io.BytesIO()
     with rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure = Figure(figsize=(5.4, 4.1), layout="constrained")
+        figure = Figure(figsize=(11, 3.6) if picture.is_wide else (5.4, 4.1), layout="constrained")
         picture.draw(ax=figure.add_subplot())
         figure.savefig(stream, format="svg", dpi=150, metadata={"Date": None})
     source = f"data:image/svg+xml;base64,{base64.b64encode(stream.getvalue()).decode()}"
     sentence = html_text(picture.sentence)
-    return (
-        f'<figure><img src="{source}" alt="{sentence}"><figcaption>{sentence}</figcaption></figure>'
-    )
+    opening = '<figure class="wide">' if picture.is_wide else "<figure>"
+    caption = f"<figcaption>{sentence}</figcaption>"
+    return f'{opening}<img src="{source}" alt="{sentence}">{caption}</figure>'
 
 
 def _row_pictures(found: Findings, estimator: Any, training: Training) -> Iterator[_Picture]:
@@ -124,11 +139,23 @@ def _row_pictures(found: Findings, estimator: Any, training: Training) -> Iterat
                 " the more orderly the colours, the more these two explain.",
             )
         for direction in range(min(k, 3 if len(found["targets"]) == 1 else 1)):
-            reading = "the line shows the typical value, and the band the spread"
+            reading = "the closer the rows keep to a curve, the more it explains"
             if found["classes"]:
                 reading = "the less two classes overlap, the better it tells them apart"
             sentence = f"How {name} varies along {noun} {direction + 1}: {reading}."
             yield _Picture("summary", partial(draw, directions=direction), sentence)
+
+
+def _held_out_pictures(found: Findings, unseen: Unseen) -> Iterator[_Picture]:
+    name, is_classes = found["targets"][0], bool(found["classes"])
+    if is_classes:
+        axes = [f"direction {i + 1}" for i in range(unseen.points.shape[1])]
+        sentence = "The rows of one fold, on the directions of a fit that had not seen them."
+    else:
+        axes = ["held-out prediction"]
+        sentence = f"{name} against its prediction by a fit that had not seen the row."
+    display = plot.SummaryDisplay(unseen.points, unseen.y, is_classes, axes, name)
+    yield _Picture("quality", display.plot, sentence)
 
 
 def _model_pictures(found: Findings, estimator: Any, training: Training) -> Iterator[_Picture]:
@@ -156,6 +183,7 @@ def _model_pictures(found: Findings, estimator: Any, training: Training) -> Iter
             drawn(plot.LoadingsDisplay, X),
             "The further a loading is from zero, the more that input moves the direction"
             f"{doubt if 'standard_errors' in found else ''}.",
+            is_wide=found["is_curve"],
         )
         if found["is_warped"]:
             yield _Picture(
@@ -164,10 +192,13 @@ def _model_pictures(found: Findings, estimator: Any, training: Training) -> Iter
                 "What each input passes through before the directions: where its curve is steep,"
                 " a change in that input matters most.",
             )
+        as_curve = found["is_curve"] and found.get("is_dense", False)
+        mark = "higher the curve" if as_curve else "longer its bar"
         yield _Picture(
             "ranking",
             drawn(plot.ImportanceDisplay),
-            "The longer its bar, the more the target changes with an input.",
+            f"The {mark}, the more the target changes with an input.",
+            is_wide=as_curve,
         )
     if "calibration" in (found["held_out"] or ()):
         yield _Picture(

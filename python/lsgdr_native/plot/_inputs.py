@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
 from .._columns import check_x
-from .._summary.findings import encoding_of
+from .._summary.findings import encoding_of, suits_curve
 from ._display import (
     BLUE,
     COLOURS,
@@ -29,7 +29,6 @@ from ._display import (
 
 _NORMAL_95 = 1.96
 _MARKERS = "osD^"
-_CURVE_FROM = 60  # Inputs in use. Fewer get a line each.
 
 
 def _deviations(estimator: Any, X: Any) -> np.ndarray:
@@ -50,13 +49,16 @@ def _of_inputs(estimator: Any, name: str) -> np.ndarray | None:
     return encoding.gather(name, values) if is_split else values
 
 
-def _positions(names: np.ndarray) -> np.ndarray | None:
-    """The numbers in names such as "nm1100", if they rise or fall from column to column."""
+def _columns_axis(ax: Axes, names: np.ndarray) -> np.ndarray:
+    """Each column's place: the number in a name such as "nm1100", if those rise or fall."""
+    ax.set_xlabel(f"column, from {label(names[0])} to {label(names[-1])}")
+    ax.margins(x=0.01)
     found = [re.findall(r"\d+(?:\.\d+)?", str(name)) for name in names]
-    if any(len(numbers) != 1 for numbers in found):
-        return None
-    positions = np.array(found, float).ravel()
-    return positions if abs(np.sign(np.diff(positions)).sum()) == len(names) - 1 else None
+    if all(len(numbers) == 1 for numbers in found):
+        positions = np.array(found, float).ravel()
+        if abs(np.sign(np.diff(positions)).sum()) == len(names) - 1:
+            return positions
+    return np.arange(len(names))
 
 
 def _leading(sizes: np.ndarray, max_features: int) -> np.ndarray:
@@ -120,7 +122,7 @@ class LoadingsDisplay(Display):
         loadings = components[chosen] * scale
         encoding = encoding_of(estimator)
         if as_curve is None:
-            as_curve = encoding.is_numeric and loadings.any(axis=0).sum() >= _CURVE_FROM
+            as_curve = suits_curve(encoding, loadings)
         importances = np.asarray(_of_inputs(estimator, "feature_importances"))
         return cls(
             loadings,
@@ -150,8 +152,7 @@ class LoadingsDisplay(Display):
             )
 
     def _draw_curves(self, ax: Axes, title: str) -> None:
-        positions = _positions(self.feature_names)
-        x = np.arange(len(self.feature_names)) if positions is None else positions
+        x = _columns_axis(ax, self.feature_names)
         ax.axhline(0, color=GREY, linewidth=1)
         for index, direction in enumerate(self.directions):
             curve, colour = self.loadings[index], COLOURS[index]
@@ -159,9 +160,7 @@ class LoadingsDisplay(Display):
             if self.errors is not None:
                 reach = _NORMAL_95 * self.errors[index]
                 ax.fill_between(x, curve - reach, curve + reach, color=colour, alpha=0.2, lw=0)
-        first, last = map(label, self.feature_names[[0, -1]])
-        ax.set(xlabel=f"column, from {first} to {last}", ylabel=title)
-        ax.margins(x=0.01)
+        ax.set_ylabel(title.replace(", ", ",\n"))
 
     def _draw_points(self, ax: Axes, title: str) -> None:
         shown = np.sort(_leading(np.abs(self.loadings).max(axis=0), self.max_features))
@@ -244,6 +243,7 @@ class ImportanceDisplay(Display):
     support: np.ndarray | None
     feature_names: np.ndarray
     max_features: int = 20
+    as_curve: bool = False
 
     @classmethod
     def from_estimator(
@@ -252,22 +252,38 @@ class ImportanceDisplay(Display):
         *,
         feature_names: Names = None,
         max_features: int = 20,
+        as_curve: bool | None = None,
         ax: Axes | None = None,
     ) -> "ImportanceDisplay":
+        """``as_curve`` draws every column in its order. By default a dense fit to many does."""
         fitted(estimator, "feature_importances_", "an estimator that finds directions")
         importances, support = (
             _of_inputs(estimator, n) for n in ("feature_importances", "support")
         )
-        names = input_names(estimator, feature_names, encoding_of(estimator).names)
-        return cls(np.asarray(importances), support, names, max_features).plot(ax)
+        encoding = encoding_of(estimator)
+        names = input_names(estimator, feature_names, encoding.names)
+        if as_curve is None:
+            is_dense = getattr(estimator, "is_dense_", False)
+            as_curve = is_dense and suits_curve(encoding, estimator.components_)
+        return cls(np.asarray(importances), support, names, max_features, bool(as_curve)).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
+        (self._draw_curve if self.as_curve else self._draw_bars)(ax)
+        axis = ax.yaxis if self.as_curve else ax.xaxis
+        axis.set_label_text("importance")
+        axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+
+    def _draw_curve(self, ax: Axes) -> None:
+        x = _columns_axis(ax, self.feature_names)
+        ax.fill_between(x, self.importances, color=BLUE, linewidth=0.8)
+        ax.set_ylim(bottom=0)
+
+    def _draw_bars(self, ax: Axes) -> None:
         shown = _leading(self.importances, self.max_features)
         kept = np.ones(len(shown), bool) if self.support is None else self.support[shown]
         values = self.importances[shown]
         bars = ax.barh(range(len(shown)), values, color=np.where(kept, BLUE, GREY))
-        texts = [f"{v:.1%}" if keep else "dropped" for v, keep in zip(values, kept, strict=True)]
+        texts = [f"{v:.1%}" if k or v else "dropped" for v, k in zip(values, kept, strict=True)]
         ax.bar_label(bars, texts, padding=3, fontsize="x-small", color="#555")
         _label_lines(ax, self.feature_names, shown)
-        ax.set(xlabel="importance", xlim=(0, 1.15 * values.max() or 1))
-        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+        ax.set_xlim(0, 1.15 * values.max() or 1)
