@@ -59,7 +59,7 @@ def known(arguments: argparse.Namespace) -> Iterator[list[Any]]:
             errors.append(index_error(model.transform(fresh), truth))
             right.append(AdaptiveSDR().fit(X, y).n_components_ == 2)
             seconds.append(time)
-        shape = f"{rows:,} × {columns:,}"
+        shape = f"{rows:,} x {columns:,}"
         yield [name, shape, len(errors), mean_and_error(errors), sum(right), np.mean(seconds)]
 
 
@@ -138,7 +138,7 @@ def measure_scale(rows: int, columns: int, source: str) -> list[Any]:
         fit = partial(model.fit, da.concatenate(blocks), y)
     (_, seconds), memory = with_extra_memory(lambda: timed(fit))
     error = index_error(model.transform(fresh), indices[rows:])
-    return [f"{rows:,} × {columns:,}", source, error, seconds, round(memory), X.nbytes >> 20]
+    return [f"{rows:,} x {columns:,}", source, error, seconds, round(memory), X.nbytes >> 20]
 
 
 def scale(arguments: argparse.Namespace) -> Iterator[list[Any]]:

@@ -17,6 +17,7 @@ void BindAdaptive(py::module_& module) {
       .def_readwrite("select_inputs", &AdaptiveOptions::select_inputs)
       .def_readwrite("tuning_rows", &AdaptiveOptions::tuning_rows)
       .def_readwrite("loadings", &AdaptiveOptions::loadings)
+      .def_readwrite("warp_inputs", &AdaptiveOptions::warp_inputs)
       .def_readwrite("seed", &AdaptiveOptions::seed);
   DefModel<AdaptiveModel, Projection>(module, "AdaptiveModel")
       .def_property_readonly("dense",

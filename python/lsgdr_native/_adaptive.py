@@ -3,6 +3,7 @@
 import warnings
 from typing import Any
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import StrOptions
 
@@ -33,6 +34,7 @@ class AdaptiveReducer(Reducer):
         self.n_components_ = int(self._array("dimension").item())
         self.n_components_range_ = model.dimension_range
         self.is_dense_ = model.dense
+        self.input_warps_ = self._input_warps()
         self.dimension_scores_ = self._vector("dimension_scores")
         self.is_dependent_ = bool(self._array("dependent").item())
         self.dependence_p_value_ = self._array("dependence_p_value").item()
@@ -42,6 +44,15 @@ class AdaptiveReducer(Reducer):
         self.converged_ = self._model.converged
         self.law_ = self._model.law or None
         self.fallbacks_ = self._model.fallbacks.splitlines()
+
+    def _input_warps(self) -> list[tuple[np.ndarray, np.ndarray] | None] | None:
+        if not self._model.has("input_warps"):
+            return None
+        columns, knots, values = self._array("input_warps").T
+        return [
+            (knots[own], values[own]) if (own := columns == column).any() else None
+            for column in range(len(self.mean_))
+        ]
 
     def _warn_about_fit(self) -> None:
         if self.is_dependent_:
@@ -83,6 +94,9 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         Longer data is searched on a random sample of this size. The estimate uses every row.
     loadings : {"auto", "sparse", "dense"}
         Whether few inputs matter, or all of them a little. "auto" goes by the evidence.
+    warp_inputs : bool
+        Whether to learn an increasing function of each input together with the directions. Real
+        tables then need fewer directions, but ``transform`` is no longer linear.
     missing : {"error", "fill"}
         "fill" gives a missing cell its column's mean, and lets the fact that it is missing carry
         signal.
@@ -109,6 +123,9 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         is in doubt.
     is_dense_ : bool
         Whether the loadings were shrunk rather than selected.
+    input_warps_ : list or None
+        None if no input was warped. Otherwise, for each column, None or its knots and the warp's
+        values there. ``components_`` and ``mean_`` are then those of the warped columns.
     eigenvalues_ : ndarray of shape (d,)
         Of the mean outer product of the gradients of y's mean and standard deviation, or of the
         classes' chances, in the whitened projections. They decrease, and are zero after the k-th.
@@ -146,6 +163,7 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         "select_inputs": ["boolean"],
         "tuning_rows": [count_from(5)],
         "loadings": [StrOptions({"auto", "sparse", "dense"})],
+        "warp_inputs": ["boolean"],
         **COMPONENT_CONSTRAINTS,
         **TABLE_CONSTRAINTS,
         **TARGET_CONSTRAINTS,
@@ -160,6 +178,7 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         select_inputs: bool = True,
         tuning_rows: int = 10_000,
         loadings: str = "auto",
+        warp_inputs: bool = False,
         missing: str = "error",
         target_type: str = "auto",
         random_state: Any = 0,
@@ -175,6 +194,7 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         options.select_inputs = bool(self.select_inputs)
         options.tuning_rows = self.tuning_rows
         options.loadings = getattr(_core.Loadings, self.loadings)
+        options.warp_inputs = bool(self.warp_inputs)
         options.set_inputs(self._inputs())
         options.seed = seed_from(self.random_state)
         return options

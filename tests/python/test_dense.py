@@ -4,7 +4,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from scipy import sparse, stats
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import KFold, cross_val_predict
 
@@ -90,9 +90,11 @@ def test_the_errors_cover_loadings_drawn_from_the_prior():
     X, truth = rng.normal(size=(400, 200)), rng.normal(size=200)
     X, truth = X / X.std(axis=0), truth / np.linalg.norm(truth)
     model = AdaptiveSDR(1).fit(X, X @ truth + 0.5 * rng.normal(size=400))
-    gaps = model.components_[0] - (model.components_[0] @ truth) * truth
+    gaps = model.components_[0] - truth / (model.components_[0] @ truth)
     assert model.is_dense_
     assert 0.8 < np.std(gaps / model.standard_errors_[0]) < 1.2
+    ratios = np.abs(model.components_[0] / model.standard_errors_[0])
+    assert_allclose(2 * stats.norm.sf(ratios), model.p_values_, atol=0.02)
 
 
 @pytest.mark.parametrize("inputs", ["factors", "two batches", "replicates"])

@@ -43,7 +43,7 @@ def test_the_format_is_as_documented(saved):
         (lambda data: data[:999] + bytes([data[999] ^ 1]) + data[1000:], "checksum"),
         (lambda data: data.replace(b"\r\n", b"\n"), "not an lsgdr model"),
         (lambda data: b"a,b\n1,2\n", "not an lsgdr model"),
-        (lambda data: encode(decode(data), version=2), "newer"),
+        (lambda data: encode(decode(data), version=3), "newer"),
         (lambda data: encode(decode(data) | {"kind": b"future"}), "does not know"),
         (lambda data: encode(decode(data) | {"note.python": b"[1"}), "note is damaged"),
         (lambda data: encode(decode(data) | {"mean": np.full((4, 1), np.nan)}), "NaN"),

@@ -26,7 +26,7 @@ def decode(data):
     return entries
 
 
-def encode(entries, version=1):
+def encode(entries, version=2):
     def counted(text):
         return struct.pack("<Q", len(text)) + text
 

@@ -30,6 +30,8 @@ struct AdaptiveOptions {
   // together. If empty, each column is an input.
   ConstMatrixView inputs = {};
   Loadings loadings = Loadings::kAuto;
+  // Whether to learn an increasing function of each input together with the directions.
+  bool warp_inputs = false;
 };
 
 // The evidence for the directions.

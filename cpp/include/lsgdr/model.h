@@ -70,14 +70,18 @@ class LSGDR_EXPORT Projection : public Model {
   ConstMatrixView eigenvalues() const { return Array("eigenvalues"); }
   // features x 1.
   ConstMatrixView importances() const { return Array("importances"); }
+  // Empty unless the fit was asked to warp the inputs. Each row holds a column of x, a knot and the
+  // warp's value there. The components and the mean are then those of the warped x.
+  ConstMatrixView input_warps() const { return warps_; }
 
-  // out = (x - mean) components', of x.rows() x dimension. It runs on the calling thread,
-  // allocates nothing, and throws InvalidArgument if x holds NaN or infinity.
+  // out = (x - mean) components', of x.rows() x dimension, after any warps. It runs on the calling
+  // thread, allocates nothing, and throws InvalidArgument if x holds NaN or infinity.
   void Transform(const Table& x, MatrixView out) const;
 
  private:
   ConstMatrixView components_;
   ConstMatrixView mean_;
+  ConstMatrixView warps_;
 };
 
 }  // namespace lsgdr

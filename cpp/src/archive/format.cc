@@ -12,7 +12,7 @@ namespace {
 
 // The high byte and the line ending show up transfers that treated the file as text.
 constexpr std::string_view kMagic = "\x89LSGDR\r\n";
-constexpr std::uint32_t kVersion = 1;
+constexpr std::uint32_t kVersion = 2;
 constexpr std::size_t kChecksumSize = sizeof(std::uint32_t);
 
 template <typename T>

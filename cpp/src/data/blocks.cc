@@ -40,12 +40,14 @@ void Block::AddTransposeTimes(const Operand& u, Output out) const {
 }
 
 BlockReader::BlockReader(const Chunk& chunk, const Frame& frame, Index classes, Index rows_before,
-                         bool products_only)
+                         bool products_only, InputWarps warps)
     : chunk_(chunk),
       frame_(frame),
+      warps_(warps),
       classes_(classes),
       rows_before_(rows_before),
-      keeps_sparse_(products_only && std::holds_alternative<SparseView>(chunk.x.storage())),
+      keeps_sparse_(products_only && warps.empty() &&
+                    std::holds_alternative<SparseView>(chunk.x.storage())),
       block_rows_(keeps_sparse_
                       ? 1024
                       : std::clamp<Index>((Index{1} << 18) / (frame.scale.size() + 1), 16, 256)) {
@@ -129,6 +131,7 @@ void BlockReader::Load(const Indices& rows, Block& block) const {
   if (const auto events = block.extras.find("event"); events != block.extras.end())
     RequireCensoredTimes(block.y, events->second, rows, rows_before_);
   block.classes = classes_;
+  warps_.Apply(frame_.columns, block.x);
   frame_.Standardise(block.x);
   frame_.StandardiseTarget(block.y);
   block.weights.setOnes(block.x.rows());

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "data/input_warps.h"
 #include "data/rows.h"
 
 namespace lsgdr {
@@ -32,7 +33,7 @@ class BlockReader {
  public:
   // Throws unless the chunk fits the frame. Messages count rows from `rows_before`.
   BlockReader(const Chunk& chunk, const Frame& frame, Index classes, Index rows_before,
-              bool products_only = false);
+              bool products_only = false, InputWarps warps = {});
 
   // Fewer for wide data, so that a block stays small.
   Index block_rows() const { return block_rows_; }
@@ -46,6 +47,7 @@ class BlockReader {
 
   const Chunk& chunk_;
   const Frame& frame_;
+  InputWarps warps_;
   Index classes_;
   Index rows_before_;
   bool keeps_sparse_;

@@ -39,7 +39,7 @@ class Run {
 
   void AddChunk(const Chunk& chunk) {
     BlockReader reader(chunk, frame_, plan_.Count("pass.classes"), rows_read_,
-                       plan_.Has(kProductsOnly));
+                       plan_.Has(kProductsOnly), InputWarps(plan_, frame_.mean.size()));
     const double expected_rows = plan_.Number("pass.expected_rows");
     // Tasks go in waves, so that few partial sums are held at once.
     const Index task_rows = reader.block_rows() * kBlocksPerTask;
@@ -88,6 +88,13 @@ class Run {
   Archive sums_;
 };
 
+Archive RunPlan(const Data& data, const Archive& plan, Context& context) {
+  if (data.cluster()) return Decode(data.cluster()(Encode(plan)));
+  Run run(plan, 0, context);
+  data.reader()([&](const Chunk& chunk) { run.AddChunk(chunk); });
+  return run.Finish();
+}
+
 }  // namespace
 
 Pass::Pass(const char* name, Factory factory, Merge merge) noexcept
@@ -114,17 +121,18 @@ Archive SumRows(const Data& data, const Frame& frame, Index rows, const Pass& pa
   plan.SetCount("pass.classes", data.schema().classes);
   plan.SetCount("pass.expected_rows", rows);
   context.Check();
-  Archive sums;
-  if (data.cluster()) {
-    sums = Decode(data.cluster()(Encode(plan)));
-  } else {
-    Run run(plan, 0, context);
-    data.reader()([&](const Chunk& chunk) { run.AddChunk(chunk); });
-    sums = run.Finish();
-  }
+  Archive sums = RunPlan(data, plan, context);
   Require(rows == 0 || RowsIn(sums) == rows, "The source gave ", rows, " rows at first and ",
           RowsIn(sums), " later, but must give the same rows each time it is read.");
   return sums;
+}
+
+Data WarpedData(const Data& data, const Matrix& warps, Context& context) {
+  return Data::FromCluster(data.schema(), [&data, warps, &context](const std::string& pass) {
+    Archive plan = Decode(pass);
+    plan.Set(kInputWarps, warps);
+    return Encode(RunPlan(data, plan, context));
+  });
 }
 
 Index RowsIn(const Archive& sums) { return sums.Has("pass.rows") ? sums.Count("pass.rows") : 0; }

@@ -53,6 +53,9 @@ inline constexpr const char* kProductsOnly = "pass.products_only";
 Archive SumRows(const Data& data, const Frame& frame, Index rows, const Pass& pass, Archive plan,
                 Context& context);
 
+// The same rows as passes see them after these input warps. It keeps the two references.
+Data WarpedData(const Data& data, const Matrix& warps, Context& context);
+
 // The number of rows that went into the sums.
 Index RowsIn(const Archive& sums);
 

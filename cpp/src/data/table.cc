@@ -39,6 +39,17 @@ void VisitRow(SparseView x, Index row, Visit visit) {
   }
 }
 
+template <typename T>
+double Cell(View<const T> x, Index row, Index column) {
+  return x(row, column);
+}
+
+double Cell(SparseView x, Index row, Index column) {
+  double sum = 0;
+  VisitRow(x, row, [&](Index at, double value) { sum += at == column ? value : 0; });
+  return sum;
+}
+
 }  // namespace
 
 Table::Table(SparseView sparse) : storage_(sparse), rows_(sparse.rows), cols_(sparse.cols) {
@@ -56,6 +67,10 @@ Table::Table(SparseView sparse) : storage_(sparse), rows_(sparse.rows), cols_(sp
 void Gather(const Table& x, const Indices& rows, const Indices& columns, Matrix& out) {
   out.resize(static_cast<Index>(rows.size()), static_cast<Index>(columns.size()));
   std::visit([&](auto view) { GatherFrom(view, rows, columns, out); }, x.storage());
+}
+
+double CellOf(const Table& x, Index row, Index column) {
+  return std::visit([&](auto view) { return Cell(view, row, column); }, x.storage());
 }
 
 void RequireFiniteRow(const Table& x, Index row, const char* name, Index shown_row) {

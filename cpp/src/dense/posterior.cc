@@ -96,9 +96,6 @@ adaptive::Estimate Describe(const Propagation& propagation, const Fit& fit,
       Multiply(LoadingVariances(components, fit, posterior, estimate.directions),
                mixing.cwiseAbs2())
           .cwiseSqrt();
-  // A direction is scaled by its shrunk length, which falls short of the true one by these errors.
-  for (auto errors : estimate.uncertainty.standard_errors.colwise())
-    errors /= std::sqrt(1 + errors.squaredNorm());
   const Matrix variances =
       LoadingVariances(components, fit, posterior, Matrix::Zero(loadings.rows(), 1));
   const Vector walds =

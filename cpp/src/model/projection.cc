@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "data/input_warps.h"
 #include "data/table.h"
 #include "lsgdr/data.h"
 #include "runtime/require.h"
@@ -132,7 +133,8 @@ void ProjectRows(const Table& x, Index first, ConstMatrixView mean, ConstMatrixV
 Projection::Projection(const Model& model)
     : Model(model),
       components_(ViewOf(archive().Array("components", Archive::kAny, features()))),
-      mean_(ViewOf(archive().Array("mean", features(), 1))) {
+      mean_(ViewOf(archive().Array("mean", features(), 1))),
+      warps_(InputWarps(archive(), features()).table()) {
   archive().Array("eigenvalues", Archive::kAny, 1);
   archive().Array("importances", features(), 1);
 }
@@ -140,6 +142,7 @@ Projection::Projection(const Model& model)
 void Projection::Transform(const Table& x, MatrixView out) const {
   RequireShapes(x, features(), out, dimension());
   ProjectRows(x, 0, mean_, components_, out);
+  InputWarps(warps_).Correct(x, 0, components_, out);
 }
 
 }  // namespace lsgdr

@@ -3,7 +3,11 @@
 #include <cmath>
 #include <memory>
 #include <optional>
+#include <utility>
 
+#include "adaptive/dependence.h"
+#include "data/input_warps.h"
+#include "model/ending.h"
 #include "model/projection.h"
 #include "reduction/triage.h"
 #include "reduction/ways.h"
@@ -34,6 +38,8 @@ void CheckOptions(const Data& data, const AdaptiveOptions& options) {
   Require(options.centres >= 1, "n_centers is ", options.centres, ", but must be at least 1.");
   Require(options.tuning_rows >= kLeastRows, "tuning_rows is ", options.tuning_rows,
           ", but must be at least ", kLeastRows, ".");
+  Require(!options.warp_inputs || options.loadings != Loadings::kDense,
+          "warp_inputs is set, but it needs loadings to be 'auto' or 'sparse', not 'dense'.");
   const Index features = data.schema().features;
   const ConstMatrixView inputs = options.inputs;
   Require(inputs.cols == 0 || (inputs.rows == features && inputs.cols == 1), "inputs is ",
@@ -93,21 +99,55 @@ std::unique_ptr<Way> BetterWay(const Task& task) {
   return sparse;
 }
 
-Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& context) {
+Task Prepare(const Data& data, const AdaptiveOptions& options, Context& context) {
   context.Stage(0.1);
-  const Survey survey = SurveyData(data, kLeastRows, context, {"event", "group"});
+  Survey survey = SurveyData(data, kLeastRows, context, {"event", "group"});
   const auto rows = static_cast<double>(std::min(options.tuning_rows, survey.rows));
   const double centres = std::min(static_cast<double>(options.centres), rows);
   RequireMemory(centres * (4 * rows + 8 * centres), "n_centers=", options.centres,
                 " with tuning_rows=", options.tuning_rows);
-  const Task task{data, survey, ScreenIfWide(data, survey, options, context), options, context};
+  std::optional<Screening> screening = ScreenIfWide(data, survey, options, context);
+  return {data, std::move(survey), std::move(screening), options, context};
+}
 
-  Archive model = NewModel("adaptive", data.schema().features);
-  model.SetCount("classes", data.schema().classes);
-  model.SetCount("censored", data.schema().event ? 1 : 0);
-  model.SetCount("rows", survey.rows);
-  model.Set("deviations", survey.frame.Expand(survey.frame.scale));
-  BetterWay(task)->Store(model);
+Archive ModelOf(const Task& task, const Way& way, double log_p) {
+  const Schema& schema = task.data.schema();
+  Archive model = NewModel("adaptive", schema.features);
+  model.SetCount("classes", schema.classes);
+  model.SetCount("censored", schema.event ? 1 : 0);
+  model.SetCount("rows", task.survey.rows);
+  model.Set("deviations", task.survey.frame.Expand(task.survey.frame.scale));
+  way.Store(model, log_p);
+  return model;
+}
+
+Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& context) {
+  const Task task = Prepare(data, options, context);
+  const std::unique_ptr<Way> way = BetterWay(task);
+  return ModelOf(task, *way, way->LogDependencePValue());
+}
+
+// The warps have seen y, so the test for dependence is that of the inputs as they are.
+Archive FitWarpedModel(const Data& data, const AdaptiveOptions& options, Context& context) {
+  context.Stage(0.6);
+  Context first(context.Nested());
+  const Task task = Prepare(data, options, first);
+  const std::unique_ptr<Way> way = BetterWay(task);
+  const double log_p = way->LogDependencePValue();
+  const Matrix warps = log_p < std::log(adaptive::kDependenceLevel) ? way->LearnWarps() : Matrix();
+  if (warps.size() == 0) {
+    Archive model = ModelOf(task, *way, log_p);
+    RecordFallback(model, model.Count("dense") == 1
+                              ? "No input was warped, because the loadings are dense."
+                              : "No input was warped, because straight lines fit as well.");
+    return model;
+  }
+  context.Stage(1);
+  Context second(context.Nested());
+  const Data warped = WarpedData(data, warps, second);
+  const Task again = Prepare(warped, options, second);
+  Archive model = ModelOf(again, SparseWay(again), log_p);
+  model.Set(kInputWarps, warps);
   return model;
 }
 
@@ -117,7 +157,8 @@ Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& cont
 AdaptiveModel Fit(const Data& data, const AdaptiveOptions& options, const Execution& execution) {
   reduction::CheckOptions(data, options);
   Context context(execution);
-  return AdaptiveModel(Model(reduction::FitModel(data, options, context)));
+  return AdaptiveModel(Model(options.warp_inputs ? reduction::FitWarpedModel(data, options, context)
+                                                 : reduction::FitModel(data, options, context)));
 }
 
 }  // namespace lsgdr

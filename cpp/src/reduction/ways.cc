@@ -8,6 +8,7 @@
 #include "dense/all_rows.h"
 #include "model/ending.h"
 #include "reduction/triage.h"
+#include "reduction/warping.h"
 #include "runtime/require.h"
 #include "target/stored_link.h"
 
@@ -55,10 +56,10 @@ double Way::Score(double charge) const {
   return ((asked ? scores().tail(1)(0) : scores().minCoeff()) + charge) / problem().rows();
 }
 
-void Way::Store(Archive& model) const {
+void Way::Store(Archive& model, double log_p) const {
   const Index asked = task_.options.components;
   model.SetCount("dense", 0);
-  if (adaptive::StoreEvidence(model, scores(), LogDependencePValue()) || asked != kAuto)
+  if (adaptive::StoreEvidence(model, scores(), log_p) || asked != kAuto)
     return StoreDirections(model, asked == kAuto ? dimension() : asked);
   const Frame& frame = task_.survey.frame;
   const Matrix none(frame.scale.size(), 0);
@@ -80,6 +81,10 @@ double SparseWay::LogDependencePValue() const {
   return adaptive::LogDependencePValue(
       problem_, scores().minCoeff(),
       task_.screening ? std::optional(task_.screening->p_any) : std::nullopt);
+}
+
+Matrix SparseWay::LearnWarps() const {
+  return reduction::LearnWarps(sample_, problem_, findings_.chosen);
 }
 
 void SparseWay::StoreDirections(Archive& model, Index components) const {

@@ -11,7 +11,7 @@ namespace lsgdr::reduction {
 
 struct Task {
   const Data& data;
-  const Survey& survey;
+  Survey survey;
   std::optional<Screening> screening;
   const AdaptiveOptions& options;
   Context& context;
@@ -30,11 +30,13 @@ class Way {
   virtual const Vector& scores() const = 0;
   // That of the answer plus `charge`, for each row, since the ways may count the rows differently.
   double Score(double charge) const;
-  // Tests for dependence, and stores the directions, the link and the evidence.
-  void Store(Archive& model) const;
+  virtual double LogDependencePValue() const = 0;
+  // As InputWarps reads them. It has no rows if the inputs are best left as they are.
+  virtual Matrix LearnWarps() const { return {}; }
+  // The directions, the link and the evidence, with this result of the test for dependence.
+  void Store(Archive& model, double log_p) const;
 
  protected:
-  virtual double LogDependencePValue() const = 0;
   virtual Index dimension() const = 0;
   virtual void StoreDirections(Archive& model, Index components) const = 0;
 
@@ -47,9 +49,10 @@ class SparseWay : public Way {
 
   const adaptive::Problem& problem() const override { return problem_; }
   const Vector& scores() const override { return findings_.scores; }
+  double LogDependencePValue() const override;
+  Matrix LearnWarps() const override;
 
  private:
-  double LogDependencePValue() const override;
   Index dimension() const override { return findings_.chosen.dimension(); }
   void StoreDirections(Archive& model, Index components) const override;
 
@@ -67,9 +70,9 @@ class DenseWay : public Way {
   bool LeavesRoomForSparse() const;
   const adaptive::Problem& problem() const override { return propagation_.problem(); }
   const Vector& scores() const override { return findings_.scores; }
+  double LogDependencePValue() const override;
 
  private:
-  double LogDependencePValue() const override;
   Index dimension() const override { return findings_.chosen.dimension(); }
   void StoreDirections(Archive& model, Index components) const override;
 
