@@ -4,8 +4,6 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils._param_validation import StrOptions
 
 from . import _core
 from ._base import (
@@ -19,6 +17,7 @@ from ._base import (
     count_from,
 )
 from ._execution import seed_from
+from ._sklearn import ConvergenceWarning, StrOptions
 
 
 class IndependenceWarning(UserWarning):
