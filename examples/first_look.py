@@ -1,11 +1,11 @@
-"""Prints LSGDR's directions for scikit-learn's diabetes table, or for a CSV file of numbers."""
+"""Summarises scikit-learn's diabetes table, or a CSV file, with the published LSGDR beside it."""
 
 import argparse
 
 import pandas as pd
 from sklearn.datasets import load_diabetes
 
-from lsgdr_native import LSGDR
+from lsgdr_native import LSGDR, AdaptiveSDR
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("csv", nargs="?", type=argparse.FileType("rb"))
@@ -16,12 +16,22 @@ target = arguments.target or table.columns[-1]
 if target not in table:
     parser.error(f"target is {target!r}, but must be one of {', '.join(table.columns)}")
 
+table = table.dropna(subset=target)
 X, y = table.drop(columns=target), table[target]
-model = LSGDR().fit(X, y)
+recommended = AdaptiveSDR(missing="fill").fit(X, y)
+print(recommended.summary())
 
-loadings = model.components_.T * X.std(ddof=0).to_numpy()[:, None]
-directions = pd.DataFrame(loadings, X.columns, model.get_feature_names_out())
-directions["importance"] = model.feature_importances_
-print(f"{len(X)} rows. What {X.shape[1]} inputs say about {target!r}", end=" ")
-print(f"lies in {model.n_components_} direction(s), here per standard deviation:\n")
-print(directions.sort_values("importance", ascending=False).round(3).to_string())
+numbers = X.select_dtypes("number").dropna(axis=1)  # LSGDR takes no text and no gaps.
+if numbers.empty:
+    parser.exit(message="\nLSGDR needs a column of numbers without gaps.\n")
+published = LSGDR().fit(numbers, y)
+
+deviations = numbers.std(ddof=0)
+loadings = {
+    f"{type(model).__name__} {number}": pd.Series(direction, model.encoded_names_) * deviations
+    for model in (recommended, published)
+    for number, direction in enumerate(model.components_[:3], 1)
+}
+print(f"\nBeside the published LSGDR, which chose k = {published.n_components_}")
+print("  The leading directions, per standard deviation of each column of numbers.")
+print(pd.DataFrame(loadings).loc[numbers.columns].round(3).to_string())

@@ -96,4 +96,7 @@ def test_an_active_subspace_from_gradients_and_ranges(tmp_path):
     assert_allclose(found["components"], model.components_, atol=1e-5)
     assert found["held_out"]["scores"]["model"]["r2"] > 0.99
     assert "error of span" in (tmp_path / "runs.html").read_text("utf-8")
+    by_pattern = fit(path, *words[:3], "d_*", *words[4:8], "--folds", "0", target="y")
+    assert by_pattern["components"] == found["components"]
+    assert "'e_*' is not a column" in fail("fit", path, "-t", "y", "--ignore", "e_*")
     assert "one for each input" in fail("fit", path, "-t", "y", *words[:2], "--gradients", "d_a")

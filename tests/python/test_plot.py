@@ -179,6 +179,13 @@ def test_many_loadings_are_a_curve_over_the_numbers_in_their_names(ax):
     assert outline[outline[:, 1].argmax(), 0] == wavelengths[model.feature_importances_.argmax()]
 
 
+def test_the_band_is_the_spread_about_the_trend(ax):
+    z = np.random.default_rng(0).standard_normal(400)
+    plot.SummaryDisplay(z[:, None], 3 * z, False, ["direction 1"]).plot(ax)
+    x, y = ax.collections[-1].get_paths()[0].vertices.T
+    np.testing.assert_allclose(y, 3 * x, atol=1e-9)
+
+
 def test_classes_that_print_alike_stay_apart(ax):
     y = np.where(Y > 1, "a" * 30 + "1" + "z" * 30, "a" * 30 + "2" + "z" * 30)
     plot.SummaryDisplay.from_estimator(SIR(1).fit(X, y), X, y, ax=ax)

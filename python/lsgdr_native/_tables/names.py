@@ -53,13 +53,23 @@ class Header:
         return found[0]
 
     def find_all(self, values: Iterable[str], role: str) -> list[int]:
-        """The columns named by a repeated option. Commas separate names, unless a name has them."""
+        """The columns named by a repeated option. Commas separate names, and * is any text.
+
+        A column that has those signs in its name goes first.
+        """
         names = [
             name.strip()
             for value in values
             for name in ([value] if fold(value) in self._positions else value.split(","))
         ]
-        return list(dict.fromkeys(self.find(name, role) for name in names))
+        found = (self._fitting(name) or [self.find(name, role)] for name in names)
+        return list(dict.fromkeys(position for positions in found for position in positions))
+
+    def _fitting(self, name: str) -> list[int]:
+        if "*" not in name or fold(name) in self._positions:
+            return []
+        pattern = re.compile(".*".join(map(re.escape, name.split("*"))), re.IGNORECASE)
+        return [position for position, own in enumerate(self.names) if pattern.fullmatch(own)]
 
     def match(self, inputs: Sequence[str]) -> list[int]:
         """The position of each of a model's inputs. No column may stand in for two."""

@@ -101,7 +101,7 @@ def _encoding(text: str) -> str:
 def _add_fit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", type=Path, metavar="DATA", help=_DATA)
     add = parser.add_argument_group(
-        "columns (repeat an option, or join names by commas)"
+        "columns (repeat an option, join names by commas, or give a pattern such as 'nm*')"
     ).add_argument
     for flags, text in (
         (["-t", "--target"], "the column to explain, or several columns of numbers"),

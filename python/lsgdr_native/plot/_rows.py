@@ -183,7 +183,11 @@ def _draw_quantiles(ax: Axes, z: np.ndarray, y: np.ndarray) -> None:
     order = np.argsort(z)
     parts = [part for part in np.split(order, np.searchsorted(z[order], edges)) if len(part)]
     centres = [np.median(z[part]) for part in parts]
-    low, middle, high = np.array([np.quantile(y[part], [0.1, 0.5, 0.9]) for part in parts]).T
+    medians = [np.median(y[part]) for part in parts]
+    slopes = np.gradient(medians, centres) if len(parts) > 1 else [0]
+    # The trend within a slice is no spread.
+    level = (y[p] - slope * (z[p] - c) for p, slope, c in zip(parts, slopes, centres, strict=True))
+    low, middle, high = np.array([np.quantile(values, [0.1, 0.5, 0.9]) for values in level]).T
     ax.plot(centres, middle, color=ORANGE, linewidth=2, label="median")
     ax.fill_between(centres, low, high, fc=(ORANGE, 0.12), ec=ORANGE, lw=0.7, label="10% to 90%")
     ax.legend(frameon=False, fontsize="small")
