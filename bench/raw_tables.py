@@ -24,11 +24,13 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from common import FIRST_REPORTED_SEED, mean_and_error, print_table
 from lsgdr_native import SDRClassifier, SDRRegressor
 
-# The file, the target, the columns that are known only afterwards, and whether y is classes.
+# The file, the target, the columns left out (most are known only afterwards),
+# and whether y is classes.
 TABLES = {
     "German credit": ("german.csv", 20, [], True),
     "Horse colic, surgical lesion": ("horse-colic.csv", 23, [22, 24, 25, 26, 27], True),
     "Horse colic, outcome": ("horse-colic.csv", 22, [23, 24, 25, 26, 27], True),
+    "The same without hospital number": ("horse-colic.csv", 22, [2, 23, 24, 25, 26, 27], True),
     "Auto imports, price": ("auto_imports.csv", 25, [], False),
 }
 

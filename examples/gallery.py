@@ -6,10 +6,17 @@ import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import make_swiss_roll
 
-from lsgdr_native import LSGDR, AdaptiveSDR, GradientDiffusionMap, GradientLearningRegressor, plot
+from lsgdr_native import (
+    LSGDR,
+    AdaptiveSDR,
+    GradientDiffusionMap,
+    GradientLearningRegressor,
+    SDRRegressor,
+    plot,
+)
 from lsgdr_native.datasets import make_problem
 
-figure, grid = plt.subplots(3, 3, figsize=(13, 10), layout="constrained")
+figure, grid = plt.subplots(4, 3, figsize=(13, 13), layout="constrained")
 axes = iter(grid.flat)
 
 
@@ -38,5 +45,16 @@ draw(plot.DependenceGraphDisplay, learner)
 X, _ = make_swiss_roll(1000, random_state=0)
 y = np.where(np.arange(1000) < 200, np.sin(np.pi * (X[:, 1] / 21 - 0.5)), np.nan)
 draw(plot.EmbeddingDisplay, GradientDiffusionMap().fit(X, y), None, y)
+
+X = rng.uniform(0.05, 2, (400, 3))
+y = np.log(X[:, 0]) + X[:, 1] ** 3 / 3 + X[:, 2] + 0.1 * rng.standard_normal(400)
+draw(plot.WarpDisplay, AdaptiveSDR(1, warp_inputs=True).fit(X, y))
+
+X, y, _ = make_problem("b", n_samples=1500)
+draw(plot.CalibrationDisplay, SDRRegressor().fit(X[:500], y[:500]), X[500:], y[500:])
+
+time, end = np.exp(X[:400, 0] + 0.7 * rng.standard_normal(400)), rng.uniform(0, 8, 400)
+y = np.rec.fromarrays([time < end, np.minimum(time, end)])
+draw(plot.SurvivalDisplay, AdaptiveSDR().fit(X[:400], y), X[:400], y)
 
 figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "gallery.png", dpi=72)

@@ -55,17 +55,19 @@ def _is_from(X: Any, library: str, *types: str) -> bool:
     return module is not None and isinstance(X, tuple(getattr(module, name) for name in types))
 
 
-def _labels(X: Any) -> list[Any] | None:
+def column_labels(X: Any) -> list[Any] | None:
     """A frame's column labels, of any type."""
     if _is_from(X, "polars", "LazyFrame"):
         raise ValueError("X is a Polars LazyFrame, but must have its rows: pass X.collect().")
+    if getattr(X, "ndim", 2) == 1:  # A series may have a label "columns".
+        return None
     labels = getattr(X, "column_names", None) or getattr(X, "columns", None)
     return None if labels is None else list(labels)
 
 
 def _names(X: Any) -> list[str] | None:
     """The names of the columns, by scikit-learn's rule: only strings count."""
-    labels = _labels(X) or []
+    labels = column_labels(X) or []
     strings = sum(isinstance(label, str) for label in labels)
     if 0 < strings < len(labels):
         raise TypeError(
@@ -112,7 +114,7 @@ def _as_matrix(X: Any, least_rows: int, fills: bool = False) -> Any:
         )
     except (TypeError, ValueError) as error:
         numeric = _numeric_columns(X) or []
-        others = [name for name, ok in zip(_labels(X) or [], numeric, strict=False) if not ok]
+        others = [name for name, ok in zip(column_labels(X) or [], numeric, strict=False) if not ok]
         if not others and "string to float" not in str(error):
             raise
         raise ValueError(
@@ -143,7 +145,7 @@ def record_columns(estimator: Any, X: Any, cells: "Tally | None" = None) -> None
     """Begin a fit to tables like X, whose cells are tallied if `needs_encoding` said so."""
     names, encoding = _names(X), None
     if cells is not None:
-        labels = _labels(X) or [f"x{j}" for j in range(cells.numbers.shape[1])]
+        labels = column_labels(X) or [f"x{j}" for j in range(cells.numbers.shape[1])]
         origin = "names" if names else "positions"
         encoding = cells.settle(list(map(str, labels)), estimator.missing, origin)
     elif isinstance(X, Encoded):
@@ -253,7 +255,7 @@ def check_x(estimator: Any, X: Any, *, reset: bool, weights: Array | None = None
 
 def refuse_other_order(name: str, values: Any, X: Any) -> None:
     """For a frame that has a column for each of X's, which it is paired with by position."""
-    ours, theirs = _labels(X) or [], _labels(values) or []
+    ours, theirs = column_labels(X) or [], column_labels(values) or []
     if ours != theirs and set(ours) == set(theirs):
         raise ValueError(f"{name} has the columns of X in another order, but must have the same.")
 

@@ -47,6 +47,7 @@ class Notes:
             "classes": coding.classes,
             "classes_dtype": None if coding.classes is None else coding.classes.dtype.kind,
             "is_censored": coding.is_censored,
+            "target_names": coding.names,
             "metadata": self.metadata,
         }
         if self.encoding:
@@ -69,10 +70,11 @@ class Notes:
             if encoding and len(encoding.features) != model.features:
                 raise ValueError("the encoding does not give the model's columns")
             shape = None if shape is None else tuple(shape)
+            target_names = tuple(map(str, note.get("target_names", ())))
             return cls(
                 dict(note["params"]),
                 None if names is None else np.array(names, object).reshape(model.features),
-                TargetCoding(shape, classes, bool(note.get("is_censored"))),
+                TargetCoding(shape, classes, bool(note.get("is_censored")), target_names),
                 dict(note["metadata"]),
                 encoding,
             )

@@ -6,7 +6,14 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._columns import Array, missing_error, refuse_masked, refuse_missing_times, to_table
+from ._columns import (
+    Array,
+    column_labels,
+    missing_error,
+    refuse_masked,
+    refuse_missing_times,
+    to_table,
+)
 
 # With target_type="auto", integers that take at most this many values are class labels.
 MOST_INTEGER_CLASSES = 10
@@ -180,6 +187,7 @@ class TargetCoding:
     shape: tuple[int, ...] | None  # Of one row's target. None if there is no y.
     classes: Array | None = None
     is_censored: bool = False
+    names: tuple[str, ...] = ()  # Of y's columns, if it had any.
 
     @classmethod
     def of(cls, target_type: str, y: Any, classes: Array | None) -> "TargetCoding":
@@ -187,7 +195,9 @@ class TargetCoding:
             return cls(None)
         if target_type == "times":
             return cls((), is_censored=True)
-        return cls(() if classes is not None else as_target_array(y).shape[1:], classes)
+        shape = () if classes is not None else as_target_array(y).shape[1:]
+        names = column_labels(y) or [getattr(y, "name", None)]
+        return cls(shape, classes, names=tuple(n for n in names if n and isinstance(n, str)))
 
     @property
     def class_count(self) -> int:

@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from tables import QUICK, fail, fit, mixes, records, succeed, with_column, write
 
 import lsgdr_native
@@ -92,6 +93,22 @@ def test_spectra_are_reported_by_band_and_as_curves(tmp_path):
         "look more orderly" in Page(report).text and "against its prediction" in Page(report).text
     )
     assert "by band" not in succeed(*words, "sparse", "--folds", "0").out
+
+
+def test_the_dense_fit_can_be_forced_and_inputs_can_be_warped(tmp_path):
+    X = np.random.default_rng(0).uniform(0.05, 2, (200, 3))
+    path = write(tmp_path / "a.csv", numbers_table(X, np.log(X[:, 0]) + X[:, 1] + X[::-1, 2] / 20))
+    words = "-m", "adaptive-sdr", "-k", "1", "--folds", "0"
+    assert fit(path, *words, "--loadings", "dense", target="y")["is_dense"]
+    assert not fit(path, *words, "--loadings", "sparse", target="y")["is_dense"]
+    saved, report = tmp_path / "a.lsgdr", tmp_path / "a.html"
+    fit(path, *words, "--warp-inputs", "--model", saved, "--report", report, target="y")
+    assert "passes through before the directions" in Page(report).text
+    display = lsgdr_native.plot.WarpDisplay.from_estimator(
+        lsgdr_native.load(saved), ax=Figure().add_subplot()
+    )
+    x, warped = display.ax_.lines[1 + list(display.feature_names).index("x0")].get_data()
+    assert np.interp(0.3, x, warped) > 0.45  # As a logarithm is.
 
 
 def test_a_method_refuses_an_option_that_it_lacks(path):
@@ -249,7 +266,8 @@ def test_help_does_not_wait_for_numpy():
 def test_a_process_of_its_own_gives_the_same_results(target, path, tmp_path):
     def alone(*words):
         command = [sys.executable, "-X", "importtime", "-m", "lsgdr_native", *map(str, words)]
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        result = subprocess.run(command, capture_output=True, text=True, check=True)
+        return result.stdout
 
     words = "fit", path, "-t", target, "-k", "1", "--folds", "2", "--json", "--model"
     assert alone(*words, tmp_path / "a") == succeed(*words, tmp_path / "b").out

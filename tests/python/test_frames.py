@@ -145,6 +145,7 @@ def test_text_that_is_no_input_is_left_out_or_refused():
         model = AdaptiveSDR(1).fit(wider, y)
     assert_allclose(model.transform(wider), AdaptiveSDR(1).fit(X, y).transform(X), atol=1e-7)
     assert not model.feature_importances_[4:].any() and (model.p_values_[4:] == 1).all()
+    assert "No input could be made of 'ticket', 'day', 'site'" in str(model.summary())
     wider.loc[5, "air"] = "?"
     for use in (model.transform, lambda X: model.fit(X, y)):
         with pytest.raises(ValueError, match=r"'\?' in row 5 of column 'air'"):

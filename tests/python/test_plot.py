@@ -27,10 +27,10 @@ def ax():
 
 @pytest.fixture(scope="module")
 def models():
-    warped = lsgdr_native.AdaptiveSDR(1).fit(X, Y)
-    warped.input_warps_ = [None, *[(np.array([-1, 0, 2]), np.array([-1, 1, 2]))] * 3]
     return {
-        "warped": warped,
+        "warped": lsgdr_native.AdaptiveSDR(1, warp_inputs=True).fit(
+            X, np.exp(X.a) + X.iloc[:, 2] + Y / 50
+        ),
         "adaptive": lsgdr_native.AdaptiveSDR(2).fit(X, Y),
         "kernel": lsgdr_native.KernelRegressor(learn_scales=False).fit(X, Y),
         "lsgdr": lsgdr_native.LSGDR(2, n_centers=20).fit(X, Y),

@@ -23,7 +23,8 @@ def test_it_is_the_text_of_the_command(tmp_path):
     model = AdaptiveSDR().fit(table.drop(columns="strength"), table.strength)
     for summary in (model.summary(), lsgdr_native.load(saved).summary()):
         overview, *parts = str(summary).split("\n\n")
-        assert "against 4 inputs" in overview and "120 rows" in overview and "converged" in overview
+        assert overview.startswith("strength against 4 inputs")
+        assert "120 rows" in overview and "converged" in overview
         assert len(parts) >= 3 and all(part in text for part in parts)
 
     ranked = lines_of(model.summary(), "Inputs, ranked")[1:]

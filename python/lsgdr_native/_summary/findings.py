@@ -69,7 +69,7 @@ def findings_of(estimator: Any) -> Findings:
     deviations = deviations_of(model)
     found: Findings = {
         "estimator": type(estimator).__name__,
-        "targets": [column.name for column in encoding.targets],
+        "targets": [column.name for column in encoding.targets] or list(estimator._coding.names),
         "classes": estimator.classes_.tolist() if hasattr(estimator, "classes_") else None,
         "rows_used": int(model.array("rows").item()) if model.has("rows") else None,
         "features": encoding.features,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._tables.names import counted
+from .._tables.names import counted, listed
 from .findings import Findings
 from .layout import Section, formatted
 
@@ -51,6 +51,8 @@ def _overview(found: Findings, rows: str) -> Section:
 
 def _cautions(found: Findings) -> list[str]:
     cautions = [*found["cautions"], *found.get("fallbacks", ())]
+    if unused := [entry["name"] for entry in found["inputs"] if not entry["features"]]:
+        cautions.append(f"No input could be made of {listed(unused)}.")
     fewest, most = found.get("n_components_range", (0, 0))
     if fewest < most and not found["n_components_given"]:
         cautions.append(f"k is in doubt: the data allows from {fewest} to {most} directions.")
@@ -138,9 +140,8 @@ def _bands(found: Findings) -> list[Findings]:
 
 def _ranked(found: Findings) -> list[Findings]:
     """By importance. Dropped inputs have none, so their p-values order them."""
-    return sorted(
-        found["inputs"], key=lambda entry: (-entry["importance"], entry.get("p_value") or 0)
-    )
+    used = (entry for entry in found["inputs"] if entry["features"])
+    return sorted(used, key=lambda entry: (-entry["importance"], entry.get("p_value") or 0))
 
 
 def _only_first(shown: int, of: int, noun: str) -> str:
@@ -195,7 +196,7 @@ def _ranking(found: Findings, bands: list[Findings]) -> Section:
     sentence = "Each input's share of the dependence."
     if any(entry["importance"] >= 0.0005 and not entry.get("support", True) for entry in shown):
         sentence += " One that the directions do not keep may still serve the predictions."
-    sentence += _only_first(len(shown), len(found["inputs"]), "inputs")
+    sentence += _only_first(len(shown), len(_ranked(found)), "inputs")
     return Section("ranking", "Inputs, ranked", [sentence], columns)
 
 

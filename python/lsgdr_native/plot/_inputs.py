@@ -209,6 +209,8 @@ class WarpDisplay(Display):
         ax: Axes | None = None,
     ) -> "WarpDisplay":
         """Draw the most important inputs. Those with only two values have nothing to bend."""
+        if getattr(estimator, "warp_inputs", False) and not getattr(estimator, "input_warps_", 1):
+            raise ValueError("The fit found no input worth warping, so there is nothing to draw.")
         warps = fitted(estimator, "input_warps_", "warp_inputs=True")
         owners = encoding_of(estimator).owners
         importances = np.asarray(_of_inputs(estimator, "feature_importances"))[owners]
@@ -221,11 +223,12 @@ class WarpDisplay(Display):
         ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1)
         for (knots, values), name, colour in zip(self.warps, self.feature_names, cycle(COLOURS)):
             shares = ((axis - axis[0]) / (axis[-1] - axis[0] or 1) for axis in (knots, values))
-            text = f" {label(name)}: {knots[0]:.3g} to {knots[-1]:.3g}"
+            low, high = (end * (abs(end) > 1e-9 * np.ptp(knots)) + 0.0 for end in knots[[0, -1]])
+            text = f" {label(name)}: {low:.3g} to {high:.3g}"
             ax.plot(*shares, ".-", color=colour, label=text)
         ax.set(xlabel="input, as a share of its range", ylabel="after the warp")
         if self.warps:
-            ax.legend(frameon=False, fontsize="small", loc="lower right")
+            ax.legend(frameon=False, fontsize="small")
         note_subset(ax, len(self.warps), self.n_features, "inputs")
 
 

@@ -14,7 +14,7 @@ from .._summary.calibration import LEVELS, calibration
 from .._targets import check_numbers, split_censored
 from ._display import GREY, Display, check_directions, fitted, label
 
-_QUARTERS = ("lowest quarter of predictions", "second quarter", "third quarter", "highest quarter")
+_QUARTERS = ("lowest quarter", "second quarter", "third quarter", "highest quarter")
 
 
 def _ordered_colours(count: int) -> np.ndarray:
