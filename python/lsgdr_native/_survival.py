@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils._param_validation import StrOptions
 
 from . import _core
 from ._adaptive import AdaptiveReducer
@@ -17,6 +16,7 @@ from ._base import (
 )
 from ._execution import seed_from
 from ._inputs import Array, check_weights
+from ._sklearn import StrOptions
 from ._targets import TargetCoding, split_censored
 
 
