@@ -1,3 +1,7 @@
+#include <atomic>
+#include <stdexcept>
+#include <thread>
+
 #include "check.h"
 #include "kernels/kernels.h"
 #include "linalg/interrupt.h"
@@ -103,6 +107,31 @@ TEST(LinalgLargeOperationsCanBeCancelled) {
     CHECK_THROWS(Cancelled, "cancelled", Multiply(a, a));
   }
   CHECK(Multiply(a, a) == a);
+}
+
+// One thread multiplies without end. The caller has either the same task or none left.
+TEST(LinalgOnOtherThreadsStopsWhenTheCallerIsInterrupted) {
+  if (MostThreads() < 2) return;
+  const Matrix a = NormalMatrix(110, 110, 1);
+  for (const bool caller_is_busy : {true, false}) {
+    std::atomic<bool> started = false;
+    Execution execution;
+    execution.threads = 2;
+    execution.progress = [&](double /*share*/) {
+      if (started) throw std::range_error("the caller's own");
+    };
+    Context context(execution);
+    const Interruptible interruptible(context);
+    const std::thread::id caller = std::this_thread::get_id();
+    const auto task = [&](Index /*index*/) {
+      const bool is_caller = std::this_thread::get_id() == caller;
+      if (!is_caller) started = true;
+      while (!started) std::this_thread::yield();
+      if (is_caller && !caller_is_busy) return;
+      for (;;) Multiply(a, a);
+    };
+    CHECK_THROWS(std::range_error, "the caller's own", context.ParallelFor(2, task));
+  }
 }
 
 TEST(LinalgCentredProjectionOfEitherLayout) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "linalg/interrupt.h"
 #include "runtime/require.h"
 
 namespace lsgdr::diffusion {
@@ -103,6 +104,7 @@ Vector Affinity::Widenings(const Links& links) const {
   Matrix exponents = PlainExponents(links);
   const Index rank = std::min(kStrongLinks, exponents.rows() - 1);
   for (Index i = 0; i < widenings.size(); ++i) {
+    Interruptible::Check();
     double* first = &exponents(0, i);
     std::nth_element(first, first + rank, first + exponents.rows());
     widenings(i) = std::max(1.0, first[rank] / kStrongExponent);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "data/table.h"
+#include "linalg/interrupt.h"
 #include "model/projection.h"
 #include "runtime/require.h"
 
@@ -42,6 +43,7 @@ Matrix Walk::Coordinates(const Links& links, const Affinity& affinity) const {
   ExpInPlace(steps, -1);
   Matrix coordinates = Matrix::Zero(eigenvectors.rows(), steps.cols());
   for (Index i = 0; i < steps.cols(); ++i) {
+    Interruptible::Check();
     double total = 0;
     for (Index e = 0; e < steps.rows(); ++e) {
       const Index site = links.near.points(e, i);

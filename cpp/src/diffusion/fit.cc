@@ -40,6 +40,7 @@ Walk FindWalk(const Links& links, const Affinity& affinity, const Vector& weight
   Walk walk;
   walk.widenings = affinity.Widenings(links);
   Matrix affinities = affinity.Exponents(links, walk.widenings, walk.widenings);
+  context.Check();
   ExpInPlace(affinities, -1);
   const Graph graph(links.near, affinities, weights);
   affinities.resize(0, 0);

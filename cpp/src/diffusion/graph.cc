@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/kernels.h"
+#include "linalg/interrupt.h"
 
 namespace lsgdr::diffusion {
 namespace {
@@ -25,6 +26,7 @@ Graph::Graph(const Neighbours& near, const Matrix& affinities, const Vector& wei
     : starts_(weights.size() + 1) {
   const auto for_entries = [&](const auto& visit) {
     for (Index j = 0; j < affinities.cols(); ++j) {
+      Interruptible::Check();
       for (Index e = 0; e < affinities.rows(); ++e) {
         visit(j, near.points(e, j), affinities(e, j));
         if (!IsMutual(near, e, j)) visit(near.points(e, j), j, affinities(e, j));
@@ -46,6 +48,7 @@ Graph::Graph(const Neighbours& near, const Matrix& affinities, const Vector& wei
   stationary_ = (degrees / degrees.sum()).cwiseSqrt();
   const Vector factors = arrivals_.cwiseQuotient(degrees.cwiseSqrt());
   for (Index row = 0; row < size(); ++row) {
+    Interruptible::Check();
     for (Index at = starts_[row]; at < starts_[row + 1]; ++at) {
       values_[at] *= factors(row) * factors(columns_[at]);
     }
@@ -55,6 +58,7 @@ Graph::Graph(const Neighbours& near, const Matrix& affinities, const Vector& wei
 Vector Graph::Times(const Vector& values) const {
   Vector product = Vector::Zero(values.size());
   for (Index row = 0; row < values.size(); ++row) {
+    Interruptible::Check();
     for (Index at = starts_[row]; at < starts_[row + 1]; ++at) {
       product(row) += values_[at] * values(columns_[at]);
     }

@@ -2,19 +2,16 @@
 
 #include <utility>
 
+#include "runtime/watched.h"
+
 namespace lsgdr {
-namespace {
 
-thread_local Context* watched = nullptr;
+Interruptible::Interruptible(Context& context) : outer_(std::exchange(watched_context, &context)) {}
 
-}  // namespace
-
-Interruptible::Interruptible(Context& context) : outer_(std::exchange(watched, &context)) {}
-
-Interruptible::~Interruptible() { watched = outer_; }
+Interruptible::~Interruptible() { watched_context = outer_; }
 
 void Interruptible::Check() {
-  if (watched) watched->Check();
+  if (watched_context) watched_context->Check();
 }
 
 }  // namespace lsgdr

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runtime/require.h"
+#include "runtime/watched.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -18,37 +19,49 @@ namespace lsgdr {
 namespace {
 
 constexpr std::chrono::milliseconds kReportInterval(50);
+// A wait for other threads spins for this long, and then sleeps for a tenth of it at a time.
+constexpr std::chrono::microseconds kSpinTime(2000);
 
-thread_local bool inside_loop = false;
+class SharedLoop;
+thread_local SharedLoop* current_loop = nullptr;
 
 // Tasks that threads take in order. The atomics repeat the ordering that OpenMP gives at the
 // start and end of a region, because ThreadSanitizer cannot see into libgomp.
 class SharedLoop {
  public:
-  SharedLoop(Context& context, Index count, const std::function<void(Index)>& task)
-      : context_(context), task_(task), count_(count), failed_task_(count) {
+  // With `reports`, the calling thread goes on checking while it waits for the others' last tasks,
+  // since it alone can hear of Ctrl-C.
+  SharedLoop(Context& context, Index count, const std::function<void(Index)>& task, bool reports)
+      : context_(context), task_(task), count_(count), reports_(reports), failed_task_(count) {
     next_.store(0, std::memory_order_release);
   }
 
   __attribute__((noinline)) void Work() noexcept {
-    inside_loop = true;
     next_.load();  // ThreadSanitizer checks an increment before it acquires, but a load after.
+    current_loop = this;
+    Context* const watched_before = std::exchange(watched_context, watched_);
+    ++working_;
     for (Index index = next_++; index < count_; index = next_++) {
       try {
         context_.Check();
         task_(index);
       } catch (...) {
-        const std::scoped_lock lock(mutex_);
-        next_ = count_;
-        if (index < failed_task_) {
-          failed_task_ = index;
-          failure_ = std::current_exception();
-        }
+        Fail(index);
       }
     }
-    inside_loop = false;
+    --working_;
+    if (reports_ && std::this_thread::get_id() == caller_) AwaitOthers();
+    watched_context = watched_before;
+    current_loop = nullptr;
     next_++;
   }
+
+  // Ends every task at its next check. The loop then throws the exception being handled.
+  void Interrupt() {
+    Fail(-1);
+    interrupted_ = true;
+  }
+  bool interrupted() const { return interrupted_; }
 
   void Finish() {
     next_++;
@@ -56,10 +69,40 @@ class SharedLoop {
   }
 
  private:
+  void Fail(Index index) {
+    const std::scoped_lock lock(mutex_);
+    next_ = count_;
+    if (index < failed_task_) {
+      failed_task_ = index;
+      failure_ = std::current_exception();
+    }
+  }
+
+  void AwaitOthers() {
+    const auto spin_end = std::chrono::steady_clock::now() + kSpinTime;
+    try {
+      while (working_ > 0) {
+        if (std::chrono::steady_clock::now() < spin_end) {
+          std::this_thread::yield();
+        } else {
+          std::this_thread::sleep_for(kSpinTime / 10);
+          context_.Check();
+        }
+      }
+    } catch (...) {
+      Interrupt();
+    }
+  }
+
   std::atomic<Index> next_;
+  std::atomic<int> working_ = 0;
+  std::atomic<bool> interrupted_ = false;
   Context& context_;
+  Context* watched_ = watched_context;
+  std::thread::id caller_ = std::this_thread::get_id();
   const std::function<void(Index)>& task_;
   Index count_;
+  bool reports_;
   std::mutex mutex_;
   Index failed_task_;
   std::exception_ptr failure_;
@@ -103,6 +146,7 @@ Execution Context::Nested() {
 
 void Context::Check() {
   Require<Cancelled>(!execution_.cancel || !*execution_.cancel, "The fit was cancelled.");
+  Require<Cancelled>(!current_loop || !current_loop->interrupted(), "The fit was interrupted.");
   if (!execution_.deadline && !execution_.progress) return;
   const Clock::time_point now = Clock::now();
   Require<Cancelled>(!execution_.deadline || now < *execution_.deadline,
@@ -110,7 +154,12 @@ void Context::Check() {
   if (execution_.progress && std::this_thread::get_id() == caller_ &&
       now - last_report_ >= kReportInterval) {
     last_report_ = now;
-    execution_.progress(done_);
+    try {
+      execution_.progress(done_);
+    } catch (...) {
+      if (current_loop) current_loop->Interrupt();
+      throw;
+    }
   }
 }
 
@@ -130,14 +179,14 @@ void Context::Progress(double share) {
 }
 
 void Context::ParallelFor(Index count, const std::function<void(Index)>& task) {
-  if (threads_ == 1 || count <= 1 || inside_loop) {
+  if (threads_ == 1 || count <= 1 || current_loop) {
     for (Index index = 0; index < count; ++index) {
       Check();
       task(index);
     }
     return;
   }
-  SharedLoop loop(*this, count, task);
+  SharedLoop loop(*this, count, task, execution_.progress != nullptr);
   RunTeam(&loop, static_cast<int>(std::min<Index>(threads_, count)));
   loop.Finish();
 }

@@ -22,6 +22,8 @@ constexpr Index kMostCurvedInputs = 60;
 // More inputs than this have their trend in the span of as many rows.
 constexpr Index kMostTrends = 300;
 
+Index QuantileCount() { return TrimmedQuantiles(Matrix(1, 0)).rows(); }
+
 std::shared_ptr<const CensoredLaw> AsCensored(const Law::Pointer& law) {
   auto censored = std::dynamic_pointer_cast<const CensoredLaw>(law);
   Require<FormatError>(censored != nullptr, "The model's law is not one of censored times.");
@@ -84,7 +86,9 @@ Archive InputCurves::Fit(const Rows& rows, std::uint64_t seed, Context& context)
     weights /= DesignEffect(rows.x, CensoredTimesType().Outcomes(rows), weights, units);
   Random random(seed, 7);
   InputCurves curves;
-  curves.quantiles_ = TrimmedQuantiles(rows.x);
+  curves.quantiles_.resize(QuantileCount(), inputs);
+  context.ParallelFor(inputs,
+                      [&](Index j) { curves.quantiles_.col(j) = TrimmedQuantiles(rows.x.col(j)); });
   curves.centres_.resize(0, inputs);
   if (inputs > 0 && inputs <= kMostCurvedInputs) {
     const Matrix picked = TakeRows(rows.x, PickCentres(weights, kKernels, random));
@@ -135,7 +139,7 @@ Archive InputCurves::Fit(const Rows& rows, std::uint64_t seed, Context& context)
 }
 
 InputCurves::InputCurves(const Archive& archive)
-    : quantiles_(archive.Array("quantiles", TrimmedQuantiles(Matrix(1, 0)).rows())),
+    : quantiles_(archive.Array("quantiles", QuantileCount())),
       centres_(archive.Array("centres", Archive::kAny, inputs())),
       width_(archive.Number("width")),
       law_(AsCensored(ReadLaw(archive.Part("law.")))) {

@@ -10,8 +10,8 @@ namespace lsgdr::survival {
 
 struct PenalisedFit {
   Law::Pointer law;
-  Matrix
-      coefficients;  // The intercepts, and then a row for each feature. A column for each latent.
+  // The intercepts, and then a row for each feature. A column for each latent.
+  Matrix coefficients;
 };
 
 // Each group of centred features, whose squares sum to about 1 in a row, gets a ridge penalty for
