@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "data/table.h"
+#include "kernels/kernels.h"
 #include "linalg/large.h"
 #include "linalg/symmetric.h"
 
@@ -28,15 +29,31 @@ Units UnitsOf(const Sample& sample, double unit, bool standardise) {
   return units;
 }
 
-// Centres a column, and scales it if asked. False if its values need the usual reading, which
-// reports those that are not finite, rescales the extreme and sets aside the far.
-bool Centre(Eigen::Ref<Vector> column, const Vector& shares, bool standardise, double& mean,
+// Puts the centred columns from `first` on into `out`. Returns kernels::Centring's moments.
+Matrix CopyCentred(const Table& x, const Indices& rows, const Vector& shares, Index first,
+                   Output out) {
+  Matrix gathered;
+  const auto* doubles = std::get_if<ConstMatrixView>(&x.storage());
+  kernels::Strided from{nullptr, 1, out.rows()};
+  if (doubles && out.rows() == x.rows()) {
+    from = {&(*doubles)(0, first), doubles->row_stride, doubles->col_stride};
+  } else {
+    Gather(x, rows, Range(out.cols(), first), gathered);
+    from.data = gathered.data();
+  }
+  Matrix moments(3, out.cols());
+  kernels::Active().centre(
+      {out.rows(), out.cols(), from, shares.data(), out.data(), moments.data()});
+  return moments;
+}
+
+// Scales a centred column if asked. False if its values need the usual reading, which reports
+// those that are not finite, rescales the extreme and sets aside the far.
+bool Finish(Eigen::Ref<Vector> column, const double* moments, bool standardise, double& mean,
             double& scale) {
-  const double shift = (column.array() - column(0)).matrix().dot(shares);
-  mean = column(0) + shift;
-  column.array() -= mean;
-  const double deviation = std::sqrt(column.cwiseAbs2().dot(shares));
-  const double distance = column.cwiseAbs().dot(shares);
+  mean = moments[0];
+  const double deviation = std::sqrt(moments[1]);
+  const double distance = moments[2];
   if (distance <= 2 * std::numeric_limits<double>::epsilon() * std::abs(mean) &&
       std::abs(mean) < 1e50) {
     column.setZero();
@@ -65,16 +82,16 @@ std::optional<Inputs> ReadWideChunk(const Chunk& chunk, const Schema& schema, bo
   Axes axes;
   axes.basis = LargeMatrix(count, schema.features);
   Matrix gram = Matrix::Zero(count, count);
-  Matrix tile;
   for (Index first = 0; first < schema.features; first += kTileColumns) {
     context.Check();
-    Gather(chunk.x, rows, Range(std::min(kTileColumns, schema.features - first), first), tile);
+    auto tile = axes.basis.middleCols(first, std::min(kTileColumns, schema.features - first));
+    const Matrix moments = CopyCentred(chunk.x, rows, shares, first, tile);
     for (Index j = 0; j < tile.cols(); ++j) {
-      if (!Centre(tile.col(j), shares, standardise, frame.mean(first + j), frame.scale(first + j)))
+      if (!Finish(tile.col(j), &moments(0, j), standardise, frame.mean(first + j),
+                  frame.scale(first + j)))
         return std::nullopt;
     }
     AddLowerGram(gram, tile);
-    axes.basis.middleCols(first, tile.cols()) = tile;
   }
   Symmetrise(gram);
   if (gram.isZero(0)) return std::nullopt;

@@ -55,6 +55,16 @@ struct CentredProduct {
   Size out_row_stride, out_col_stride;
 };
 
+// out = x less the weighted mean of each column, with no gaps between its columns. `moments`
+// receives three numbers for each: that mean, and the mean square and mean size of what is left.
+struct Centring {
+  Size rows, cols;
+  Strided x;
+  const double* shares;
+  double* out;
+  double* moments;
+};
+
 // Long loops call it between their steps, and it may throw.
 using Pause = void (*)();
 
@@ -73,6 +83,7 @@ struct Table {
   void (*multiply)(const Product&);
   void (*exponential)(const OuterSum&);
   void (*positive_part)(const OuterSum&);
+  void (*centre)(const Centring&);
   // out = a * b elementwise, floored at exp(kLeastExponent).
   void (*floored_product)(Size count, const double* a, const double* b, double* out);
   // Reduces a padded, fully stored symmetric matrix to Q' a Q = tridiagonal. Q is the product of

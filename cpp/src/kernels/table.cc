@@ -1,4 +1,5 @@
 // Compiled once for each instruction set, with LSGDR_TABLE and LSGDR_TABLE_NAME set by the build.
+#include "kernels/centring.h"
 #include "kernels/elementwise.h"
 #include "kernels/neighbour_loops.h"
 #include "kernels/product.h"
@@ -9,8 +10,8 @@ namespace lsgdr::kernels {
 
 const Table LSGDR_TABLE = {
     LSGDR_TABLE_NAME, Multiply,       MapOuterSum<Exp>, MapOuterSum<PositivePart>,
-    FlooredProduct,   Tridiagonalise, ApplyReflectors,  Diagonalise,
-    LeafDistances,    PartnerDots,    PartnerSums,      LogisticLoss,
-    ProjectCentred};
+    Centre,           FlooredProduct, Tridiagonalise,   ApplyReflectors,
+    Diagonalise,      LeafDistances,  PartnerDots,      PartnerSums,
+    LogisticLoss,     ProjectCentred};
 
 }  // namespace lsgdr::kernels

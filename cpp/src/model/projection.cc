@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <type_traits>
 
 #include "data/input_warps.h"
 #include "data/table.h"
+#include "kernels/kernels.h"
 #include "lsgdr/data.h"
 #include "runtime/require.h"
 
@@ -16,6 +18,8 @@ namespace {
 constexpr Index kTileRows = 48;
 constexpr Index kTileInputs = 64;
 constexpr Index kTileOutputs = 48;
+constexpr Index kMostDirectOutputs = 4;
+constexpr Index kLeastDirectRows = 8;
 
 // tile = x - mean, read in the order of x's memory.
 template <typename T>
@@ -37,6 +41,22 @@ void Centre(View<const T> x, ConstMatrixView mean, Eigen::Map<Matrix>& tile) {
 template <typename T>
 void Project(View<const T> x, Index first, ConstMatrixView mean, ConstMatrixView map,
              MatrixView out) {
+  if constexpr (std::is_same_v<T, double>) {
+    // Narrow rows are quicker to read where they lie, and the bits are the same.
+    if (x.cols <= kTileInputs && out.cols <= kMostDirectOutputs && out.rows >= kLeastDirectRows &&
+        mean.row_stride == 1) {
+      kernels::Active().project_centred({out.rows,
+                                         x.cols,
+                                         out.cols,
+                                         {&x(first, 0), x.row_stride, x.col_stride},
+                                         mean.data,
+                                         {map.data, map.row_stride, map.col_stride},
+                                         out.data,
+                                         out.row_stride,
+                                         out.col_stride});
+      return;
+    }
+  }
   std::array<double, kTileRows * kTileInputs> centred;
   std::array<double, kTileRows * kTileOutputs> sums;
   for (Index row = 0; row < out.rows; row += kTileRows) {
@@ -121,6 +141,9 @@ void ProjectRows(const Table& x, Index first, ConstMatrixView mean, ConstMatrixV
                  MatrixView out) {
   std::visit([&](auto view) { Project(view, first, mean, map, out); }, x.storage());
   // NaN and infinity in a row always reach its outputs, which are fewer to look at.
+  if (out.cols > 0 && out.col_stride == 1 && out.row_stride == out.cols &&
+      (0 * Vector::Map(out.data, out.rows * out.cols)).sum() == 0)
+    return;
   for (Index i = 0; i < out.rows; ++i) {
     bool finite = true;
     for (Index c = 0; c < out.cols; ++c) finite = finite && std::isfinite(out(i, c));
