@@ -1,4 +1,4 @@
-"""The longest that Ctrl-C would wait in large fits: the longest gap between two looks at signals."""
+"""How long Ctrl-C would wait in large fits: the longest gap between two looks at signals."""
 
 import argparse
 import signal
