@@ -29,6 +29,7 @@ from sklearn.preprocessing import StandardScaler
 
 from common import (
     FIRST_REPORTED_SEED,
+    best_seconds,
     in_fresh_process,
     mean_and_error,
     print_table,
@@ -122,6 +123,14 @@ def embeddings(arguments: argparse.Namespace) -> Iterator[list[Any]]:
             yield [path.stem, name, np.mean(model.predict(new_X) == new_y), loss, seconds]
 
 
+def speed(arguments: argparse.Namespace) -> Iterator[list[Any]]:
+    """Run it with OMP_NUM_THREADS=1 and OPENBLAS_NUM_THREADS=1."""
+    yield ["Problem", "CPU s, k = 2", "CPU s, X.T @ X", "Ratio"]
+    X, y = draw("flat", FIRST_REPORTED_SEED)[:2]
+    ours, product = timed(partial(AdaptiveSDR(2).fit, X, y))[1], best_seconds(lambda: X.T @ X)
+    yield ["flat", ours, product, ours / product]
+
+
 def measure_scale(rows: int, columns: int, source: str) -> list[Any]:
     rng = np.random.default_rng(FIRST_REPORTED_SEED)
     X = rng.standard_normal((rows + FRESH, columns), np.float32)
@@ -149,7 +158,8 @@ def scale(arguments: argparse.Namespace) -> Iterator[list[Any]]:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (known, independent, spectra, embeddings, scale)}
+    every = known, independent, spectra, embeddings, speed, scale
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--data", type=Path, default=Path())
