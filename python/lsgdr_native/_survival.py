@@ -133,7 +133,7 @@ def kaplan_meier(time: Any, event: Any, sample_weight: Any = None) -> tuple[Arra
 def _follow_up(time: Any, event: Any, sample_weight: Any) -> tuple[Array, Array, Array]:
     weights = check_weights(sample_weight, len(time))
     weights = np.ones(len(time)) if weights is None else weights
-    return np.asarray(time, float), np.asarray(event, float), weights
+    return np.require(time, float, "A"), np.require(event, float, "A"), weights
 
 
 def _predict_risk(model: _core.SurvivalModel, X: _core.Table) -> Array:

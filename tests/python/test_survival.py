@@ -155,6 +155,24 @@ def test_chunks_and_dask_give_the_fit_in_memory_and_use_every_row():
     assert_allclose(model.fit(*lazy).components_, expected, atol=1e-6)
 
 
+def rare_events(rows, share):
+    X, lifetime, _ = one_input("proportional", 0, rows=rows, columns=3)
+    return X, censor(lifetime, np.quantile(lifetime, share))
+
+
+def test_the_sample_grows_until_it_holds_enough_events():
+    model = AdaptiveSDR(tuning_rows=800).fit(*rare_events(8000, 0.005))
+    assert model.support_[0]
+    assert model.dependence_p_value_ < 0.01
+    assert not model.fallbacks_
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_sample_that_still_holds_few_of_the_events_is_noted():
+    model = AdaptiveSDR(tuning_rows=100).fit(*rare_events(20_000, 0.002))
+    assert "about 2 of the 40 events" in model.fallbacks_[0]
+
+
 def test_a_table_with_text_and_gaps():
     X, y = draw(rows=200)
     table = pd.DataFrame({"stage": np.array(list("abc"))[np.digitize(X[:, 0], [-0.5, 0.5])]})

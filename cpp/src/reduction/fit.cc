@@ -7,12 +7,14 @@
 
 #include "adaptive/dependence.h"
 #include "data/input_warps.h"
+#include "linalg/interrupt.h"
 #include "model/ending.h"
 #include "model/projection.h"
 #include "reduction/triage.h"
 #include "reduction/ways.h"
 #include "runtime/require.h"
 #include "screening/screening.h"
+#include "target/rare_events.h"
 
 namespace lsgdr {
 namespace reduction {
@@ -157,8 +159,14 @@ Archive FitWarpedModel(const Data& data, const AdaptiveOptions& options, Context
 AdaptiveModel Fit(const Data& data, const AdaptiveOptions& options, const Execution& execution) {
   reduction::CheckOptions(data, options);
   Context context(execution);
-  return AdaptiveModel(Model(options.warp_inputs ? reduction::FitWarpedModel(data, options, context)
-                                                 : reduction::FitModel(data, options, context)));
+  const Interruptible interruptible(context);
+  const RareEvents events(data, options.tuning_rows, context);
+  AdaptiveOptions settled = options;
+  settled.tuning_rows = events.sample_rows();
+  Archive model = options.warp_inputs ? reduction::FitWarpedModel(data, settled, context)
+                                      : reduction::FitModel(data, settled, context);
+  events.Note(model);
+  return AdaptiveModel(Model(std::move(model)));
 }
 
 }  // namespace lsgdr

@@ -11,6 +11,7 @@
 #include "statistics/groups.h"
 #include "statistics/levels.h"
 #include "survival/curves.h"
+#include "target/rare_events.h"
 
 namespace lsgdr {
 namespace survival {
@@ -22,8 +23,9 @@ constexpr Index kMostSampleRows = 10000;
 constexpr Index kMostSampleValues = Index{1} << 24;
 constexpr Index kLeastSampleRows = 300;
 constexpr Index kFolds = 4;
-// No further fold is fitted once this many events have been held out.
+// No further fold is fitted once this many events, or rows, have been held out.
 constexpr double kEnoughEvents = 300;
+constexpr Index kEnoughRows = 9000;
 // Held-out times are known to within one of this many bins.
 constexpr Index kBins = 12;
 // The blend starts from this many imagined rows in favour of each part.
@@ -70,7 +72,9 @@ double ReducedShare(const Sample& sample, AdaptiveOptions options, Context& cont
   Array weights = Array::Zero(sample.count());
   double folds_done = 0;
   for (const Indices& fold : MakeFolds(GroupsOf(sample), sample.count(), kFolds, random)) {
-    if ((weights * sample.extras.at("event").array()).sum() >= kEnoughEvents) break;
+    if ((weights * sample.extras.at("event").array()).sum() >= kEnoughEvents ||
+        (weights > 0).count() >= kEnoughRows)
+      break;
     try {
       ratios(fold) = HeldOutRatios(sample.Take(OtherRows(sample.count(), fold)), sample.Take(fold),
                                    options, context);
@@ -104,8 +108,9 @@ Archive FitModel(const Data& data, const SurvivalOptions& options, Context& cont
   context.Stage(0.4);
   const Survey survey = SurveyData(data, kLeastRows, context, {"event", "group"});
   SampleOptions sampling;
-  sampling.most_rows =
+  const Index usual_rows =
       std::clamp(kMostSampleValues / survey.frame.scale.size(), kLeastSampleRows, kMostSampleRows);
+  sampling.most_rows = RareEvents(data, usual_rows, context).sample_rows();
   sampling.seed = options.seed;
   if (options.metric == Metric::kReduced) sampling.columns = Indices();
   const Sample sample = DrawSample(data, survey, sampling, context);
