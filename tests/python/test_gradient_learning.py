@@ -269,11 +269,12 @@ def test_the_example_draws_both_figures(tmp_path):
 
 
 @pytest.mark.parametrize("standardize", [False, True])
-def test_very_wide_rows_read_in_one_copy_give_the_usual_fit(standardize):
+@pytest.mark.parametrize(("order", "least_weight"), [("C", 0), ("C", 1), ("F", 1)])
+def test_very_wide_rows_read_in_one_copy_give_the_usual_fit(standardize, order, least_weight):
     rng = np.random.default_rng(0)
-    X = 5 + rng.normal(size=(24, 300)) * rng.uniform(0.5, 2, 300)
+    X = np.asarray(5 + rng.normal(size=(24, 301)) * rng.uniform(0.5, 2, 301), order=order)
     X[:, 7], X[20:] = 0.1, X[:4]
-    y, weights = X[:, :30].sum(axis=1), np.arange(24) % 5
+    y, weights = X[:, :30].sum(axis=1), least_weight + np.arange(24) % 5
     settings = {"lambda_f": 1e-3, "lambda_gradient": 1e-2, "tol": 1e-9, "standardize": standardize}
     # Sparse rows take the usual way.
     quick, usual = (
