@@ -9,7 +9,7 @@ from .cli import main
 def command() -> int:
     """`main`, in a process that does nothing else."""
     # scikit-learn checks the parameters that --set gives.
-    _process.needs_scikit_learn = any(word.split("=")[0] == "--set" for word in sys.argv[1:])
+    _process.is_lean = all(word.split("=")[0] != "--set" for word in sys.argv[1:])
     return main()
 
 

@@ -22,7 +22,7 @@ __all__ = [
     "check_is_fitted",
 ]
 
-if TYPE_CHECKING or _process.needs_scikit_learn:
+if TYPE_CHECKING or not _process.is_lean:
     from sklearn.base import (
         BaseEstimator,
         ClassifierMixin,

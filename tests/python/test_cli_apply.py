@@ -1,8 +1,13 @@
 """``lsgdr transform`` and ``lsgdr predict``."""
 
+import subprocess
+import sys
+
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet
 import pytest
 from tables import QUICK, column, fail, fit, mixes, records, succeed, with_column, write
@@ -210,3 +215,16 @@ def test_errors_name_the_cause(model, path, tmp_path):
     reducer.write_bytes(reducer.read_bytes()[:-9])
     assert "sir.lsgdr" in fail("transform", reducer, path)
     assert "'cement' is not a column" in fail("predict", model, write(path, [r[1:] for r in NEW]))
+
+
+def test_nanoseconds_need_no_pandas(model, path):
+    table = pyarrow.csv.read_csv(write(path, TABLE))
+    ticks = 10**9 + np.arange(len(table))
+    table = table.append_column("at", [pa.array(ticks, pa.timestamp("ns"))])
+    table = table.append_column("took", [pa.array(ticks, pa.duration("ns"))])
+    pyarrow.parquet.write_table(table, data := path.with_suffix(".parquet"))
+    output = path.with_suffix(".xlsx")
+    words = "transform", model, data, "-o", output
+    subprocess.run([sys.executable, "-m", "lsgdr_native", *words], check=True)
+    header, first, *_ = openpyxl.load_workbook(output).active.values
+    assert first[header.index("at")].second == 1 and first[header.index("took")] == "0:00:01"

@@ -116,9 +116,19 @@ def _write_text(
         writer.writerows(_without_formulas(cells).reshape(len(names), -1).T.tolist())
 
 
+def _objects(column: pa.Array) -> list[Any]:
+    """Python's times end at microseconds."""
+    kind = column.type
+    if getattr(kind, "unit", None) == "ns":
+        coarser = pa.duration("us") if pa.types.is_duration(kind) else pa.time64("us")
+        coarser = pa.timestamp("us", kind.tz) if pa.types.is_timestamp(kind) else coarser
+        column = column.cast(coarser, safe=False)
+    return column.to_pylist()
+
+
 def _as_text(column: pa.Array, decimal: str | None) -> pa.Array:
     if is_opaque(column):
-        column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()])
+        column = pa.array([None if cell is None else str(cell) for cell in _objects(column)])
     text = column.cast(pa.string())
     if is_number(column) and decimal == "comma":
         return pc.replace_substring(text, ".", ",")
@@ -182,7 +192,7 @@ def _write_workbook(
                     f"A sheet holds {_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns, which is"
                     " too few. Write CSV or Parquet."
                 )
-            for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+            for row in zip(*map(_objects, batch.columns), strict=True):
                 sheet.append([cell(value) for value in row])
     finally:
         book.save(path)  # Also after an error: it closes the library's temporary file.
