@@ -15,7 +15,7 @@ from ._batches import map_slices
 from ._chunks import Source, data_in_chunks
 from ._columns import Array, check_x, describe_columns, explaining_bad_cells
 from ._execution import execution
-from ._inputs import Rows, data_in_memory
+from ._inputs import Rows, data_in_memory, warn_if_misread
 from ._notes import Notes
 from ._sklearn import (
     BaseEstimator,
@@ -138,10 +138,10 @@ class CoreEstimator(BaseEstimator):
 
         def prepare(draft: CoreEstimator) -> tuple[_core.Data, TargetCoding]:
             rows = Rows(X, y, sample_weight, given)
-            if not _is_dask(X):
-                rows = rows._replace(y=y.compute()) if _is_dask(y) else rows
-                rows.warn_if_misaligned()
-            elif not isinstance(draft, ScalableEstimator):
+            if _is_dask(y) and not _is_dask(X):
+                rows = rows._replace(y=y.compute())
+            warn_if_misread(draft, rows)
+            if not isinstance(draft, ScalableEstimator):
                 rows = in_memory(rows)
             return draft._prepare(*rows[:3], **rows.extras)
 
@@ -228,7 +228,7 @@ class CoreEstimator(BaseEstimator):
         """What a score needs, in memory: the predictions, y and the weights."""
         if not _is_dask(X):
             Rows(X, y, sample_weight, {}).warn_if_misaligned()
-            return [self.predict(X), as_target_array(y), sample_weight]
+            return [self.predict(X), self._coding.as_array(y), sample_weight]
         from ._dask import predicted_beside
 
         check_is_fitted(self)

@@ -5,7 +5,7 @@ from typing import Any
 
 from . import _core
 from ._columns import check_columns, count_rows, encode, needs_encoding, record_columns, tally
-from ._inputs import Rows, target_type_for
+from ._inputs import Rows, target_type_for, warn_if_misread
 from ._targets import TargetCoding, distinct_labels, merge_labels
 
 Source = Callable[[], Iterable[tuple[Any, ...]]] | Iterable[tuple[Any, ...]]
@@ -36,7 +36,7 @@ def data_in_chunks(estimator: Any, source: Source) -> tuple[_core.Data, TargetCo
     first = next(survey, None)
     if first is None:
         raise ValueError("source gave no rows, but must give at least one chunk that has some.")
-    first.warn_if_misaligned()
+    warn_if_misread(estimator, first)
     record_columns(estimator, first.X)
     cells = tally(first.X, first.weights()) if needs_encoding(estimator, first.X) else None
     target_type = target_type_for(estimator, first.y)

@@ -55,6 +55,10 @@ def _is_from(X: Any, library: str, *types: str) -> bool:
     return module is not None and isinstance(X, tuple(getattr(module, name) for name in types))
 
 
+def is_pandas(values: Any) -> bool:
+    return _is_from(values, "pandas", "DataFrame", "Series")
+
+
 def column_labels(X: Any) -> list[Any] | None:
     """A frame's column labels, of any type."""
     if _is_from(X, "polars", "LazyFrame"):

@@ -17,6 +17,7 @@ from ._columns import (
     check_columns,
     count_rows,
     encode,
+    is_pandas,
     needs_encoding,
     record_columns,
     tally,
@@ -24,7 +25,14 @@ from ._columns import (
 )
 from ._inputs import Rows, target_type_for
 from ._tables.encoding import Encoding
-from ._targets import TargetCoding, as_array, distinct_labels, is_categorical, merge_labels
+from ._targets import (
+    TargetCoding,
+    as_array,
+    as_records,
+    distinct_labels,
+    is_categorical,
+    merge_labels,
+)
 
 _MERGED_AT_ONCE = 8
 _SHUFFLE = re.compile("diskshuffle|p2pshuffle|hashjoinp2p")  # In the names of Dask's tasks.
@@ -35,6 +43,8 @@ def data_on_cluster(estimator: Any, rows: Rows) -> tuple[_core.Data, TargetCodin
     like = _no_rows(rows.X)
     record_columns(estimator, like)
     y = None if estimator._target_type() == "none" else rows.y
+    if estimator._target_type() == "times" and not is_dask_collection(y):
+        y = as_records(y)
     columns = {"y": y, "sample_weight": rows.sample_weight, **rows.extras}
     pack = delayed(partial(_as_rows, list(rows.extras)))
     blocks = [pack(*block) for block in _paired_blocks(rows.X, columns)]
@@ -103,6 +113,7 @@ def _concatenate(parts: tuple[Any, ...]) -> Any:
 def predicted_beside(estimator: Any, X: Any, y: Any, sample_weight: Any) -> list[Any]:
     """The predictions, y and the weights in memory, row beside row."""
     check_columns(estimator, _no_rows(X))
+    y = y if is_dask_collection(y) else estimator._coding.as_array(y)
     blocks = _paired_blocks(X, {"y": y, "sample_weight": sample_weight})
     predict = delayed(partial(_predict_block, estimator))
     parts = zip(*compute(*(predict(*block) for block in blocks)), strict=True)
@@ -195,7 +206,9 @@ def _recut(blocks: list[Any], lengths: list[int], wanted: list[int]) -> list[Any
     return result
 
 
-def _join(blocks: list[Any], skip: int, length: int) -> Array:
+def _join(blocks: list[Any], skip: int, length: int) -> Any:
+    if is_pandas(blocks[0]) and blocks[0].ndim == 2:  # Its columns keep their names and types.
+        return _concatenate(tuple(blocks)).iloc[skip : skip + length]
     return np.concatenate([np.asarray(block) for block in blocks])[skip : skip + length]
 
 
@@ -240,4 +253,5 @@ def _apply(
 
 
 def _predict_block(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
-    return estimator.predict(X), as_array("y", y), Rows(X, y, sample_weight, {}).weights()
+    weights = Rows(X, y, sample_weight, {}).weights()
+    return estimator.predict(X), estimator._coding.as_array(y), weights

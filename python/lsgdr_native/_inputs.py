@@ -9,13 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._columns import Array, check_x, count_rows, needs_encoding, refuse_other_order, to_table
+from ._columns import (
+    Array,
+    check_x,
+    count_rows,
+    is_pandas,
+    needs_encoding,
+    refuse_other_order,
+    to_table,
+)
 from ._targets import (
     TargetCoding,
     as_array,
     check_numbers,
     distinct_labels,
     resolve_target_type,
+    warn_if_censored,
 )
 
 # What estimators import to prepare rows of their own.
@@ -132,7 +141,7 @@ class Rows(NamedTuple):
             "sample_weight": self.sample_weight,
             **self.extras,
         }.items():
-            if not (hasattr(self.X, "iloc") and hasattr(values, "iloc")):
+            if not (is_pandas(self.X) and is_pandas(values)):
                 continue
             ours, theirs = self.X.index, values.index
             if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
@@ -148,6 +157,13 @@ def target_type_for(estimator: Any, y: Any, so_far: str | None = None) -> str:
     return resolve_target_type(
         so_far or estimator._target_type(), y, takes_times=estimator._takes_times
     )
+
+
+def warn_if_misread(estimator: Any, rows: Rows) -> None:
+    """Warn if y may be read otherwise than the user means."""
+    rows.warn_if_misaligned()
+    if estimator._takes_times and estimator._target_type() == "auto":
+        warn_if_censored(rows.y)
 
 
 def data_in_memory(estimator: Any, rows: Rows) -> tuple[_core.Data, TargetCoding]:

@@ -1,5 +1,6 @@
 """y as users have it: numbers, class labels or censored times."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ from ._columns import (
 
 # With target_type="auto", integers that take at most this many values are class labels.
 MOST_INTEGER_CLASSES = 10
+_EVENT_NAMES = ("event", "status")
 _ABSENT = np.empty((0, 0))
 
 
@@ -105,17 +107,44 @@ def accuracy(y: Array, predicted: Array, weights: Any) -> float:
     return accuracy_score(*both, sample_weight=weights)
 
 
+def as_records(y: Any) -> Any:
+    """A frame of two columns as a structured array, which keeps their names and types."""
+    labels = column_labels(y) or []
+    if len(set(map(str, labels))) != 2 or len(labels) != 2:
+        return y
+    columns = [as_array("y", y[label]) for label in labels]
+    return np.rec.fromarrays(
+        columns, [(str(n), c.dtype) for n, c in zip(labels, columns, strict=True)]
+    )
+
+
+def warn_if_censored(y: Any) -> None:
+    """For an estimator that takes both several targets and censored times."""
+    labels = column_labels(y) or []
+    kinds = y.schema.types if hasattr(y, "column_names") else getattr(y, "dtypes", ())
+    named = any(str(label).lower() in (*_EVENT_NAMES, "censored") for label in labels)
+    if len(labels) == 2 and (named or any(str(kind).lower().startswith("bool") for kind in kinds)):
+        warnings.warn(
+            f"y's columns {labels[0]!r} and {labels[1]!r} are read as two targets. If they are"
+            " censored times, use SDRSurvival, or pass numpy.rec.fromarrays([event.astype(bool),"
+            ' time]). target_type="numbers" ends this warning.',
+            UserWarning,
+            stacklevel=2,
+        )
+
+
 def split_censored(y: Any) -> tuple[Array, Array]:
-    """The times of a structured array like scikit-survival's, and whether each was observed."""
-    values = as_target_array(y)
+    """The times of a frame or of an array like scikit-survival's, and whether each was observed."""
+    values = as_target_array(as_records(y))
     names = values.dtype.names or ()
     events = [name for name in names if values.dtype[name] == np.dtype(bool)]
-    events = events or [name for name in names if name.lower() in ("event", "status")]
+    events = events or [name for name in names if name.lower() in _EVENT_NAMES]
     if len(names) != 2 or len(events) != 1 or values.ndim != 1:
         raise ValueError(
             f"y has the type {values.dtype} and shape {values.shape}, but censored times must be a"
-            " structured array with two fields: a boolean that is True if the event was observed,"
-            " and the time. Use numpy.rec.fromarrays([event.astype(bool), time])."
+            " structured array with two fields, or a frame with two columns: a boolean that is True"
+            " if the event was observed, and the time. Use"
+            " numpy.rec.fromarrays([event.astype(bool), time])."
         )
     event, time = values[events[0]], values[names[names[0] == events[0]]]
     if (others := ~np.isin(event, (0, 1))).any():
@@ -203,6 +232,9 @@ class TargetCoding:
     def class_count(self) -> int:
         return 0 if self.classes is None else len(self.classes)
 
+    def as_array(self, y: Any) -> Array:
+        return as_target_array(as_records(y) if self.is_censored else y)
+
     def schema(self, features: int, extras: dict[str, int]) -> _core.Schema:
         columns = 0 if self.shape is None else int(np.prod(self.shape))
         extras = {**extras, "event": 1} if self.is_censored else extras
@@ -221,7 +253,7 @@ class TargetCoding:
                     f" but X has {X.shape[0]}."
                 )
             if self.is_censored:
-                values, event = split_censored(values)
+                values, event = split_censored(y)
                 extras["event"] = event.astype(float)
             elif self.classes is None:
                 values = check_numbers("y", values if values.dtype.kind in "biuf" else y)

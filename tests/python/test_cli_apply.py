@@ -218,7 +218,7 @@ def test_errors_name_the_cause(model, path, tmp_path):
 
 
 def test_nanoseconds_need_no_pandas(model, path):
-    table = pyarrow.csv.read_csv(write(path, TABLE))
+    table = pyarrow.csv.read_csv(write(path, mixes()))
     ticks = 10**9 + np.arange(len(table))
     table = table.append_column("at", [pa.array(ticks, pa.timestamp("ns"))])
     table = table.append_column("took", [pa.array(ticks, pa.duration("ns"))])

@@ -146,6 +146,25 @@ def test_censored_times_are_refused_where_they_mean_nothing():
         KernelRegressor().fit(X, np.rec.fromarrays([Y > 0, np.exp(Y)]))
 
 
+@pytest.mark.parametrize("event", [bool, int])
+def test_censored_times_come_in_a_frame_too(event):
+    y = pd.DataFrame({"days": np.exp(Y), "event": (X.c < 1).astype(event)})
+    records = np.rec.fromarrays([X.c < 1, y.days])
+    model = lsgdr_native.SDRSurvival(1, metric="reduced")
+    directions, score = model.fit(X, records).components_, model.score(X, records)
+    lazy = dd.from_pandas(X, npartitions=3)
+    for rows, times in (
+        (X, y),
+        (X, pl.from_pandas(y)),
+        (lazy, pa.table(y)),
+        (lazy, dd.from_pandas(y, npartitions=2)),
+    ):
+        assert_allclose(model.fit(rows, times).components_, directions, atol=1e-4)
+        assert model.score(rows, times) == pytest.approx(score, abs=1e-3)
+    with pytest.warns(UserWarning, match="read as two targets"):
+        AdaptiveSDR(1).fit(X, y)
+
+
 def test_equal_group_labels_get_equal_codes_whatever_their_type():
     for labels in (
         [3, -1, 3, 2**60],
