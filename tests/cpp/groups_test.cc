@@ -4,6 +4,7 @@
 
 #include "adaptive/polish.h"
 #include "check.h"
+#include "data/rows.h"
 #include "selection/folds.h"
 
 namespace lsgdr::test {

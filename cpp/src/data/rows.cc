@@ -1,5 +1,7 @@
 #include "data/rows.h"
 
+#include <unordered_map>
+
 namespace lsgdr {
 namespace {
 
@@ -71,6 +73,17 @@ Index Rows::PackedColumns(const Frame& frame) {
   Index columns = frame.y_scale.size() + frame.scale.size() + 1;
   for (const ExtraKind& kind : kExtraKinds) columns += ColumnsOf(kind, frame);
   return columns;
+}
+
+Indices GroupsOf(const Rows& rows) {
+  const auto found = rows.extras.find("group");
+  if (found == rows.extras.end()) return {};
+  const Matrix& codes = found->second;
+  std::unordered_map<double, Index> numbers;
+  Indices groups(codes.size());
+  for (Index i = 0; i < codes.size(); ++i)
+    groups[i] = numbers.emplace(codes(i), static_cast<Index>(numbers.size())).first->second;
+  return groups;
 }
 
 }  // namespace lsgdr

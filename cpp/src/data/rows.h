@@ -53,4 +53,7 @@ struct Rows {
   ExtraColumns extras = {};
 };
 
+// From the extra "group", numbered in the order of their first rows. Empty without it.
+Indices GroupsOf(const Rows& rows);
+
 }  // namespace lsgdr

@@ -1,20 +1,8 @@
 #include "statistics/groups.h"
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace lsgdr {
-
-Indices GroupsOf(const Rows& rows) {
-  const auto found = rows.extras.find("group");
-  if (found == rows.extras.end()) return {};
-  const Matrix& codes = found->second;
-  std::unordered_map<double, Index> numbers;
-  Indices groups(codes.size());
-  for (Index i = 0; i < codes.size(); ++i)
-    groups[i] = numbers.emplace(codes(i), static_cast<Index>(numbers.size())).first->second;
-  return groups;
-}
 
 Index CountGroups(const Indices& groups, Index rows) {
   return groups.empty() ? rows : *std::max_element(groups.begin(), groups.end()) + 1;

@@ -3,12 +3,9 @@
 // skipped, or is empty if each row stands alone.
 #pragma once
 
-#include "data/rows.h"
+#include "linalg/dense.h"
 
 namespace lsgdr {
-
-// From the extra "group", numbered in the order of their first rows.
-Indices GroupsOf(const Rows& rows);
 
 Index CountGroups(const Indices& groups, Index rows);
 
