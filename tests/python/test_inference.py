@@ -216,3 +216,11 @@ def test_a_rare_category_with_a_large_effect_is_no_outlier(effect):
     model = AdaptiveSDR().fit(X, y)
     assert model.n_components_ == 1
     assert_allclose(model.components_[0, 4] / model.components_[0, 0], effect, rtol=0.15)
+
+
+def test_one_direction_through_the_cells_of_a_grid_is_no_reduction():
+    axes = [np.linspace(-1, 1, 5)] * 4
+    X = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 4)
+    model = AdaptiveSDR().fit(X, np.sin(3 * X[:, 0]) * np.cos(2 * X[:, 1]) + X[:, 1] ** 2)
+    assert model.n_components_ == 2
+    assert list(model.support_) == [True, True, False, False]

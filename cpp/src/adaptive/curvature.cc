@@ -4,15 +4,14 @@
 #include <cmath>
 #include <utility>
 
-#include "linalg/triangular.h"
+#include "learning/row_blocks.h"
 
 namespace lsgdr::adaptive {
 namespace {
 
-// The factor of a positive semi-definite matrix plus a positive diagonal, safe from rounding.
-Cholesky Factor(Matrix matrix, const Vector& diagonal) {
-  matrix.diagonal() += diagonal + 1e-11 * matrix.diagonal();
-  return Cholesky(matrix, 1e-14 * matrix.trace());
+// Of a positive semi-definite matrix plus a positive diagonal, safe from rounding.
+InverseRoot Factor(const Matrix& matrix, const Vector& diagonal) {
+  return {matrix, diagonal.array() + 1e-11 * matrix.diagonal().array() + 1e-14 * matrix.trace()};
 }
 
 // (I - b b') diag(values) (I - b b') for orthonormal b.
@@ -28,22 +27,20 @@ Matrix Outside(const Vector& values, const Matrix& b) {
 
 }  // namespace
 
-LatentCurvature::LatentCurvature(const Matrix& features, const Vector& weights, Vector coefficients,
-                                 Vector penalties)
-    : gram_(WeightedGram(features, weights)),
+LatentCurvature::LatentCurvature(Matrix gram, Vector coefficients, Vector penalties)
+    : gram_(std::move(gram)),
       coefficients_(std::move(coefficients)),
-      penalties_(std::move(penalties)) {
-  const Cholesky posterior = Factor(gram_, penalties_);
-  root_ = InvertLower(posterior.factor()).transpose();
+      penalties_(std::move(penalties)),
+      root_(Factor(gram_, penalties_)) {
   // The constant is left out: the model of y alone has one too.
-  cost_ = posterior.LogDeterminant() - std::log(1 + gram_(0, 0) / penalties_(0)) -
+  cost_ = root_.log_determinant - std::log(1 + gram_(0, 0) / penalties_(0)) -
           penalties_.array().log().sum() + coefficients_.cwiseAbs2().dot(penalties_);
 }
 
 // By the coefficients as they are. Newton's guess at the best ones overshoots where a class is
 // rare, and the penalties would then fall without end.
 const Vector& LatentCurvature::Tune(const Basis& basis, double shared) {
-  const Vector freedoms = 1 - penalties_.array() * root_.rowwise().squaredNorm().array();
+  const Vector freedoms = 1 - penalties_.array() * root_.upper.rowwise().squaredNorm().array();
   // The shared freedom goes to the groups by the variances of their parts of the latent.
   Vector parts = Vector::Zero(Basis::kGroups);
   for (Index group = 1; group < Basis::kGroups; ++group) {
@@ -62,54 +59,61 @@ const Vector& LatentCurvature::Tune(const Basis& basis, double shared) {
     const double most = 30 * gram_(columns, columns).trace() + 1e-6;
     penalties_(columns).setConstant(std::clamp(penalty, 1e-6, most));
   }
-  root_ = InvertLower(Factor(gram_, penalties_).factor()).transpose();
+  root_ = Factor(gram_, penalties_);
   return penalties_;
 }
 
 double LatentCurvature::Saturation(const Basis& basis) const {
   const Index count = basis.size() - basis.Start(Basis::kGroups - 1);
   if (count == 0) return 0;
-  return 1 - penalties_.tail(count).dot(root_.bottomRows(count).rowwise().squaredNorm()) /
+  return 1 - penalties_.tail(count).dot(root_.upper.bottomRows(count).rowwise().squaredNorm()) /
                  static_cast<double>(count);
 }
 
-DirectionPrior::DirectionPrior(const Whitened& space, const Matrix& directions)
+DirectionPrior::DirectionPrior(const Whitened& space, const Matrix& directions, double power)
     : inputs(space.map.colwise().squaredNorm()) {
   const auto size = static_cast<double>(directions.rows());
   const Cholesky lengths(WeightedGram(directions, inputs));
-  this->directions = size * lengths.Inverse();
+  this->directions = power * size * lengths.Inverse();
   cost = size * lengths.LogDeterminant() -
          static_cast<double>(directions.cols()) * inputs.array().log().sum();
+  cost *= power;
 }
 
 DirectionCurvature::DirectionCurvature(const Matrix& outside, const Matrix& directions,
                                        const Matrix& information, const Matrix& absorbed,
-                                       const DirectionPrior& prior)
-    : axes_(Spectrum(TotalInformation(information)).vectors), variances_(directions.cols()) {
+                                       const DirectionPrior& prior, Context& context)
+    : axes_(Spectrum(TotalInformation(information)).vectors),
+      covariances_(directions.cols()),
+      variances_(directions.cols()) {
   const Index size = directions.rows();
   const Index k = directions.cols();
+  Matrix pairs(k * k, k);
+  for (Index a = 0; a < k; ++a) pairs.col(a) = Gram(axes_.col(a)).reshaped();
+  const Matrix weights = Multiply(information, pairs).cwiseMax(0);
+  const Matrix grams = WeightedGrams(outside, weights, context);
   // Moves within the span get unit precision, which no gradient ever meets.
   const Matrix inside = Gram(directions);
   const Matrix spread = Outside(prior.inputs, directions);
-  for (Index a = 0; a < k; ++a) {
-    const Matrix pairs = Gram(axes_.col(a));
-    const Matrix before = pairs.cwiseProduct(prior.directions).sum() * spread + inside;
-    const Vector weights = Multiply(information, pairs.reshaped(k * k, 1)).cwiseMax(0);
-    Matrix gram = WeightedGram(outside, weights);
+  Vector costs(k);
+  context.ParallelFor(k, [&](Index a) {
+    Matrix gram = grams.middleCols(a * size, size);
     if (absorbed.rows() > 0) {
       Matrix along(absorbed.rows(), size);
       for (Index j = 0; j < size; ++j)
         MultiplyInto(along.col(j), absorbed.middleCols(j * k, k), axes_.col(a));
       AddProduct(gram, along.transpose(), along, -1);
     }
-    const Cholesky after = Factor(gram + before, Vector::Zero(size));
-    covariances_.push_back(after.Inverse());
-    const double freedom = covariances_.back().cwiseProduct(gram).sum();
-    least_information_ = weights.sum();  // The last axis has the least.
-    variances_(a) = freedom / (least_information_ + 1e-200);
-    cost_ += after.LogDeterminant() -
-             static_cast<double>(size - k) * std::log(static_cast<double>(size)) + freedom;
-  }
+    const Matrix before = pairs.col(a).dot(prior.directions.reshaped()) * spread + inside;
+    const InverseRoot after = Factor(gram + before, Vector::Zero(size));
+    covariances_[a] = Gram(after.upper);
+    const double freedom = covariances_[a].cwiseProduct(gram).sum();
+    variances_(a) = freedom / (weights.col(a).sum() + 1e-200);
+    costs(a) = after.log_determinant -
+               static_cast<double>(size - k) * std::log(static_cast<double>(size)) + freedom;
+  });
+  cost_ = costs.sum();
+  least_information_ = weights.col(k - 1).sum();  // The last axis has the least.
 }
 
 Matrix DirectionCurvature::Solve(const Matrix& gradient) const {
@@ -120,6 +124,19 @@ Matrix DirectionCurvature::Solve(const Matrix& gradient) const {
 
 Vector DirectionCurvature::PropagatedVariances(const Matrix& slopes) const {
   return Multiply(Multiply(slopes, axes_).cwiseAbs2(), variances_);
+}
+
+Matrix WeightedGrams(const Matrix& x, const Matrix& weights, Context& context) {
+  const Index size = x.cols();
+  return RowBlocks(x.rows(), &context).Sum([&](Index first, Index count) {
+    Matrix grams(size, size * weights.cols());
+    for (Index c = 0; c < weights.cols(); ++c) {
+      context.Check();
+      grams.middleCols(c * size, size) =
+          WeightedGram(x.middleRows(first, count), weights.col(c).segment(first, count));
+    }
+    return grams;
+  });
 }
 
 Matrix TotalInformation(const Matrix& information) {

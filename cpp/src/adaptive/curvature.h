@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "adaptive/problem.h"
+#include "learning/inverse_root.h"
 #include "learning/link.h"
 #include "linalg/symmetric.h"
 
@@ -13,15 +14,14 @@ namespace lsgdr::adaptive {
 
 class LatentCurvature {
  public:
-  // `weights` includes the rows' curvatures. `coefficients` have Gaussian priors with precisions
-  // `penalties`.
-  LatentCurvature(const Matrix& features, const Vector& weights, Vector coefficients,
-                  Vector penalties);
+  // `gram` is that of the features, weighted by the rows' curvatures. `coefficients` have Gaussian
+  // priors with precisions `penalties`.
+  LatentCurvature(Matrix gram, Vector coefficients, Vector penalties);
 
   // Minus twice the log evidence, less twice the loss, under the first penalties.
   double cost() const { return cost_; }
-  // The posterior covariance of the coefficients is root root'.
-  const Matrix& root() const { return root_; }
+  // Of the posterior precision of the coefficients.
+  const InverseRoot& root() const { return root_; }
   // Takes a step of MacKay's rule towards the highest evidence, and returns the new penalties. The
   // directions have `shared` more degrees of freedom with which to fit this latent.
   const Vector& Tune(const Basis& basis, double shared);
@@ -32,7 +32,7 @@ class LatentCurvature {
   Matrix gram_;
   Vector coefficients_;
   Vector penalties_;
-  Matrix root_;
+  InverseRoot root_;
   double cost_;
 };
 
@@ -40,7 +40,8 @@ class LatentCurvature {
 // standardised inputs, so it is wary of contrasts between inputs that are nearly collinear.
 struct DirectionPrior {
   DirectionPrior() = default;
-  DirectionPrior(const Whitened& space, const Matrix& directions);
+  // Its density is raised to `power`, where the likelihood is, so that it favours the same spans.
+  DirectionPrior(const Whitened& space, const Matrix& directions, double power);
 
   // The precisions of the whitened inputs, and of the directions: their product is a quadratic
   // bound on minus twice the log prior, tight at the given directions.
@@ -56,7 +57,7 @@ class DirectionCurvature {
   // `outside` is the part of the whitened inputs that z does not explain, and `information` holds
   // the weighted rows' information about z. `absorbed` is what the groups' intercepts take of it.
   DirectionCurvature(const Matrix& outside, const Matrix& directions, const Matrix& information,
-                     const Matrix& absorbed, const DirectionPrior& prior);
+                     const Matrix& absorbed, const DirectionPrior& prior, Context& context);
 
   Matrix Solve(const Matrix& gradient) const;
   // The variance that the directions' posterior gives to a function of z with these slopes.
@@ -74,6 +75,9 @@ class DirectionCurvature {
   double cost_ = 0;
   double least_information_ = 0;
 };
+
+// x' diag(w) x for each column w of `weights`, side by side.
+Matrix WeightedGrams(const Matrix& x, const Matrix& weights, Context& context);
 
 // The sum of the rows' k x k matrices.
 Matrix TotalInformation(const Matrix& information);

@@ -91,7 +91,8 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, const A
   Vector shares = Multiply(information_, balance.reshaped(k * k, 1)).cwiseMax(0);
   shares += 1e-9 * weights / problem.rows();
   shares /= shares.sum();
-  weighting = shares.dot(weights);
+  // The curvature of a law that misfits is too sharp, so that part of the tempering stays.
+  weighting = shares.dot(weights) * problem.misfit_effect;
   const Matrix mimicked =
       Mimicked(intercepts.Demeaned(problem, 0, at.features),
                intercepts.Demeaned(problem, 0, problem.x), k, shares * problem.rows());

@@ -7,8 +7,20 @@
 
 namespace lsgdr::adaptive {
 
-// The design effect of that: 1 plus the summed correlations of a row's residual with those of the
-// rows near it. Exactly 1 unless they are far beyond chance.
-double NeighbourEffect(const Problem& problem, const Candidate& candidate);
+struct Misfit {
+  // The design effect of that: 1 plus the summed correlations of a row's residual with those of the
+  // rows near it. Exactly 1 unless they are far beyond chance.
+  double effect = 1;
+  bool suspected = true;  // False if there is not even a hint of it.
+};
+Misfit MeasureMisfit(const Problem& problem, const Candidate& candidate);
+
+// Whether y is one column of numbers, and the shape of its standardised residuals does not change
+// along z. Laws of any shape then have nothing to gain over the candidate's.
+bool ResidualsKeepTheirShape(const Problem& problem, const Candidate& candidate);
+
+// The inputs of these columns, and those that the others mostly determine, if they are no more.
+// Which of such inputs a misfitting model keeps is a matter of chance.
+Indices WithSubstitutes(const Problem& problem, const Indices& columns);
 
 }  // namespace lsgdr::adaptive

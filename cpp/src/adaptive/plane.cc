@@ -30,9 +30,9 @@ void IncludeBestPlane(const Problem& problem, const Candidate& start, Findings& 
   const Candidate free = fit(start.directions, true);
   const Matrix plane = space.Locate(problem, free.directions);
   const Matrix axes = Spectrum(Gram(Multiply(own.transpose(), plane))).vectors;
-  // The plane within the span pays nothing for its loadings, so this is a high bar.
   const double within = BestPlane(problem, Multiply(space.x, own), axes).score;
-  if (free.score > within) return;
+  // That plane pays nothing for its loadings. Charge it a little more than chance gains by them.
+  if (free.score > within + static_cast<double>(3 * (space.rank() - k))) return;
   Matrix nested(own.rows(), k);
   nested << plane, Multiply(own, axes.rightCols(k - 2));
   Candidate other = fit(Multiply(space.map, Orthonormalise(nested)), false);

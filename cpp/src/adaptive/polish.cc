@@ -8,6 +8,7 @@
 #include "adaptive/curvature.h"
 #include "adaptive/starts.h"
 #include "learning/lbfgs.h"
+#include "learning/row_blocks.h"
 #include "runtime/random.h"
 
 namespace lsgdr::adaptive {
@@ -28,7 +29,8 @@ class Polisher {
       : problem_(problem),
         fit_(std::move(candidate)),
         space_(problem, fit_.inputs),
-        directions_(space_.Locate(problem, fit_.directions)) {}
+        directions_(space_.Locate(problem, fit_.directions)),
+        blocks_(problem.count(), &problem.context) {}
 
   void StartLink(const Family& family, const BumpShape& shape, std::uint64_t draw) {
     const Matrix z = Multiply(space_.x, directions_);
@@ -73,7 +75,7 @@ class Polisher {
   // Leaves only the constants free.
   void Flatten() { fit_.penalties.bottomRows(fit_.penalties.rows() - 1).setConstant(1e15); }
 
-  void Look() { at_ = Evaluate(directions_); }
+  void Look() { Evaluate(at_, directions_); }
 
   void RefitLaws(bool settled) {
     fit_.link.RefitLaws(at_, problem_, fit_.latent_variances, settled);
@@ -86,14 +88,20 @@ class Polisher {
     const Link& link = fit_.link;
     const Vector& weights = problem_.weights;
     const Index k = directions_.cols();
+    Context& context = problem_.context;
     Intercepts& intercepts = fit_.intercepts;
     intercepts.Update(problem_, link, fit_.latent_variances, at_);
-    Matrix outside = space_.x;
-    AddProduct(outside, at_.features.middleCols(1, k), directions_.transpose(), -1);
-    prior_ = DirectionPrior(space_, directions_);
-    moves_ = DirectionCurvature(outside, directions_, weights.asDiagonal() * link.Information(at_),
-                                intercepts.Absorbed(problem_, link, at_, outside), prior_);
-    const Matrix curvatures = weights.asDiagonal() * link.Curvatures(at_);
+    Matrix outside(space_.x.rows(), space_.rank());
+    blocks_.ForEach([&](Index first, Index count) {
+      outside.middleRows(first, count) = space_.x.middleRows(first, count);
+      AddProduct(outside.middleRows(first, count), at_.features.block(first, 1, count, k),
+                 directions_.transpose(), -1);
+    });
+    prior_ = DirectionPrior(space_, directions_, 1 / problem_.misfit_effect);
+    moves_ = DirectionCurvature(outside, directions_,
+                                weights.asDiagonal() * link.Information(at_, &context),
+                                intercepts.Absorbed(problem_, link, at_, outside), prior_, context);
+    const Matrix curvatures = weights.asDiagonal() * link.Curvatures(at_, &context);
     // The loss is averaged over the latents' variances, which Laplace's approximation would count
     // again.
     fit_.score = 2 * at_.loss - curvatures.cwiseProduct(fit_.latent_variances).sum() +
@@ -103,44 +111,34 @@ class Polisher {
     fit_.least_information = moves_.least_information();
     fit_.variance = moves_.variance();
 
-    const Index latents = curvatures.cols();
-    Vector costs(latents);
-    roots_.resize(latents);
-    problem_.context.ParallelFor(latents, [&](Index m) {
-      const Matrix demeaned =
-          intercepts.empty() ? Matrix() : intercepts.Demeaned(problem_, m, at_.features);
-      const Matrix& features = intercepts.empty() ? at_.features : demeaned;
-      LatentCurvature latent(features, curvatures.col(m), link.coefficients.col(m),
-                             fit_.penalties.col(m));
-      costs(m) = latent.cost();
-      const Vector propagated = moves_.PropagatedVariances(
-          at_.slopes(Eigen::seqN(0, at_.slopes.rows()), Eigen::seqN(m, k, latents)));
-      if (tune)
-        fit_.penalties.col(m) =
-            latent.Tune(link.basis, moving ? propagated.dot(curvatures.col(m)) : 0);
-      roots_[m] = latent.root();
-      if (m == 0) fit_.saturation = latent.Saturation(link.basis);
-      if (!link.AveragesOver(m)) return;
-      auto variances = fit_.latent_variances.col(m);
-      variances = Multiply(features, roots_[m]).rowwise().squaredNorm() + propagated;
-      if (!intercepts.empty()) variances += intercepts.Variances(problem_, m);
-    });
+    fit_.score += MeasureLatents(curvatures, tune, moving);
     Rescore();
-    return fit_.score += costs.sum();
+    return fit_.score;
   }
 
   // On the sample. The directions stay as they are unless `moving`.
   void Step(int evaluations, bool moving) {
-    Evaluation trial;
     bool first = true;
     const auto sum = [&](const Matrix& directions) {
-      if (!first) trial = Evaluate(directions);
-      const Evaluation& at = std::exchange(first, false) ? at_ : trial;
-      return Totals{at.loss, WeightedProduct(at.features, problem_.weights, at.scores),
-                    moving ? WeightedProduct(space_.x, problem_.weights, at.gradients) : Matrix()};
+      if (std::exchange(first, false)) return Sum(at_, moving);
+      if (moving) {
+        Evaluate(trial_, directions);
+        return Sum(trial_, true);
+      }
+      MultiplyInto(at_.latents, at_.features, fit_.link.coefficients);
+      Rescore();
+      return Sum(at_, false);
     };
-    Descend(sum, {{}, {}, [&] { at_ = std::move(trial); }, evaluations, 0.2, kSpareEvaluations}, 1);
-    if (moving) Look();
+    const auto accept = [&] {
+      if (moving) std::swap(at_, trial_);
+    };
+    Descend(sum, {{}, {}, accept, evaluations, 0.2 / problem_.misfit_effect, kSpareEvaluations}, 1);
+    if (moving) return;
+    const Matrix& coefficients = fit_.link.coefficients;
+    MultiplyInto(at_.latents, at_.features, coefficients);
+    at_.slopes = fit_.link.basis.Slopes(at_.features.middleCols(1, directions_.cols()),
+                                        at_.features, coefficients);
+    Rescore();
   }
 
   void StepOnSums(const SumLikelihood& sum, double ratio) {
@@ -165,14 +163,68 @@ class Polisher {
   }
 
  private:
-  Evaluation Evaluate(const Matrix& directions) const {
-    problem_.context.Check();
-    return fit_.EvaluateAt(problem_, Multiply(space_.x, directions));
+  void Evaluate(Evaluation& at, const Matrix& directions) const {
+    Matrix z(space_.x.rows(), directions.cols());
+    blocks_.ForEach([&](Index first, Index count) {
+      MultiplyInto(z.middleRows(first, count), space_.x.middleRows(first, count), directions);
+    });
+    fit_.EvaluateInto(at, problem_, z);
+  }
+
+  Totals Sum(const Evaluation& at, bool moving) const {
+    const auto product = [&](const Matrix& a, const Matrix& b) {
+      return blocks_.Sum([&](Index first, Index count) {
+        return WeightedProduct(a.middleRows(first, count), problem_.weights.segment(first, count),
+                               b.middleRows(first, count));
+      });
+    };
+    return {at.loss, product(at.features, at.scores),
+            moving ? product(space_.x, at.gradients) : Matrix()};
+  }
+
+  // Sets the latents' posteriors, and returns their cost.
+  double MeasureLatents(const Matrix& curvatures, bool tune, bool moving) {
+    const Link& link = fit_.link;
+    const Intercepts& intercepts = fit_.intercepts;
+    const Index latents = curvatures.cols();
+    const Index size = link.basis.size();
+    const Matrix grams =
+        intercepts.empty() ? WeightedGrams(at_.features, curvatures, problem_.context) : Matrix();
+    std::vector<Matrix> demeaned(latents);
+    Vector costs(latents);
+    roots_.resize(latents);
+    problem_.context.ParallelFor(latents, [&](Index m) {
+      if (!intercepts.empty()) demeaned[m] = intercepts.Demeaned(problem_, m, at_.features);
+      LatentCurvature latent(intercepts.empty() ? Matrix(grams.middleCols(m * size, size))
+                                                : WeightedGram(demeaned[m], curvatures.col(m)),
+                             link.coefficients.col(m), fit_.penalties.col(m));
+      costs(m) = latent.cost();
+      const Vector propagated = moves_.PropagatedVariances(at_.slopes(
+          Eigen::seqN(0, at_.slopes.rows()), Eigen::seqN(m, directions_.cols(), latents)));
+      if (tune)
+        fit_.penalties.col(m) =
+            latent.Tune(link.basis, moving ? propagated.dot(curvatures.col(m)) : 0);
+      roots_[m] = latent.root();
+      if (m == 0) fit_.saturation = latent.Saturation(link.basis);
+      if (!link.AveragesOver(m)) return;
+      fit_.latent_variances.col(m) = propagated;
+      if (!intercepts.empty()) fit_.latent_variances.col(m) += intercepts.Variances(problem_, m);
+    });
+    for (Index m = 0; m < latents; ++m) {
+      if (!link.AveragesOver(m)) continue;
+      const Matrix& features = intercepts.empty() ? at_.features : demeaned[m];
+      blocks_.ForEach([&](Index first, Index count) {
+        fit_.latent_variances.col(m).segment(first, count) +=
+            roots_[m].Variances(features.middleRows(first, count));
+      });
+    }
+    return costs.sum();
   }
 
   void Rescore() { fit_.intercepts.Rescore(problem_, fit_.link, fit_.latent_variances, at_); }
 
   // A point holds the coefficients and then the directions, which move only out of their span.
+  // They are made orthonormal before use, so that z cannot grow to evade the link's penalties.
   // Returns what one more step would gain.
   double Descend(const std::function<Totals(const Matrix&)>& sum, Lbfgs lbfgs, double ratio) {
     Matrix& coefficients = fit_.link.coefficients;
@@ -185,7 +237,7 @@ class Polisher {
     };
     lbfgs.evaluate = [&](const Vector& point) {
       coefficients = head(point);
-      const Totals totals = sum(tail(point));
+      const Totals totals = sum(Orthonormalise(tail(point)));
       const Matrix shrink = fit_.penalties.cwiseProduct(coefficients);
       Matrix pull = prior_.inputs.asDiagonal() * Multiply(tail(point), prior_.directions);
       ValueAndGradient slope{
@@ -203,8 +255,9 @@ class Polisher {
     lbfgs.precondition = [&](const Vector& gradient) {
       Vector solved(gradient.size());
       for (Index m = 0; m < coefficients.cols(); ++m) {
+        const Matrix& root = roots_[m].upper;
         head(solved).col(m) =
-            Multiply(roots_[m], Multiply(head(gradient).col(m).transpose(), roots_[m]).transpose());
+            Multiply(root, Multiply(head(gradient).col(m).transpose(), root).transpose());
       }
       tail(solved) = moves_.Solve(tail(gradient));
       return Vector(solved / ratio);
@@ -222,18 +275,25 @@ class Polisher {
   Candidate fit_;
   Whitened space_;
   Matrix directions_;  // Orthonormal, in space_.
+  RowBlocks blocks_;
   Evaluation at_;
+  Evaluation trial_;  // Kept for its memory.
   DirectionPrior prior_;
   DirectionCurvature moves_;
-  std::vector<Matrix> roots_;
+  std::vector<InverseRoot> roots_;
 };
 
 }  // namespace
 
 Evaluation Candidate::EvaluateAt(const Problem& problem, const Matrix& z) const {
-  Evaluation at = link.Evaluate(z, problem, latent_variances);
-  if (!intercepts.empty()) intercepts.Rescore(problem, link, latent_variances, at);
+  Evaluation at;
+  EvaluateInto(at, problem, z);
   return at;
+}
+
+void Candidate::EvaluateInto(Evaluation& at, const Problem& problem, const Matrix& z) const {
+  link.Place(at, z, &problem.context);
+  intercepts.Rescore(problem, link, latent_variances, at);
 }
 
 Candidate Begin(const Problem& problem, const Indices& inputs, const Matrix& directions,
@@ -296,7 +356,9 @@ Candidate Polish(const Problem& problem, Candidate candidate, double rival, bool
     polisher.RefitLaws(true);
     const double score = polisher.Measure(true, true);
     const double gain = std::abs(std::exchange(before, score) - score);
-    if (gain < kLeastGain || score - 5 * gain > rival || round == kMostRounds) break;
+    if (gain < kLeastGain / problem.misfit_effect || score - 5 * gain > rival ||
+        round == kMostRounds)
+      break;
     earlier = polisher.directions();
     polisher.Step(5, moving);
   }

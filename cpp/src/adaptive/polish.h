@@ -19,6 +19,7 @@ struct Candidate {
     return EvaluateAt(problem, Multiply(problem.x, directions));
   }
   Evaluation EvaluateAt(const Problem& problem, const Matrix& z) const;
+  void EvaluateInto(Evaluation& at, const Problem& problem, const Matrix& z) const;
 
   Indices inputs;
   Matrix directions;  // z = x directions is whitened. Other inputs' rows are zero.

@@ -5,6 +5,7 @@
 
 #include "adaptive/plane.h"
 #include "adaptive/smoother.h"
+#include "learning/row_blocks.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -15,13 +16,18 @@ constexpr Index kAllPairs = 40000;
 constexpr Index kLeastPairs = 200;
 constexpr Index kMostPairs = 4000;
 
-Index Pairs(const std::vector<Indices>& inputs) {
+Index Pairs(const std::vector<Indices>& inputs, Index rows) {
   const Index each = kAllPairs / std::max<Index>(static_cast<Index>(inputs.size()), 1);
-  return std::clamp(each, kLeastPairs, kMostPairs);
+  return std::clamp(std::min(each, 1000 + 2 * rows), kLeastPairs, kMostPairs);
 }
 
 Matrix Latents(const Link& link, const Matrix& z) {
-  return Multiply(link.basis.Features(z), link.coefficients);
+  Matrix latents(z.rows(), link.coefficients.cols());
+  RowBlocks(z.rows(), nullptr).ForEach([&](Index first, Index count) {
+    MultiplyInto(latents.middleRows(first, count), link.basis.Features(z.middleRows(first, count)),
+                 link.coefficients);
+  });
+  return latents;
 }
 
 }  // namespace
@@ -74,7 +80,7 @@ Vector LinkImportances(const Link& link, const Matrix& x, const Matrix& loadings
       latents.col(m) = latents.col(m).cwiseMax(least(m)).cwiseMin(most(m));
     return link.Summaries(latents);
   };
-  return ShuffleImportances(x, weights, inputs, Pairs(inputs), seed, summarise, context);
+  return ShuffleImportances(x, weights, inputs, Pairs(inputs, x.rows()), seed, summarise, context);
 }
 
 Vector UnreducedImportances(const Problem& problem, const std::vector<Indices>& inputs) {
@@ -92,8 +98,8 @@ Vector UnreducedImportances(const Problem& problem, const std::vector<Indices>& 
       moved.col(shuffle.columns[c]) += shuffle.changes.col(c);
     return smoother.Values(moved);
   };
-  return ShuffleImportances(x, problem.weights, inputs, Pairs(inputs), problem.options.seed,
-                            summarise, problem.context);
+  return ShuffleImportances(x, problem.weights, inputs, Pairs(inputs, x.rows()),
+                            problem.options.seed, summarise, problem.context);
 }
 
 }  // namespace lsgdr::adaptive

@@ -99,6 +99,7 @@ std::vector<Start> Grown(const Problem& problem, const Candidate& candidate) {
   if (problem.inputs() > 20)
     AddStart(problem, candidate, all, PlainResiduals(problem, at.features, 1), starts);
   AddAxisStart(problem, candidate, at.features, starts);
+  for (Start& start : starts) start.needed = static_cast<Index>(candidate.inputs.size());
   return starts;
 }
 

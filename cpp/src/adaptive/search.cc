@@ -14,6 +14,7 @@
 #include "adaptive/settle.h"
 #include "adaptive/starts.h"
 #include "linalg/symmetric.h"
+#include "statistics/levels.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -23,6 +24,8 @@ constexpr double kSaturated = 0.7;
 constexpr double kRichDensity = 2.5;
 // The score for each row of a fit that leaves a fiftieth of the variance.
 constexpr double kNoiseless = -4;
+// A link with this many degrees of freedom for each distinct row only lists their values.
+constexpr double kLookupShare = 0.4;
 
 struct Scored {
   double score;
@@ -40,7 +43,7 @@ std::vector<Scored> Ranked(const Problem& problem, const std::vector<Start>& sta
   std::vector<Scored> ranked;
   for (const Start& start : starts) {
     if (start.directions.cols() < k) continue;
-    ranked.push_back({0, {start.inputs, start.directions.leftCols(k), start.tested}});
+    ranked.push_back({0, {start.inputs, start.directions.leftCols(k), start.tested, start.needed}});
   }
   problem.context.ParallelFor(static_cast<Index>(ranked.size()), [&](Index s) {
     // Rounded, so that starts with the same span keep their order.
@@ -68,11 +71,13 @@ Candidate FitFrom(const Problem& problem, const Start& start, const Family& fami
   const Index k = start.directions.cols();
   Candidate best = Begin(problem, start.inputs, start.directions, family, shape);
   if (!problem.options.select_inputs) return Polish(problem, std::move(best), rival);
-  // About what dropping inputs could save.
-  const double savings =
-      kPrior.loading * static_cast<double>(k * (static_cast<Index>(start.inputs.size()) - k));
-  best = Polish(problem, std::move(best), rival + savings);
-  for (int round = 0; round < 3 && best.score < rival + savings + kJitter; ++round) {
+  // The rival's score, and about what dropping inputs could save.
+  const auto hope = [&](const Indices& inputs) {
+    const Index spare = static_cast<Index>(inputs.size()) - std::max(k, start.needed);
+    return rival + kPrior.loading * static_cast<double>(k * std::max<Index>(spare, 0));
+  };
+  best = Polish(problem, std::move(best), hope(start.inputs));
+  for (int round = 0; round < 3 && best.score < hope(best.inputs) + kJitter; ++round) {
     const Inference inference(problem, best);
     Candidate next = best;
     next.inputs = SelectInputs(inference);
@@ -85,6 +90,26 @@ Candidate FitFrom(const Problem& problem, const Start& start, const Family& fami
     best = std::move(next);
   }
   return best;
+}
+
+// On a grid, almost any direction gives each cell a place of its own, where a supple link can hold
+// its value. That fits well, but reduces nothing.
+bool IsLookupTable(const Problem& problem, const Candidate& fit) {
+  const double freedom = fit.saturation * static_cast<double>(fit.link.basis.size());
+  if (static_cast<Index>(fit.inputs.size()) == fit.dimension()) return false;
+  Vector codes = Vector::Zero(problem.count());
+  double cells = 1;
+  for (const Index column : fit.inputs) {
+    const Levels levels(problem.x.col(column), problem.weights);
+    if (levels.values.size() * levels.values.size() > 2 * problem.count()) return false;
+    for (Index i = 0; i < codes.size(); ++i)
+      codes(i) += cells * static_cast<double>(levels.of_row[i]);
+    const Levels joint(codes, problem.weights);
+    cells = static_cast<double>(joint.values.size());
+    if (freedom < kLookupShare * cells) return false;
+    for (Index i = 0; i < codes.size(); ++i) codes(i) = static_cast<double>(joint.of_row[i]);
+  }
+  return true;
 }
 
 class Searcher {
@@ -105,8 +130,8 @@ class Searcher {
     const Candidate& chosen = Chosen();
     Findings findings{Scores(), chosen, Averaged(chosen), starts_[1].directions};
     findings.scatter.resize(chosen.directions.size(), 0);
-    // A fit that is no better than none has no span to settle.
-    if (chosen.score < 0) Settle(problem_, Alternatives(chosen.dimension()), findings);
+    // A fit that is no better than none has no span to settle, and an exact one has one optimum.
+    if (chosen.score < 0 && !exact_) Settle(problem_, Alternatives(chosen.dimension()), findings);
     if (NeedsPlane(problem_, chosen.dimension())) IncludeBestPlane(problem_, found_[1], findings);
     return findings;
   }
@@ -127,14 +152,22 @@ class Searcher {
   }
 
   // Returns whether the weights were scaled down for misfit. Only a law that learns the size of the
-  // noise is sharpened by it. Without noise, or where the link wants more bumps, it is the link
-  // that falls short. Groups already say which rows repeat each other.
+  // noise is sharpened by it. Without noise, or where the link wants more bumps and every
+  // input is a direction, it is the link that falls short. Groups already say which rows repeat
+  // each other.
   bool Coarsen() {
-    const Candidate& fit = Chosen();
+    // Several directions can bend to the clumps and hide the misfit, if they gain no more than
+    // that.
+    const Vector scores = Scores();
+    const bool idle = !asked_ && Best() >= 2 && scores(0) < scores(Best()) + kDecisive;
+    const Candidate& fit = idle ? found_[0] : Chosen();
     if (!fit.link.AveragesOver(0) || Weak(fit) || fit.score < kNoiseless * problem_.rows() ||
-        shape_.density > 1 || !problem_.groups.empty())
+        (shape_.density > 1 && static_cast<Index>(fit.inputs.size()) == fit.dimension()) ||
+        !problem_.groups.empty())
       return false;
-    problem_.misfit_effect = NeighbourEffect(problem_, fit);
+    const Misfit misfit = MeasureMisfit(problem_, fit);
+    exact_ = !misfit.suspected && shape_.density == 1;
+    problem_.misfit_effect = misfit.effect;
     if (problem_.misfit_effect == 1) return false;
     problem_.sharp_dimension = Best() + 1;
     problem_.weights /= problem_.misfit_effect;
@@ -145,9 +178,10 @@ class Searcher {
         asked_ ? found_.end() - 1 : std::min_element(found_.begin(), found_.end(), lower);
     for (auto at = found_.begin(); at <= last; ++at)
       fixed_.insert(fixed_.end(), at->inputs.begin(), at->inputs.end());
-    fixed_ = problem_.support.ColumnsOf(problem_.support.InputsOf(fixed_));
+    fixed_ = WithSubstitutes(problem_, fixed_);
     ListFamilies();
     most_ = std::min(most_, Whitened(problem_, fixed_).rank());
+    shape_ = {};
     found_.clear();
     tried_.clear();
     return true;
@@ -221,7 +255,8 @@ class Searcher {
       starts.insert(starts.end(), starts_.begin(), starts_.end());
       starts.insert(starts.end(), local_.begin(), local_.end());
     }
-    Candidate larger = BestFrom(Ranked(problem_, starts, k), needed ? kNoRival : rival);
+    Candidate larger =
+        BestFrom(Ranked(problem_, starts, k), needed ? kNoRival : rival - MisfitCharge(rival) / 2);
     if (larger.score < rival) {
       // The win may be owed to a better optimum for the earlier directions.
       Candidate again = TryShrunk(larger, larger.score + MisfitCharge(larger.score));
@@ -276,7 +311,10 @@ class Searcher {
   // Under the larger fit's own law too, or its last direction would be credited with that law's
   // gain.
   Candidate TryShrunk(const Candidate& larger, double rival) {
-    return TryBoth(Shrunk(problem_, larger), family_of_[larger.link.LawNames()], rival);
+    Candidate smaller =
+        TryBoth(Shrunk(problem_, larger), family_of_[larger.link.LawNames()], rival);
+    if (IsLookupTable(problem_, smaller)) smaller.score = std::max(smaller.score, 0.0);
+    return smaller;
   }
 
   // Another law may have become the usual one only because a tested start's input was missing.
@@ -307,8 +345,10 @@ class Searcher {
     const Start start{best.inputs, best.directions};
     Index winner = usual_;
     close_race_ = false;
+    const bool shaped = !Weak(best) && ResidualsKeepTheirShape(problem_, best);
     for (Index f = 0; f < static_cast<Index>(families_.size()); ++f) {
       if (f == usual_ || (families_[f].last_resort && !close_race_)) continue;
+      if (shaped && !HasLocations(problem_, families_[f])) continue;
       Candidate candidate = Try(start, f, best.score);
       close_race_ = close_race_ || candidate.score < usual_score + 2 * kDecisive;
       if (candidate.score < best.score) {
@@ -360,6 +400,7 @@ class Searcher {
   BumpShape shape_;
   Indices fixed_;                 // If there are any, every fit has just these inputs.
   bool close_race_ = false;       // Whether another family came near the usual one last time.
+  bool exact_ = false;            // Whether the fit is strong, and shows no hint of misfit.
   std::vector<Candidate> found_;  // The best with 1, 2, ... directions.
   std::vector<Scored> tried_;
 };

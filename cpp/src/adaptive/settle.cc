@@ -38,7 +38,10 @@ class Settler {
     const Matrix first = space_.Locate(problem_, findings_.averaged);
     draws_.push_back({first, chosen.score});
     // A move well within the standard errors is of no account.
-    const double tolerance = std::max(kNegligibleMove, 0.4 * std::sqrt(2 * chosen.variance));
+    // With misfit, the likelihood has long flat valleys, in which a small move proves nothing.
+    const double tolerance = problem_.misfit_effect > 1
+                                 ? 0
+                                 : std::max(kNegligibleMove, 0.4 * std::sqrt(2 * chosen.variance));
     const double move = Gap(Refit(first).directions, first);
     if (move > tolerance) {
       TryOtherStarts(alternatives);
@@ -80,8 +83,10 @@ class Settler {
   Matrix Mean() const {
     const Matrix best = space_.Locate(problem_, findings_.chosen.directions);
     Matrix sum = 1e-9 * Gram(best);
+    double recency = 0;  // The later fits have come further along the valley.
     for (const Draw& draw : draws_) {
-      if (Gap(draw.directions, best) < kOtherOptimum) sum += Weight(draw) * Gram(draw.directions);
+      if (Gap(draw.directions, best) < kOtherOptimum)
+        sum += ++recency * Weight(draw) * Gram(draw.directions);
     }
     return Orthonormalise(Multiply(Gram(Spectrum(sum).vectors.leftCols(best.cols())), best));
   }

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "learning/gcv.h"
+#include "learning/inverse_root.h"
+#include "learning/row_blocks.h"
 #include "linalg/symmetric.h"
 #include "selection/folds.h"
 
@@ -37,6 +39,30 @@ Indices DistinctCentres(const Matrix& kernel) {
   return kept;
 }
 
+// Over a few pairs for each row that differ; 1 if none do. The rows are in the order of y, so the
+// pairs lie at all distances in it.
+double TypicalDistance(const Matrix& points) {
+  constexpr Index kPairsOfRow = 8;
+  const Index count = points.rows();
+  std::vector<double> squares;
+  for (Index pair = 0; pair < kPairsOfRow; ++pair) {
+    const Index shift = 1 + (2 * pair + 1) * count / (4 * kPairsOfRow);
+    for (Index i = 0; i < count; ++i) {
+      const double square = (points.row(i) - points.row((i + shift) % count)).squaredNorm();
+      if (square > 0) squares.push_back(square);
+    }
+  }
+  return squares.empty() ? 1 : std::sqrt(Median(std::move(squares)));
+}
+
+// The penalty that leaves about so many degrees of freedom.
+double PenaltyFor(double freedom, const Vector& penalties, const Vector& freedoms) {
+  Index l = 1;
+  while (l + 1 < freedoms.size() && freedoms(l) < freedom) ++l;
+  const double part = (freedom - freedoms(l - 1)) / (freedoms(l) - freedoms(l - 1) + 1e-9);
+  return penalties(l - 1) * std::pow(penalties(l) / penalties(l - 1), std::clamp(part, 0.0, 1.0));
+}
+
 }  // namespace
 
 Smoother::Smoother(const Problem& problem, Matrix points)
@@ -46,38 +72,61 @@ Smoother::Smoother(const Problem& problem, Matrix points)
   const double rows = weights.sum();
   // The floor matters when most points differ by rounding alone.
   const double floor = 0.01 * points_.norm() / std::sqrt(points_.rows()) + 1e-100;
-  unit_ = std::max(MedianDistance(TakeRows(points_, problem.centres)), floor);
+  unit_ = std::max(TypicalDistance(TakeRows(points_, problem.centres)), floor);
   points_ /= unit_;
   centres_ = TakeRows(points_, problem.centres);
   const Matrix between = GaussianKernel(centres_, centres_, 1);
   const Indices distinct = DistinctCentres(between);
   centres_ = TakeRows(centres_, distinct);
-  kernel_ = GaussianKernel(points_, centres_, 1);
 
   // The Nystrom features are the kernels times the inverse root of their matrix at the centres.
   // Whitening their Gram matrix instead would square the condition number.
-  const Cholesky root(TakeColumns(TakeRows(between, distinct), distinct), 1e-7);
-  const Matrix to_features = root.Whiten(Matrix::Identity(centres_.rows(), centres_.rows()));
-  const Spectrum spectrum(WeightedGram(root.Whiten(Centred(kernel_, weights)), weights));
-  const Vector variances = spectrum.values.cwiseMax(0);
-  const Matrix to_components = Multiply(to_features, spectrum.vectors);
-  Matrix products =
-      Multiply(to_components.transpose(), WeightedProduct(kernel_, weights, problem.responses));
-
-  const Index reach = std::min({variances.size() - 1, static_cast<Index>(rows / 11.9), Index{30}});
-  const Vector damping = (variances.array() + variances(reach) + 1e-8 * rows).inverse();
-  products = Multiply(products, Spectrum(WeightedGram(products, damping)).vectors);
-
-  const double largest = variances(0) + 1e-12;
+  const Index size = centres_.rows();
+  const Index responses = problem.responses.cols();
+  const InverseRoot root(TakeColumns(TakeRows(between, distinct), distinct),
+                         Vector::Constant(size, 1e-7));
+  kernel_.resize(points_.rows(), size);
+  const Matrix sums =
+      RowBlocks(points_.rows(), &problem.context).Sum([&](Index first, Index count) {
+        auto kernel = kernel_.middleRows(first, count);
+        kernel = GaussianKernel(points_.middleRows(first, count), centres_, 1);
+        const Matrix features = root.Whiten(kernel);
+        const Vector own = weights.segment(first, count);
+        Matrix part(size, size + 1 + responses);
+        part << WeightedGram(features, own), WeightedProduct(features, own, Vector::Ones(count)),
+            WeightedProduct(features, own, problem.responses.middleRows(first, count));
+        return part;
+      });
+  Matrix gram = sums.leftCols(size);
+  AddProduct(gram, sums.col(size), sums.col(size).transpose(), -1 / rows);
+  const Tridiagonal reduced(gram);
+  const double largest = gram.norm() + 1e-6 * rows;
   const Gcv gcv{LogGrid(largest, 1e-8 * largest, 20), rows, kFreedomCost, 1, 0.2};
-  Indices useful;
-  for (Index c = 0; c < products.cols(); ++c) {
-    const Gcv::Choice choice = gcv.Choose(variances, products.col(c), rows);
-    products.col(c).array() /= (variances.array() + choice.penalty) * std::sqrt(choice.error);
+  const Vector freedoms = reduced.Freedoms(gcv.penalties);
+
+  // A row for each response.
+  Matrix products = reduced.Rotated(sums.rightCols(responses).transpose());
+  const double reach = std::min({0.9 * static_cast<double>(size), rows / 11.9, 30.0});
+  const Matrix damped = reduced.RotatedPath(
+      products, Vector::Constant(1, PenaltyFor(reach, gcv.penalties, freedoms)));
+  products =
+      Multiply(Spectrum(Multiply(damped, products.transpose())).vectors.transpose(), products);
+
+  const Matrix path = reduced.RotatedPath(products, gcv.penalties);
+  Matrix chosen(responses, size);
+  Index useful = 0;
+  for (Index c = 0; c < responses; ++c) {
+    const auto explained = [&](Index l) {
+      const auto solution = path.row(l * responses + c);
+      return solution.dot(products.row(c) + gcv.penalties(l) * solution) / rows;
+    };
+    const Gcv::Choice choice = gcv.Best(freedoms, Vector::NullaryExpr(freedoms.size(), explained));
     score_ += rows * std::log(std::min(choice.error, 1.0));
-    if (c == 0 || choice.error < 1) useful.push_back(c);
+    if (c > 0 && choice.error >= 1) continue;
+    const Index step = (gcv.penalties.array() > choice.penalty).count();
+    chosen.row(useful++) = path.row(step * responses + c) / std::sqrt(choice.error);
   }
-  coefficients_ = Multiply(to_components, TakeColumns(products, useful));
+  coefficients_ = Multiply(root.upper, reduced.Rotated(chosen.topRows(useful), true).transpose());
 }
 
 Matrix Smoother::Values(const Matrix& points) const {
@@ -85,14 +134,20 @@ Matrix Smoother::Values(const Matrix& points) const {
 }
 
 Matrix Smoother::OuterProduct() const {
-  Matrix outer = Matrix::Zero(points_.cols(), points_.cols());
-  const Matrix values = Multiply(kernel_, coefficients_);
-  for (Index c = 0; c < coefficients_.cols(); ++c) {
-    Matrix gradients = Multiply(kernel_, Matrix(coefficients_.col(c).asDiagonal() * centres_));
-    gradients -= values.col(c).asDiagonal() * points_;
-    outer += WeightedGram(gradients, problem_.weights);
-  }
-  return outer / problem_.rows();
+  const Index dims = points_.cols();
+  const Matrix sum =
+      RowBlocks(points_.rows(), &problem_.context).Sum([&](Index first, Index count) {
+        const auto kernel = kernel_.middleRows(first, count);
+        const Matrix values = Multiply(kernel, coefficients_);
+        Matrix outer = Matrix::Zero(dims, dims);
+        for (Index c = 0; c < coefficients_.cols(); ++c) {
+          Matrix gradients = Multiply(kernel, Matrix(coefficients_.col(c).asDiagonal() * centres_));
+          gradients -= values.col(c).asDiagonal() * points_.middleRows(first, count);
+          outer += WeightedGram(gradients, problem_.weights.segment(first, count));
+        }
+        return outer;
+      });
+  return sum / problem_.rows();
 }
 
 }  // namespace lsgdr::adaptive

@@ -12,6 +12,7 @@ struct Start {
   // Uncorrelated, of unit variance and the most useful first. Other inputs' rows are zero.
   Matrix directions;
   bool tested = false;  // A test found it, so it is tried even if the smoother sees nothing in it.
+  Index needed = 0;     // So many of its inputs were selected by an earlier fit.
 };
 
 // One from all inputs' moments, one from a full metric and, if few inputs stand out, one from

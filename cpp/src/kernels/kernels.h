@@ -78,6 +78,42 @@ struct Partners {
   const double* points;
 };
 
+// c += a' diag(weights) b, with a of rows x m and b of rows x n.
+struct WeightedDots {
+  Size rows, m, n;
+  const double* a;
+  Size a_stride;
+  const double* weights;
+  const double* b;
+  Size b_stride;
+  double* c;
+  bool lower_only;  // Entries above the diagonal are then unspecified.
+};
+
+// out(i, l) = exp(-precisions(l) |row i of points - row l of centres|^2 / 2).
+struct Bumps {
+  Size rows, dims, count;
+  const double* points;
+  const double* centres;
+  const double* precisions;
+  double* out;
+  Size out_stride;
+};
+
+inline constexpr int kMostGaussians = 6;
+
+// Values under a mixture of `count` Gaussians and outliers, as in learning/mixture.h.
+struct MixtureRows {
+  Size rows, count;
+  const double *values, *variances, *outliers, *weights;
+  const double *log_heights, *means, *precisions;
+  double outlier_chance;
+  // Either this receives the three lowest moments of each Gaussian's rows about its mean,
+  double* moments;
+  // or these receive the scores, and the log-likelihood is returned.
+  double *location_scores, *scale_scores;
+};
+
 struct Table {
   const char* name;
   void (*multiply)(const Product&);
@@ -110,6 +146,16 @@ struct Table {
   double (*logistic_loss)(Size count, const double* y, const double* w, double* t,
                           double* curvature);
   void (*project_centred)(const CentredProduct&);
+  void (*logarithm)(const OuterSum&);
+  void (*softmax_rows)(Size rows, Size cols, double* logits);
+  void (*gaussian_bumps)(const Bumps&);
+  double (*mixture)(const MixtureRows&);
+  void (*add_weighted_dots)(const WeightedDots&);
+  // For a square b of at most kStripDepth rows, with zeros below its diagonal.
+  void (*multiply_upper)(const Product&);
+  // The padded `stack` holds L L' above an identity, and receives L above the transpose of its
+  // inverse. The entries above L's diagonal are unspecified. False if there is no such L.
+  bool (*factor_and_invert)(Size n, double* stack, Size stride);
 };
 
 extern const Table kBaseline;

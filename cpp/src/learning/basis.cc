@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/kernels.h"
 #include "runtime/random.h"
 
 namespace lsgdr {
@@ -115,9 +116,14 @@ Index Basis::Start(Index group) const {
       0, 1, 1 + centres_.cols(), bumps, bumps + wide_, bumps + centres_.rows()}[group];
 }
 
-Matrix Basis::Features(const Matrix& z) const {
-  const Index k = z.cols();
+Matrix Basis::Features(const Input& z) const {
   Matrix features(z.rows(), size());
+  FeaturesInto(features, z);
+  return features;
+}
+
+void Basis::FeaturesInto(Output features, const Input& z) const {
+  const Index k = z.cols();
   features.col(0).setOnes();
   features.middleCols(1, k) = z;
   Index column = 1 + k;
@@ -125,22 +131,13 @@ Matrix Basis::Features(const Matrix& z) const {
     for (Index b = 0; b < a; ++b) features.col(column++) = z.col(a).cwiseProduct(z.col(b));
     features.col(column++) = kRootHalf * (z.col(a).array().square() - 1);
   }
-  // One product gives every exponent, -precision |z - centre|^2 / 2.
-  Matrix rows(z.rows(), k + 2);
-  MultiplyInto(rows.leftCols(k), z, metric_);
-  rows.col(k) = rows.leftCols(k).rowwise().squaredNorm();
-  rows.col(k + 1).setOnes();
-  Matrix terms(centres_.rows(), k + 2);
-  terms << centres_, Vector::Constant(centres_.rows(), -0.5),
-      -0.5 * centres_.rowwise().squaredNorm();
-  terms = precisions_.asDiagonal() * terms;
-  auto bumps = features.rightCols(centres_.rows());
-  MultiplyInto(bumps, rows, terms.transpose());
-  ExpInPlace(bumps);
-  return features;
+  const Matrix points = Multiply(z, metric_);
+  kernels::Active().gaussian_bumps({z.rows(), k, centres_.rows(), points.data(), centres_.data(),
+                                    precisions_.data(), features.rightCols(centres_.rows()).data(),
+                                    features.outerStride()});
 }
 
-Matrix Basis::Slopes(const Matrix& z, const Matrix& features, const Matrix& coefficients) const {
+Matrix Basis::Slopes(const Input& z, const Input& features, const Matrix& coefficients) const {
   const Index k = z.cols();
   const Index r = coefficients.cols();
   const Index count = centres_.rows();

@@ -9,6 +9,8 @@
 
 namespace lsgdr {
 
+using Input = Eigen::Ref<const Matrix>;
+
 struct BumpShape {
   // The bumps are round in z times this k x k matrix, or in z if it is empty.
   Matrix metric = {};
@@ -32,10 +34,11 @@ class Basis {
   Index Start(Index group) const;
 
   // A row for each row of z.
-  Matrix Features(const Matrix& z) const;
+  Matrix Features(const Input& z) const;
+  void FeaturesInto(Output features, const Input& z) const;
   // The derivatives of features * coefficients, which has r columns. Those with respect to column
   // a of z are columns a r to a r + r - 1.
-  Matrix Slopes(const Matrix& z, const Matrix& features, const Matrix& coefficients) const;
+  Matrix Slopes(const Input& z, const Input& features, const Matrix& coefficients) const;
 
  private:
   Index products() const;

@@ -6,6 +6,7 @@
 
 #include "learning/law.h"
 #include "learning/prior.h"
+#include "learning/softmax.h"
 
 namespace lsgdr {
 namespace {
@@ -83,7 +84,7 @@ class Branches : public Law {
 
   double Loss(const Observed& rows, Output scores) const override {
     Matrix shares;
-    return -(ScoreRows(rows, scores, shares).log() * rows.weights.array()).sum();
+    return -Logarithms(ScoreRows(rows, scores, shares)).dot(rows.weights);
   }
 
   Matrix Curvatures(const Input& latents) const override {
@@ -96,8 +97,9 @@ class Branches : public Law {
     Matrix informed = Matrix::Zero(changes.rows(), changes.cols());
     ForEachNode(PairAt(latents), [&](const Matrix& scores) {
       for (Index first = 0; first < changes.cols(); first += kLatents) {
-        const Vector along =
-            changes.middleCols(first, kLatents).cwiseProduct(scores).rowwise().sum();
+        Vector along = Vector::Zero(scores.rows());
+        for (Index m = 0; m < kLatents; ++m)
+          along += changes.col(first + m).cwiseProduct(scores.col(m));
         informed.middleCols(first, kLatents) += along.asDiagonal() * scores;
       }
     });

@@ -13,6 +13,8 @@ struct Gcv {
   // The components have the sums of squares `variances` and these `products` with a response, whose
   // own sum of squares is `total`.
   Choice Choose(const Vector& variances, const Vector& products, double total) const;
+  // From each penalty's degrees of freedom, and the share of the total that it explains.
+  Choice Best(const Vector& freedoms, const Vector& explained) const;
 
   Vector penalties;  // Decreasing.
   double rows;

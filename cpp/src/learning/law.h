@@ -8,11 +8,10 @@
 
 #include "archive/archive.h"
 #include "data/rows.h"
+#include "learning/basis.h"
 #include "learning/marginal.h"
 
 namespace lsgdr {
-
-using Input = Eigen::Ref<const Matrix>;
 
 // What a law is asked about.
 struct Observed {
@@ -38,7 +37,8 @@ class Law {
   virtual Index latents() const = 0;
   // Whether Loss is averaged over this latent's variance.
   virtual bool AveragesOver(Index /*latent*/) const { return false; }
-  // Minus the weighted log-likelihood. `scores` receives each row's log-likelihood's derivatives.
+  // Minus the weighted log-likelihood, of any part of the rows. `scores` receives each row's
+  // log-likelihood's derivatives.
   virtual double Loss(const Observed& rows, Output scores) const = 0;
   // What the next two take as each row's `latents`. A law whose information depends on how long a
   // row was watched appends that.

@@ -4,7 +4,8 @@
 #include <string>
 #include <utility>
 
-#include "linalg/symmetric.h"
+#include "learning/inverse_root.h"
+#include "learning/row_blocks.h"
 #include "statistics/weighted.h"
 
 namespace lsgdr {
@@ -29,8 +30,11 @@ Observed Observe(const Evaluation& at, const Rows& rows, const Matrix& latent_va
 
 // The features, shrunk towards the stiff ones and made orthonormal.
 Matrix Guide(const Basis& basis, const Matrix& z, const Vector& weights) {
-  const Matrix features = weights.cwiseSqrt().asDiagonal() * Centred(basis.Features(z), weights);
-  return Cholesky(Gram(features.transpose()), 0.1 * weights.sum()).Whiten(features);
+  const Matrix features = Centred(basis.Features(z), weights);
+  const InverseRoot root(WeightedGram(features, weights),
+                         Vector::Constant(features.cols(), 0.1 * weights.sum()));
+  const Vector roots = weights.cwiseSqrt();
+  return roots.asDiagonal() * root.Whiten(features);
 }
 
 }  // namespace
@@ -71,22 +75,44 @@ Archive Link::ToArchive() const {
 
 Evaluation Link::Evaluate(const Matrix& z, const Rows& rows, const Matrix& latent_variances) const {
   Evaluation at;
-  at.features = basis.Features(z);
-  at.latents = Multiply(at.features, coefficients);
-  at.slopes = basis.Slopes(z, at.features, coefficients);
+  Place(at, z);
   Rescore(at, rows, latent_variances);
   return at;
 }
 
-void Link::Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_variances) const {
-  const Index r = coefficients.cols();
-  at.loss = 0;
-  at.scores.resize(rows.count(), r);
+void Link::Place(Evaluation& at, const Matrix& z, Context* context) const {
+  at.features.resize(z.rows(), basis.size());
+  at.latents.resize(z.rows(), coefficients.cols());
+  at.slopes.resize(z.rows(), z.cols() * coefficients.cols());
+  RowBlocks(z.rows(), context).ForEach([&](Index first, Index count) {
+    const auto features = at.features.middleRows(first, count);
+    basis.FeaturesInto(at.features.middleRows(first, count), z.middleRows(first, count));
+    MultiplyInto(at.latents.middleRows(first, count), features, coefficients);
+    at.slopes.middleRows(first, count) =
+        basis.Slopes(z.middleRows(first, count), features, coefficients);
+  });
+}
+
+void Link::Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_variances,
+                   Context* context) const {
+  at.scores.resize(rows.count(), coefficients.cols());
+  const auto loss = [&](Index row, Index size) {
+    const Vector weights = rows.weights.segment(row, size);
+    ExtraColumns extras;
+    for (const auto& [name, values] : rows.extras) extras[name] = values.middleRows(row, size);
+    Matrix sum = Matrix::Zero(1, 1);
+    ForEachLaw(laws, [&](Index t, Index first, Index count) {
+      sum(0) += laws[t]->Loss(
+          {rows.y.col(t).segment(row, size), weights, at.latents.block(row, first, size, count),
+           latent_variances.block(row, first, size, count), extras},
+          at.scores.block(row, first, size, count));
+    });
+    return sum;
+  };
+  at.loss = RowBlocks(rows.count(), context).Sum(loss)(0);
   at.conditions.resize(laws.size());
   ForEachLaw(laws, [&](Index t, Index first, Index count) {
-    const Observed observed = Observe(at, rows, latent_variances, t, first, count);
-    at.loss += laws[t]->Loss(observed, at.scores.middleCols(first, count));
-    at.conditions[t] = laws[t]->Conditions(observed);
+    at.conditions[t] = laws[t]->Conditions(Observe(at, rows, latent_variances, t, first, count));
   });
   at.ChainScores();
 }
@@ -106,33 +132,39 @@ std::string Link::LawNames() const {
   return names;
 }
 
-Matrix Link::Curvatures(const Evaluation& at) const {
+Matrix Link::Curvatures(const Evaluation& at, Context* context) const {
   Matrix curvatures(at.latents.rows(), at.latents.cols());
-  ForEachLaw(laws, [&](Index t, Index first, Index count) {
-    curvatures.middleCols(first, count) = laws[t]->Curvatures(at.conditions[t]);
+  RowBlocks(at.latents.rows(), context).ForEach([&](Index row, Index rows) {
+    ForEachLaw(laws, [&](Index t, Index first, Index count) {
+      curvatures.block(row, first, rows, count) =
+          laws[t]->Curvatures(at.conditions[t].middleRows(row, rows));
+    });
   });
   return curvatures;
 }
 
-Matrix Link::Information(const Evaluation& at) const {
+Matrix Link::Information(const Evaluation& at, Context* context) const {
   const Index k = at.gradients.cols();
   Matrix information = Matrix::Zero(at.latents.rows(), k * k);
-  ForEachLaw(laws, [&](Index t, Index first, Index count) {
-    Matrix slopes(at.latents.rows(), k * count);
-    for (Index a = 0; a < k; ++a) {
-      slopes.middleCols(a * count, count) =
-          at.slopes.middleCols(a * at.latents.cols() + first, count);
-    }
-    const Matrix informed = laws[t]->FisherProduct(at.conditions[t], slopes);
-    for (Index a = 0; a < k; ++a) {
-      for (Index b = 0; b <= a; ++b) {
-        for (Index m = 0; m < count; ++m) {
-          information.col(a * k + b) +=
-              slopes.col(a * count + m).cwiseProduct(informed.col(b * count + m));
-        }
-        information.col(b * k + a) = information.col(a * k + b);
+  RowBlocks(at.latents.rows(), context).ForEach([&](Index row, Index rows) {
+    auto own = information.middleRows(row, rows);
+    ForEachLaw(laws, [&](Index t, Index first, Index count) {
+      Matrix slopes(rows, k * count);
+      for (Index a = 0; a < k; ++a) {
+        slopes.middleCols(a * count, count) =
+            at.slopes.block(row, a * at.latents.cols() + first, rows, count);
       }
-    }
+      const Matrix informed =
+          laws[t]->FisherProduct(at.conditions[t].middleRows(row, rows), slopes);
+      for (Index a = 0; a < k; ++a) {
+        for (Index b = 0; b <= a; ++b) {
+          for (Index m = 0; m < count; ++m)
+            own.col(a * k + b) +=
+                slopes.col(a * count + m).cwiseProduct(informed.col(b * count + m));
+          own.col(b * k + a) = own.col(a * k + b);
+        }
+      }
+    });
   });
   return information;
 }

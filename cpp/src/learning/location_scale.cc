@@ -3,10 +3,24 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/kernels.h"
 #include "learning/law.h"
+#include "runtime/require.h"
 
 namespace lsgdr {
 namespace {
+
+// By Jarque and Bera's statistic, at a level far below what a mixture must gain.
+bool LooksGaussian(const Array& values, const Vector& weights) {
+  constexpr double kMostStatistic = 5;
+  const double rows = weights.sum();
+  const Array centred = values - values.matrix().dot(weights) / rows;
+  const Array terms = centred.square() * weights.array() / rows;
+  const double variance = terms.sum();
+  const double skewness = (terms * centred).sum() / std::pow(variance, 1.5);
+  const double excess = (terms * centred.square()).sum() / (variance * variance) - 3;
+  return rows * (skewness * skewness / 6 + excess * excess / 24) < kMostStatistic;
+}
 
 class LocationScale : public Law {
  public:
@@ -20,6 +34,8 @@ class LocationScale : public Law {
 
   explicit LocationScale(const Archive& archive) : marginal_(archive) {
     const Matrix& noise = archive.Array("noise", Archive::kAny, 3);
+    Require<FormatError>(noise.rows() >= 1 && noise.rows() <= kernels::kMostGaussians,
+                         "The model's noise has ", noise.rows(), " Gaussians.");
     noise_ = {noise.col(0), noise.col(1), noise.col(2)};
   }
 
@@ -38,10 +54,11 @@ class LocationScale : public Law {
 
   double Loss(const Observed& rows, Output scores) const override {
     const Array inverses = InverseScales(rows.latents.col(1));
-    const Array densities = Score(ResidualsOf(rows, inverses), scores);
+    const double loss = noise_.Loss(ResidualsOf(rows, inverses), rows.weights, scores);
     scores.col(0).array() *= inverses;
     scores.col(1) = (rows.latents.col(1).array().abs() < kMostLogScale).select(scores.col(1), 0);
-    return -((densities * inverses).log() * rows.weights.array()).sum();
+    return loss +
+           rows.latents.col(1).cwiseMax(-kMostLogScale).cwiseMin(kMostLogScale).dot(rows.weights);
   }
 
   Matrix Curvatures(const Input& latents) const override {
@@ -52,7 +69,11 @@ class LocationScale : public Law {
   }
 
   Matrix FisherProduct(const Input& latents, const Matrix& changes) const override {
-    return changes.cwiseProduct(Curvatures(latents).replicate(1, changes.cols() / 2));
+    const Matrix curvatures = Curvatures(latents);
+    Matrix informed(changes.rows(), changes.cols());
+    for (Index c = 0; c < changes.cols(); ++c)
+      informed.col(c) = changes.col(c).cwiseProduct(curvatures.col(c % 2));
+    return informed;
   }
 
   Matrix Summaries(const Input& latents) const override {
@@ -64,15 +85,17 @@ class LocationScale : public Law {
   Pointer Refitted(const Observed& rows, bool settled) const override {
     auto next = std::make_shared<LocationScale>(*this);
     const Residuals residuals = ResidualsOf(rows, InverseScales(rows.latents.col(1)));
+    Matrix scores;
     const double loss =
-        next->noise_.Refit(residuals, rows.weights, noise_.means.size() > 1 ? 8 : 3);
-    if (settled && noise_.means.size() == 1) {
+        next->noise_.Refit(residuals, rows.weights, noise_.means.size() > 1 ? 8 : 3, scores);
+    if (settled && noise_.means.size() == 1 && !LooksGaussian(residuals.values, rows.weights)) {
       Mixture mixture = next->noise_.Split(residuals, rows.weights, 4);
-      if (2 * mixture.Refit(residuals, rows.weights, 15) + mixture.Charge() < 2 * loss)
+      Matrix others;
+      if (2 * mixture.Refit(residuals, rows.weights, 15, others) + mixture.Charge() < 2 * loss) {
         next->noise_ = std::move(mixture);
+        scores = std::move(others);
+      }
     }
-    Matrix scores(rows.y.size(), 2);
-    next->Score(residuals, scores);
     const auto mean_square = [&](Index latent) {
       return scores.col(latent).cwiseAbs2().dot(rows.weights) / rows.weights.sum();
     };
@@ -88,21 +111,6 @@ class LocationScale : public Law {
         (y - rows.latents.col(0).array()) * inverses,
         (rows.latent_variances.col(0).array() + marginal_.rounding_variance()) * inverses.square(),
         Marginal::Outliers(y) / inverses};
-  }
-
-  // The scores for a unit scale. Returns the densities.
-  Array Score(const Residuals& residuals, Output scores) const {
-    Matrix shares;
-    Array densities = noise_.Densities(residuals, shares);
-    scores.setZero();
-    for (Index c = 0; c < shares.cols(); ++c) {
-      const double precision = 1 / noise_.variances(c);
-      const auto pull = (residuals.values - noise_.means(c)) * precision;
-      scores.col(0).array() += shares.col(c).array() * pull;
-      scores.col(1).array() +=
-          shares.col(c).array() * (pull * residuals.values + residuals.variances * precision - 1);
-    }
-    return densities;
   }
 
   Marginal marginal_;

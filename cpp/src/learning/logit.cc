@@ -100,10 +100,8 @@ class Logit : public Law {
     const Indices slices = SlicesOf(rows.y);
     scores = TakeRows(contrasts_, slices);
     AddProduct(scores, chances, contrasts_, -1);
-    double loss = 0;
-    for (Index i = 0; i < chances.rows(); ++i)
-      loss -= rows.weights(i) * std::log(chances(i, slices[i]));
-    return loss;
+    const auto own = [&](Index i) { return chances(i, slices[i]); };
+    return -Logarithms(Vector::NullaryExpr(chances.rows(), own)).dot(rows.weights);
   }
 
   Matrix Curvatures(const Input& latents) const override {
@@ -114,15 +112,15 @@ class Logit : public Law {
 
   Matrix FisherProduct(const Input& latents, const Matrix& changes) const override {
     const Matrix chances = Chances(latents);
-    const Matrix means = Multiply(chances, contrasts_);
     const Index r = contrasts_.cols();
     Matrix informed(changes.rows(), changes.cols());
     for (Index first = 0; first < changes.cols(); first += r) {
-      const auto change = changes.middleCols(first, r);
-      const Vector shift = change.cwiseProduct(means).rowwise().sum();
-      informed.middleCols(first, r) =
-          Multiply(Multiply(change, contrasts_.transpose()).cwiseProduct(chances), contrasts_) -
-          shift.asDiagonal() * means;
+      Matrix moves = Multiply(changes.middleCols(first, r), contrasts_.transpose());
+      Vector mean = Vector::Zero(moves.rows());
+      for (Index h = 0; h < moves.cols(); ++h) mean += moves.col(h).cwiseProduct(chances.col(h));
+      for (Index h = 0; h < moves.cols(); ++h)
+        moves.col(h) = (moves.col(h) - mean).cwiseProduct(chances.col(h));
+      MultiplyInto(informed.middleCols(first, r), moves, contrasts_);
     }
     return informed;
   }
@@ -154,9 +152,12 @@ class Logit : public Law {
  private:
   Indices SlicesOf(const Eigen::Ref<const Vector>& y) const {
     Indices slices(y.size());
+    // The first cut that is not below y. Rows mostly come in the order of y, so it seldom moves.
+    Index above = 0;
     for (Index i = 0; i < y.size(); ++i) {
-      slices[i] =
-          groups_[std::lower_bound(cuts_.data(), cuts_.data() + cuts_.size(), y(i)) - cuts_.data()];
+      while (above > 0 && cuts_(above - 1) >= y(i)) --above;
+      while (above < cuts_.size() && cuts_(above) < y(i)) ++above;
+      slices[i] = groups_[above];
     }
     return slices;
   }
@@ -170,7 +171,7 @@ class Logit : public Law {
 
   Matrix Chances(const Input& latents) const {
     Matrix logits = Multiply(latents, contrasts_.transpose());
-    logits.rowwise() += offsets_.transpose();
+    for (Index h = 0; h < logits.cols(); ++h) logits.col(h).array() += offsets_(h);
     return Softmax(std::move(logits));
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "learning/softmax.h"
 #include "statistics/levels.h"
 
 namespace lsgdr {
@@ -38,10 +39,11 @@ Marginal::Marginal(const Vector& y, const Vector& weights, const Warp& warp)
             .sum();
   const Array scaled = Scaled(y);
   const Residuals alone{scaled, Array::Constant(y.size(), rounding_variance_), Outliers(scaled)};
+  Matrix scores;
   Mixture single;
-  baseline_ = 2 * single.Refit(alone, weights, 5);
+  baseline_ = 2 * single.Refit(alone, weights, 5, scores);
   Mixture mixture = single.Split(alone, weights, 6);
-  baseline_ = std::min(baseline_, 2 * mixture.Refit(alone, weights, 40) + mixture.Charge());
+  baseline_ = std::min(baseline_, 2 * mixture.Refit(alone, weights, 40, scores) + mixture.Charge());
 }
 
 void Marginal::ShareBaseline(Marginal& other) {
@@ -63,7 +65,10 @@ Archive Marginal::ToArchive() const {
 
 Array Marginal::Scaled(const Eigen::Ref<const Vector>& y) const {
   if (!is_warped()) return ((y.array() - warp_(kOffset)) * warp_(kScale)).max(-1e9).min(1e9);
-  return y.unaryExpr([&](double value) { return Warped(warp_, value); }).array().max(-1e9).min(1e9);
+  // As Warped, for all rows at once.
+  const Array t = (warp_(kRate) * (y.array() - warp_(kAnchor))).max(-1e150).min(1e150);
+  const Array bent = t.sign() * Logarithms(t.abs() + (1 + t.square()).sqrt()).array();
+  return (warp_(kScale) * (bent - warp_(kOffset))).max(-1e9).min(1e9);
 }
 
 // From two points, one deviation either side of the mean.

@@ -3,50 +3,56 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/kernels.h"
 #include "learning/prior.h"
 #include "statistics/levels.h"
 
 namespace lsgdr {
+namespace {
 
-Array Mixture::Densities(const Residuals& residuals, Matrix& shares) const {
-  shares.resize(residuals.values.size(), means.size());
-  for (Index c = 0; c < means.size(); ++c) {
-    shares.col(c) =
-        std::log(chances(c) / std::sqrt(6.283185307179586 * variances(c))) -
-        ((residuals.values - means(c)).square() + residuals.variances) * (0.5 / variances(c));
-  }
-  ExpInPlace(shares);
-  Array densities = (1 - chances.sum()) * residuals.outliers + 1e-100;
-  for (const auto column : shares.colwise()) densities += column.array();
-  const Array inverses = densities.inverse();
-  shares.array().colwise() *= inverses;
-  return densities;
+// Enough rows to start the bands from.
+constexpr Index kMostSortedRows = 256;
+
+double Pass(const Mixture& mixture, const Residuals& residuals, const Vector& weights,
+            double* moments, double* location_scores, double* scale_scores) {
+  const Array precisions = mixture.variances.inverse();
+  const Array log_heights = (mixture.chances * (precisions / 6.283185307179586).sqrt()).log();
+  return kernels::Active().mixture(
+      {weights.size(), precisions.size(), residuals.values.data(), residuals.variances.data(),
+       residuals.outliers.data(), weights.data(), log_heights.data(), mixture.means.data(),
+       precisions.data(), 1 - mixture.chances.sum(), moments, location_scores, scale_scores});
 }
 
-double Mixture::Refit(const Residuals& residuals, const Vector& weights, int steps) {
+}  // namespace
+
+double Mixture::Loss(const Residuals& residuals, const Vector& weights, Output scores) const {
+  return -Pass(*this, residuals, weights, nullptr, scores.col(0).data(), scores.col(1).data());
+}
+
+double Mixture::Refit(const Residuals& residuals, const Vector& weights, int steps,
+                      Matrix& scores) {
   // Each Gaussian also gets one imagined row, with a part of the whole variance.
   const double rows = weights.sum() + static_cast<double>(means.size()) + 0.1;
-  Matrix shares;
+  Matrix moments(3, means.size());
   for (int step = 0; step < steps; ++step) {
-    Densities(residuals, shares);
+    Pass(*this, residuals, weights, moments.data(), nullptr, nullptr);
     const double imagined = 0.1 * Variance();
     for (Index c = 0; c < means.size(); ++c) {
-      const Array part = shares.col(c).cwiseProduct(weights);
-      const double total = part.sum() + 1;
+      const double total = moments(0, c) + 1;
+      const double shift = moments(1, c) / total;
       chances(c) = total / rows;
-      means(c) = ((part * residuals.values).sum() + means(c)) / total;
-      variances(c) =
-          ((part * ((residuals.values - means(c)).square() + residuals.variances)).sum() +
-           imagined) /
-          total;
+      means(c) += shift;
+      variances(c) = (moments(2, c) - shift * shift * (total + 1) + imagined) / total;
     }
   }
-  return -(Densities(residuals, shares).log() * weights.array()).sum();
+  scores.resize(weights.size(), 2);
+  return Loss(residuals, weights, scores);
 }
 
 Mixture Mixture::Split(const Residuals& residuals, const Vector& weights, Index count) const {
   // Bands of equal weight, which follow skew and several modes, and one broad Gaussian for tails.
-  const Levels levels(residuals.values, weights);
+  const auto some = Eigen::seq(0, weights.size() - 1, (weights.size() - 1) / kMostSortedRows + 1);
+  const Levels levels(residuals.values(some).matrix(), weights(some));
   const auto bands = static_cast<double>(count - 1);
   Mixture split{Array::Constant(count, chances.sum() / static_cast<double>(count)),
                 Array::Constant(count, means(0)), Array::Constant(count, 1.5 * Variance())};

@@ -14,11 +14,12 @@ struct Residuals {
 };
 
 struct Mixture {
-  // The rows' densities. `shares` receives the part that each Gaussian contributes.
-  Array Densities(const Residuals& residuals, Matrix& shares) const;
-  // Takes steps of the EM algorithm, and returns minus the log-likelihood.
-  double Refit(const Residuals& residuals, const Vector& weights, int steps);
-  // A mixture of `count` Gaussians to start from.
+  // Minus the log-likelihood. `scores` receives the derivatives of each row's log density with
+  // respect to the location and to the log of the scale.
+  double Loss(const Residuals& residuals, const Vector& weights, Output scores) const;
+  // Takes steps of the EM algorithm, and then does the same.
+  double Refit(const Residuals& residuals, const Vector& weights, int steps, Matrix& scores);
+  // A mixture of `count` Gaussians to start from, at most kernels::kMostGaussians.
   Mixture Split(const Residuals& residuals, const Vector& weights, Index count) const;
   double Mean() const { return (chances * means).sum() / chances.sum(); }
   double Variance() const;

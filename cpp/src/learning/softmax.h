@@ -1,21 +1,22 @@
-// From log odds to chances.
+// Between log odds and chances.
 #pragma once
 
+#include "kernels/kernels.h"
 #include "linalg/dense.h"
 
 namespace lsgdr {
 
 // Each row's softmax. No chance is below exp(-300) times the largest.
 inline Matrix Softmax(Matrix logits) {
-  Vector largest = logits.col(0);
-  for (const auto column : logits.colwise()) largest = largest.cwiseMax(column);
-  logits.colwise() -= largest;
-  ExpInPlace(logits);
-  Vector total = Vector::Zero(logits.rows());
-  for (const auto column : logits.colwise()) total += column;
-  total = total.cwiseInverse();
-  logits.array().colwise() *= total.array();
+  kernels::Active().softmax_rows(logits.rows(), logits.cols(), logits.data());
   return logits;
+}
+
+// Of positive numbers that are neither subnormal nor infinite.
+inline Vector Logarithms(Vector values) {
+  kernels::Active().logarithm(
+      {values.size(), 1, values.data(), 0, 1, nullptr, nullptr, values.data(), 0});
+  return values;
 }
 
 }  // namespace lsgdr

@@ -44,16 +44,38 @@ void Tridiagonal::Reflect(Matrix& padded, bool transposed) const {
                                      padded.data(), padded.rows(), PauseFor(size_));
 }
 
-Matrix Tridiagonal::RidgePath(const Operand& sides, const Vector& lambdas) const {
-  const Index count = sides.rows;
-  const Index steps = lambdas.size();
-  Matrix rotated = Matrix::Zero(Padded(count), size_);
-  rotated.topRows(count) = ToEigen(sides);
-  Reflect(rotated, false);
+Matrix Tridiagonal::Rotated(const Operand& rows, bool back) const {
+  Matrix padded = Matrix::Zero(Padded(rows.rows), size_);
+  padded.topRows(rows.rows) = ToEigen(rows);
+  Reflect(padded, back);
+  return padded.topRows(rows.rows);
+}
 
+Matrix Tridiagonal::RidgePath(const Operand& sides, const Vector& lambdas) const {
+  return Rotated(RotatedPath(Rotated(sides), lambdas), true);
+}
+
+// The trace of the inverse is the derivative of the log determinant, and so of the pivots' logs.
+Vector Tridiagonal::Freedoms(const Vector& lambdas) const {
+  Eigen::ArrayXd inverses = Eigen::ArrayXd::Zero(lambdas.size());
+  Eigen::ArrayXd slopes = inverses;
+  Eigen::ArrayXd traces = inverses;
+  for (Index i = 0; i < size_; ++i) {
+    const double off = i > 0 ? scale_ * off_diagonal_(i - 1) : 0.0;
+    slopes = 1 + (off * inverses).square() * slopes;
+    inverses = (scale_ * diagonal_(i) + lambdas.array() - off * inverses * off)
+                   .max(lambdas.array())
+                   .inverse();
+    traces += slopes * inverses;
+  }
+  return static_cast<double>(size_) - lambdas.array() * traces;
+}
+
+Matrix Tridiagonal::RotatedPath(const Matrix& rotated, const Vector& lambdas) const {
+  const Index count = rotated.rows();
+  const Index steps = lambdas.size();
   // T + lambda I = L D L' with L unit bidiagonal, for all lambdas and sides at once.
-  Matrix path(Padded(count * steps), size_);
-  path.bottomRows(path.rows() - count * steps).setZero();
+  Matrix path(count * steps, size_);
   Matrix inverse_pivots(steps, size_);
   for (Index i = 0; i < size_; ++i) {
     const double off = i > 0 ? scale_ * off_diagonal_(i - 1) : 0.0;
@@ -76,8 +98,7 @@ Matrix Tridiagonal::RidgePath(const Operand& sides, const Vector& lambdas) const
       for (Index j = 0; j < count; ++j) now[j] = (now[j] - off * after[j]) * inverse;
     }
   }
-  Reflect(path, true);
-  return path.topRows(count * steps);
+  return path;
 }
 
 Spectrum::Spectrum(const Operand& symmetric) {

@@ -13,6 +13,12 @@ class Tridiagonal {
   // Row l * m + j of the result is (a + lambdas(l) I)^-1 times row j of `sides`, which has m rows.
   // `a` must be positive semi-definite. Each lambda costs far less than a Cholesky factor.
   Matrix RidgePath(const Operand& sides, const Vector& lambdas) const;
+  // Its three steps: times Q, the path for T, and times Q'. Products of rows are the same in either
+  // basis, so the last step can often be spared.
+  Matrix Rotated(const Operand& rows, bool back = false) const;
+  Matrix RotatedPath(const Matrix& rotated, const Vector& lambdas) const;
+  // The trace of a (a + lambda I)^-1 for each lambda.
+  Vector Freedoms(const Vector& lambdas) const;
 
  private:
   friend struct Spectrum;

@@ -6,8 +6,10 @@ namespace lsgdr {
 
 Levels::Levels(const Vector& column, const Vector& weights) : of_row(column.size()) {
   Indices order = Range(column.size());
-  std::stable_sort(order.begin(), order.end(),
-                   [&](Index a, Index b) { return column(a) < column(b); });
+  // A sample's y already ascends.
+  if (!std::is_sorted(column.begin(), column.end()))
+    std::stable_sort(order.begin(), order.end(),
+                     [&](Index a, Index b) { return column(a) < column(b); });
   values.resize(column.size());
   shares.setZero(column.size());
   Index count = 0;

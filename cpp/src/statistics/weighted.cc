@@ -4,7 +4,25 @@
 #include <cmath>
 #include <utility>
 
+#include "kernels/kernels.h"
+
 namespace lsgdr {
+namespace {
+
+// With more columns, it pays to transpose one side for the usual product.
+constexpr Index kMostDottedColumns = 128;
+
+Matrix WeightedDots(ConstMatrixView a, const Vector& weights, const Eigen::Ref<const Matrix>& b,
+                    bool lower_only) {
+  Matrix dots = Matrix::Zero(a.cols, b.cols());
+  kernels::Active().add_weighted_dots({a.rows, a.cols, b.cols(), a.data, a.col_stride,
+                                       weights.data(), b.data(), b.outerStride(), dots.data(),
+                                       lower_only});
+  if (lower_only) Symmetrise(dots);
+  return dots;
+}
+
+}  // namespace
 
 Moments WeightedMoments(const Eigen::Ref<const Vector>& values, const Vector& shares) {
   const double mean = values(0) + ((values.array() - values(0)) * shares.array()).sum();
@@ -15,6 +33,7 @@ Moments WeightedMoments(const Eigen::Ref<const Vector>& values, const Vector& sh
 }
 
 Matrix WeightedGram(const Eigen::Ref<const Matrix>& a, const Vector& weights) {
+  if (a.cols() <= kMostDottedColumns) return WeightedDots(ViewOf(a), weights, a, true);
   // Blocks of rows, so that the scaled copy stays in cache.
   constexpr Index kBlock = 128;
   const Vector roots = weights.cwiseSqrt();
@@ -30,6 +49,8 @@ Matrix WeightedGram(const Eigen::Ref<const Matrix>& a, const Vector& weights) {
 }
 
 Matrix WeightedProduct(const Operand& a, const Vector& weights, const Eigen::Ref<const Matrix>& b) {
+  if (a.row_stride == 1 && a.cols * b.cols() <= kMostDottedColumns * kMostDottedColumns)
+    return WeightedDots(a, weights, b, false);
   const Matrix scaled = weights.asDiagonal() * b;
   if (b.cols() < a.cols) return Multiply(scaled.transpose(), a).transpose();
   return Multiply(a.Transposed(), scaled);
