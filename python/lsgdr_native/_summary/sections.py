@@ -155,11 +155,13 @@ def _directions(found: Findings, bands: list[Findings]) -> Section:
     involved = [j for entry in inputs for j in entry["features"]]
     shown = [band["peak"] for band in bands] or involved[:_MOST_INPUTS]
     columns = {"input": [found["features"][j] for j in shown]}
+    layout = ".3f" if found["standard_deviations"] else ".3g"
     for i, direction in enumerate(loadings[:_MOST_DIRECTIONS]):
-        cells = formatted(direction[shown], ".3f" if found["standard_deviations"] else ".3g")
+        cells = formatted(direction[shown], layout)
         if "standard_errors" in found:
             errors = np.array(found["standard_errors"][i], float) * deviations
-            cells = [f"{cell} ({errors[j]:.3f})" for cell, j in zip(cells, shown, strict=True)]
+            pairs = zip(cells, formatted(errors[shown], layout), strict=True)
+            cells = [f"{cell} ({error})" for cell, error in pairs]
         columns[f"direction {i + 1}"] = cells
     unit = "standard deviation" if found["standard_deviations"] else "unit"
     sentence = f"Loadings for one {unit} of each input"

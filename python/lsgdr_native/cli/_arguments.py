@@ -157,7 +157,8 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     add(
         "--warp-inputs",
         action="store_true",
-        help="learn an increasing function of each input, so that fewer directions may do",
+        help="for adaptive-sdr: learn an increasing function of each input, so that fewer"
+        " directions may do",
     )
     add(
         "--set",

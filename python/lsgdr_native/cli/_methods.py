@@ -38,6 +38,12 @@ METHODS = {
     "lslcg": Method("LSLCG"),
     "kernel": Method("KernelRegressor", "KernelClassifier"),
 }
+# Each with a method that takes it.
+_PARAMETER_OPTIONS = {
+    "loadings": "adaptive-sdr",
+    "warp_inputs": "adaptive-sdr",
+    "bounds": "active-subspace",
+}
 _COLUMN_OPTIONS = {"weights": "sample_weight", "group": "groups", "gradients": "gradients"}
 
 
@@ -72,11 +78,13 @@ def make_estimator(arguments: Namespace, classes: bool, encoding: "Encoding") ->
         if "n_components" not in known:
             raise ValueError(f"--method {arguments.method} has no directions: omit --components.")
         settings["n_components"] = arguments.components
-    for parameter in ("loadings", "warp_inputs", "bounds"):
+    for parameter, owner in _PARAMETER_OPTIONS.items():
         if value := getattr(arguments, parameter):
             if parameter not in known:
                 option = parameter.replace("_", "-")
-                raise ValueError(f"--method {arguments.method} takes no --{option}.")
+                raise ValueError(
+                    f"--method {arguments.method} takes no --{option}. Use --method {owner}."
+                )
             settings[parameter] = _ranges(value, encoding) if parameter == "bounds" else value
     for setting in arguments.set:
         parameter, equals, value = setting.partition("=")
