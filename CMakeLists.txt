@@ -3,6 +3,7 @@ project(lsgdr VERSION 0.1.0 LANGUAGES CXX)
 
 option(LSGDR_PYTHON "Build the Python extension" OFF)
 option(LSGDR_TESTS "Build the C++ tests, examples and benchmarks" OFF)
+option(LSGDR_PRECOMPILE "Precompile Eigen, for builds that no compiler cache will serve" OFF)
 set(LSGDR_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 # These settings are global, so under add_subdirectory they are the parent's to make.
@@ -23,7 +24,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 add_compile_options(-Wall -Wextra)
 if(LSGDR_SANITIZE)
-  add_compile_options(-fsanitize=${LSGDR_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(-fsanitize=${LSGDR_SANITIZE} -fno-sanitize-recover=all
+    $<$<CXX_COMPILER_ID:Clang>:-fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/cmake/sanitizer-ignorelist.txt>)
   add_link_options(-fsanitize=${LSGDR_SANITIZE})
 endif()
 

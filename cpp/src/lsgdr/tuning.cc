@@ -31,7 +31,7 @@ std::vector<Archive> SumFolds(const Sample& sample, const Search& search, const 
       context.Progress(static_cast<double>(task) / static_cast<double>(folds * parts));
       const Indices block(rows.begin() + first, rows.begin() + std::min(first + kBlockRows, end));
       adder.Add(
-          {TakeRows(sample.x, block), TakeRows(sample.y, block), TakeRows(sample.weights, block)},
+          {{TakeRows(sample.x, block), TakeRows(sample.y, block), TakeRows(sample.weights, block)}},
           sums[task]);
     }
   });
