@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -93,6 +94,25 @@ def test_ctrl_c_stops_a_fit_inside_the_core():
             Endless().fit(X, y)
     finally:
         signal.signal(signal.SIGINT, earlier)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_stops_a_large_batch_between_its_slices(threads):
+    model = LSGDR(1, n_jobs=threads).fit(X, y)
+    core, slices = model._model, []
+
+    class Interrupted:
+        def transform(self, rows):
+            slices.append(None)
+            if len(slices) == 3:
+                raise KeyboardInterrupt
+            time.sleep(0.01)
+            return core.transform(rows)
+
+    model._model = Interrupted()
+    with pytest.raises(KeyboardInterrupt):
+        model.transform(np.broadcast_to(X[0], (3_000_000, 4)))
+    assert len(slices) < 100  # Of over 200.
 
 
 def test_python_exits_cleanly_while_a_daemon_thread_fits():
