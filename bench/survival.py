@@ -30,17 +30,21 @@ ORTHODR = """
 path <- commandArgs(trailingOnly = TRUE)
 rows <- as.matrix(read.table(path))
 suppressMessages(library(orthoDr))
-time <- system.time(fit <- orthoDr_surv(rows[, -(1:2)], rows[, 1], rows[, 2], ndr = 2, ncore = 1))
-cat(time[["user.self"]], fit$B)
+time <- system.time(fit <- orthoDr_surv(rows[, -(1:2)], rows[, 1], rows[, 2], ndr = 2, ncore = 1,
+                                         maxitr = 40))
+cat("\\n", time[["user.self"]], fit$B)
 """
 
 
 def orthodr(X, y):
-    """Two directions by the package's default method, and the CPU seconds of its fit."""
+    """Two directions by the package's default method, and the CPU seconds of its fit.
+
+    It stops after 40 steps, since the default of 500 takes minutes.
+    """
     with tempfile.NamedTemporaryFile() as file:
         np.savetxt(file.name, np.column_stack([y.time, y.event, X]))
         printed = subprocess.check_output(["Rscript", "-e", ORTHODR, file.name])
-    seconds, *loadings = map(float, printed.split())
+    seconds, *loadings = map(float, printed.splitlines()[-1].split())
     return np.reshape(loadings, (2, -1)), seconds
 
 
@@ -56,7 +60,7 @@ def directions(seeds: range, peer_draws: int):
     ]
     if peer_draws:
         runs.append(("AdaptiveSDR(2)", partial(adaptive, 2), seeds[:peer_draws]))
-        runs.append(("orthoDr, k = 2", orthodr, seeds[:peer_draws]))
+        runs.append(("orthoDr, k = 2, 40 steps", orthodr, seeds[:peer_draws]))
     for name, method, draws in runs:
         figures = []
         for X, y, truth in map(two_directions, draws):
