@@ -15,6 +15,7 @@ void BindPredictor(py::module_& module) {
   sdr.def(py::init<>())
       .def_readwrite("components", &SdrPredictorOptions::components)
       .def_readwrite("loadings", &SdrPredictorOptions::loadings)
+      .def_readwrite("warp_inputs", &SdrPredictorOptions::warp_inputs)
       .def_readwrite("metric", &SdrPredictorOptions::metric)
       .def_readwrite("centres", &SdrPredictorOptions::centres)
       .def_readwrite("seed", &SdrPredictorOptions::seed);

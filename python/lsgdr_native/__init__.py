@@ -39,15 +39,16 @@ __all__ = [
 ]
 
 _SUBMODULES = ("classic", "datasets", "plot")
+# The command needs only the first few, which do not import scikit-learn.
 _HOMES = (
     "_execution",
-    "_metrics",
     "_registry",
-    "_log_gradients",
     "_adaptive",
     "_predictors",
     "_active_subspace",
     "_survival",
+    "_metrics",
+    "_log_gradients",
     "_gradient_learning",
     "_diffusion",
 )

@@ -4,11 +4,10 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import column_or_1d
 
 from . import _core
 from ._adaptive import IndependenceWarning
-from ._base import COMPONENT_CONSTRAINTS, RUN_CONSTRAINTS, core_components
+from ._base import COMPONENT_CONSTRAINTS, RUN_CONSTRAINTS, TABLE_CONSTRAINTS, core_components
 from ._execution import seed_from
 from ._predictors import KernelRegression, PredictingReducer, as_numbers
 
@@ -31,7 +30,7 @@ class ActiveSubspace(KernelRegression, PredictingReducer):
     bounds : array-like of shape (d, 2), optional
         Each input's least and greatest value, which are scaled to -1 and 1. By default the inputs
         are standardised.
-    random_state, n_jobs, verbose
+    missing, random_state, n_jobs, verbose
         As in `SDRRegressor`.
 
     Attributes
@@ -61,6 +60,7 @@ class ActiveSubspace(KernelRegression, PredictingReducer):
     _parameter_constraints: dict[str, list[Any]] = {
         "bounds": ["array-like", None],
         **COMPONENT_CONSTRAINTS,
+        **TABLE_CONSTRAINTS,
         **RUN_CONSTRAINTS,
     }
 
@@ -69,22 +69,25 @@ class ActiveSubspace(KernelRegression, PredictingReducer):
         n_components: int | str = "auto",
         *,
         bounds: Any = None,
+        missing: str = "error",
         random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
-    def fit(
+    def fit(  # type: ignore[override]
         self, X: Any, y: Any, gradients: Any = None, sample_weight: Any = None
     ) -> "ActiveSubspace":
         """Fit to the runs X and their output y. If that fails, the earlier fit remains.
 
         ``gradients`` has the shape of X, and holds the derivatives of y in the units of X and y.
-        If they plainly disagree with the values, the fit warns and uses the values alone. Weights, such
-        as those of a quadrature rule, say how much each run counts in the mean.
+        If they plainly disagree with the values, the fit warns and uses the values alone. Weights,
+        such as those of a quadrature rule, say how much each run counts in the mean.
         """
         if getattr(y, "shape", ())[1:] == (1,):
+            from sklearn.utils.validation import column_or_1d
+
             y = column_or_1d(y, warn=True)
         return self._fit(self._preparing(X, y, sample_weight, gradients=gradients))
 

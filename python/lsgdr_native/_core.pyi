@@ -31,6 +31,7 @@ class AdaptiveOptions:
     seed: int
     select_inputs: bool
     tuning_rows: int
+    warp_inputs: bool
     def __init__(self) -> None: ...
     def set_inputs(self, array: numpy.typing.NDArray[numpy.float64]) -> None: ...
 
@@ -311,6 +312,7 @@ class SdrPredictorOptions:
     loadings: Loadings
     metric: Metric
     seed: int
+    warp_inputs: bool
     def __init__(self) -> None: ...
     def set_inputs(self, array: numpy.typing.NDArray[numpy.float64]) -> None: ...
 

@@ -5,9 +5,6 @@ from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import MultiOutputMixin
-from sklearn.utils._param_validation import StrOptions
-from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._adaptive import AdaptiveReducer
@@ -25,8 +22,10 @@ from ._base import (
 )
 from ._execution import seed_from
 from ._inputs import Array, TargetCoding
+from ._sklearn import MultiOutputMixin, StrOptions, check_is_fitted
 
-_TERMS = ("reduced", "selected", "inputs", "linear")
+# What each of the core's terms counts as. Three are kernels on all inputs.
+_TERMS = ("reduced", "selected", "inputs", "linear", "inputs", "inputs")
 _SHARED_CONSTRAINTS: dict[str, list[Any]] = {
     "n_centers": [count_from(1), StrOptions({"auto"})],
     **TABLE_CONSTRAINTS,
@@ -43,7 +42,7 @@ class KernelRegression(Regressor, ScalableEstimator):
     def _for_each_target(self, X: Any, method: str, *arguments: Any, width: bool = False) -> Any:
         if "_model" not in vars(self):
             check_is_fitted(self)
-        return self._map_rows(X, partial(_call, method, arguments, self._coding.shape, width))
+        return self._map_rows(X, partial(_call, method, arguments, self._coding.shape or (), width))
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The mean of y at each row, with as many columns as y had.
@@ -86,7 +85,7 @@ class KernelRegression(Regressor, ScalableEstimator):
         check_is_fitted(self)
         if y is None:
             raise ValueError("y is None, but log_density needs a value for each row.")
-        return self._map_rows(X, partial(_log_density, self._coding.shape), y)
+        return self._map_rows(X, partial(_log_density, self._coding.shape or ()), y)
 
     def gradient(self, X: Any) -> Any:
         """The gradient of `predict` at each row, of shape (n, d), in the units of X and y.
@@ -137,6 +136,7 @@ class _SDRPredictor(GroupedEstimator, PredictingReducer, AdaptiveReducer):
     _parameter_constraints: dict[str, list[Any]] = {
         "metric": [StrOptions({"auto", "reduced", "inputs"})],
         "loadings": [StrOptions({"auto", "sparse", "dense"})],
+        "warp_inputs": ["boolean"],
         **COMPONENT_CONSTRAINTS,
         **_SHARED_CONSTRAINTS,
     }
@@ -147,6 +147,7 @@ class _SDRPredictor(GroupedEstimator, PredictingReducer, AdaptiveReducer):
         *,
         metric: str = "auto",
         loadings: str = "auto",
+        warp_inputs: bool = False,
         n_centers: int | str = "auto",
         missing: str = "error",
         random_state: Any = 0,
@@ -159,6 +160,7 @@ class _SDRPredictor(GroupedEstimator, PredictingReducer, AdaptiveReducer):
         options = _core.SdrPredictorOptions()
         options.components = core_components(self.n_components)
         options.loadings = getattr(_core.Loadings, self.loadings)
+        options.warp_inputs = bool(self.warp_inputs)
         options.set_inputs(self._inputs())
         options.metric = getattr(_core.Metric, self.metric)
         options.centres = core_components(self.n_centers)
@@ -167,9 +169,10 @@ class _SDRPredictor(GroupedEstimator, PredictingReducer, AdaptiveReducer):
 
     def _publish(self) -> None:
         super()._publish()
-        # A model from before the linear term has three shares.
-        shares = [*self._vector("predictor.blend").tolist(), 0.0][: len(_TERMS)]
-        self.metric_weights_ = dict(zip(_TERMS, shares, strict=True))
+        self.metric_weights_ = dict.fromkeys(_TERMS, 0.0)
+        # A model from before the linear term has only three shares.
+        for term, share in zip(_TERMS, self._vector("predictor.blend").tolist(), strict=False):
+            self.metric_weights_[term] += share
         known = self._model.has("predictor.sufficiency")
         self.sufficiency_ = self._array("predictor.sufficiency").item() if known else None
 
@@ -189,6 +192,8 @@ class SDRRegressor(_Regressor, _SDRPredictor):
         held-out error.
     loadings : {"auto", "sparse", "dense"}
         As in `AdaptiveSDR`.
+    warp_inputs : bool
+        As in `AdaptiveSDR`. Every term of the prediction then sees the warped inputs.
     n_centers : int or "auto"
         The number of rows that carry kernels. "auto" takes as many as lower the held-out error,
         up to 2048.

@@ -55,7 +55,10 @@ TEST(PredictorLikelihoodHasTheGradientOfItsValue) {
     batches.push_back({x, Gram(x), problem.targets.middleRows(first, 15), Gram(x.leftCols(1))});
   }
   CheckLikelihoodGradient(problem, batches, false);
+  for (predictor::Batch& batch : batches) batch.distance = predictor::Distance::kAxial;
+  CheckLikelihoodGradient(problem, batches, true);
   for (predictor::Batch& batch : batches) {
+    batch.distance = predictor::Distance::kEuclidean;
     for (Index i = 0; i < 15; ++i) {
       batch.axes.push_back(i % 4 - 1);
       batch.warped.row(i) = batch.warped.row(i - i % 3).eval();
@@ -72,7 +75,7 @@ TEST(PredictorHeldOutValuesAreThoseOfFitsWithoutTheRowOrGroup) {
       const auto group_of = [&](Index i) { return static_cast<double>(i % groups); };
       if (groups < 25) sample.extras["group"] = Vector::NullaryExpr(25, group_of);
       const predictor::Problem problem(sample, centres, 0, context);
-      const predictor::Tuning tuning = Tune(problem, sample.x, 1);
+      const predictor::Tuning tuning = Tune(problem, {Range(3), {}}, 1);
       const predictor::FittedTerm fitted = FitTerm(problem, {Range(3), {}}, tuning);
       const Matrix features = fitted.term.Features(sample.x.transpose());
       const auto plain = features.topRows(4);

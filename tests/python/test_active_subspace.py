@@ -73,6 +73,25 @@ def test_gradients_are_fitted_with_the_values():
     assert_allclose(2 * model.gradient(new) @ step, change, rtol=1e-3, atol=1e-8)
 
 
+def test_a_product_of_powers_is_fitted_in_logarithms_and_answered_in_its_own_units():
+    problem = {"function": lambda a, b, c: a**3 * b**2 / c, "bounds": [[1, 5]] * 3}
+    X, y, _ = runs(40, **problem)
+    model = ActiveSubspace().fit(X, y)
+    new, truth, gradients = runs(300, 1, **problem)
+    assert np.median(abs(model.predict(new) / truth - 1)) < 0.005
+    assert np.median(abs(model.gradient(new) / gradients - 1)) < 0.02
+    low, high = model.predict_interval(new).T
+    assert np.mean((low < truth) & (truth < high)) > 0.75
+    assert np.median((high - low) / truth) < 0.1
+
+
+def test_gradients_with_a_bias_do_no_harm():
+    X, y, gradients = runs(60)
+    biased = ActiveSubspace().fit(X, y, gradients * [1.2, 0.85, 1.1, 1, 0.8])
+    assert not biased.fallbacks_
+    assert relative_error(biased) < 2 * relative_error(ActiveSubspace().fit(X, y))
+
+
 def test_more_gradients_than_are_solved_exactly_still_count():
     curvatures = np.linspace(0.5, 1.5, 40)
     problem = {"function": lambda *x: curvatures @ np.square(x), "bounds": [[-1, 1]] * 40}

@@ -15,6 +15,7 @@ from lsgdr_native import (
     KernelRegressor,
     SDRClassifier,
     SDRRegressor,
+    load,
 )
 from reference import model_format
 from reference import predictor as reference
@@ -51,11 +52,50 @@ def test_predictions_follow_the_documented_formula(kind, metric, tmp_path):
     assert sum(model.metric_weights_.values()) == pytest.approx(1)
 
 
+def steps(X):
+    return np.floor(2 * X[:, 0]) % 2 + np.sign(X[:, 1]) + abs(X[:, 2]) * (X[:, 3] > 0)
+
+
+def oblique(X):
+    return np.sin(X @ [1, 1, -1, 1, 0.5]) + np.cos(X @ [0.5, -1, 0, 1, 1])
+
+
+@pytest.mark.parametrize(("function", "term", "error"), [(steps, 4, 0.5), (oblique, 5, 0.15)])
+def test_steps_and_oblique_waves_get_kernels_of_their_own(function, term, error, tmp_path):
+    X, noise, new = normal(300, 5)
+    model = KernelRegressor().fit(X, function(X) + 0.05 * noise)
+    entries = entries_of(model, tmp_path)
+    assert entries["predictor.blend"][term] >= 0.8
+    assert rms(model.predict(new) - function(new)) < error
+    assert_allclose(model.predict(new), reference.predict(entries, new).ravel(), atol=1e-7)
+    move = 1e-6 * noise[:5]
+    change = model.predict(new[:20] + move) - model.predict(new[:20] - move)
+    assert_allclose(2 * model.gradient(new[:20]) @ move, change, rtol=1e-4, atol=1e-10)
+
+
+def test_warped_inputs_reach_every_answer(tmp_path):
+    X, noise, new = normal(300, 3)
+    y, truth = (np.sin(np.tanh(2 * Z[:, 0]) + np.exp(Z[:, 1] / 2)) for Z in (X, new))
+    model = SDRRegressor(1, metric="reduced", warp_inputs=True).fit(X, y + 0.05 * noise)
+    plain = SDRRegressor(1, metric="reduced").fit(X, y + 0.05 * noise)
+    assert rms(model.predict(new) - truth) < 0.6 * rms(plain.predict(new) - truth)
+    low, high = model.predict_interval(new).T
+    observed = truth + 0.05 * normal(1000, 1, seed=1)[1]
+    assert np.mean((low < observed) & (observed < high)) == pytest.approx(0.9, abs=0.06)
+    move = 1e-6 * noise[:3]
+    change = model.predict(new[:20] + move) - model.predict(new[:20] - move)
+    assert_allclose(2 * model.gradient(new[:20]) @ move, change, rtol=1e-3, atol=1e-10)
+    model.save(tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").predict(sparse.csr_matrix(new)), model.predict(new))
+    classifier = SDRClassifier(1, metric="reduced", warp_inputs=True).fit(X, y > 0.8)
+    assert classifier.score(new, truth > 0.8) > 0.9
+
+
 def test_the_weights_solve_the_weighted_ridge_equations(tmp_path):
     X, noise, _ = normal(100, 2)
     y = ridge(X) + 0.2 * noise
     weights = np.random.default_rng(1).uniform(0.5, 2, len(y))
-    model = KernelRegressor(n_centers=15).fit(X, y, sample_weight=weights)
+    model = KernelRegressor(learn_scales=False, n_centers=15).fit(X, y, sample_weight=weights)
     entries = entries_of(model, tmp_path)
     kernels = reference.features(entries, "inputs", X)[:, 3:]
     centres, amplitudes = (entries[f"predictor.inputs.{n}"] for n in ("centres", "amplitudes"))

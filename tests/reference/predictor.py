@@ -2,7 +2,7 @@
 
 import numpy as np
 
-ROLES = ("reduced", "selected", "inputs", "linear")
+ROLES = ("reduced", "selected", "inputs", "linear", "axial", "rotated")
 
 
 def coordinates(entries, role, X):
@@ -20,8 +20,13 @@ def coordinates(entries, role, X):
     return z, scale * (np.where(rate == 0, z - anchor, np.arcsinh(rate * (z - anchor))) - offset)
 
 
-def matern(a, b, amplitudes):
-    r = np.sqrt(((a[:, None] - b) ** 2).sum(axis=2) + 1e-6)
+def matern(a, b, amplitudes, widths=None):
+    gaps = abs(a[:, None] - b)
+    if widths is None:
+        parts = gaps**2
+    else:
+        parts = gaps + widths.T * (np.maximum(1 - gaps / widths.T, 0) ** 3 - 1) / 3
+    r = np.sqrt(parts.sum(axis=2) + 1e-6)
     rough, medium, smooth, gaussian = amplitudes.ravel()
     factor = rough + medium * (1 + r) + smooth * (1 + r + r**2 / 3)
     return np.exp(-r) * factor + gaussian * np.exp(-(r**2) / 6)
@@ -31,7 +36,8 @@ def features(entries, role, X):
     z, u = coordinates(entries, role, X)
     centres, amplitudes = (entries[f"predictor.{role}.{n}"] for n in ("centres", "amplitudes"))
     slopes = z if z.shape[1] <= 512 else z[:, :0]
-    return np.column_stack([np.ones(len(X)), slopes, matern(u, centres, amplitudes)])
+    widths = entries.get(f"predictor.{role}.widths")
+    return np.column_stack([np.ones(len(X)), slopes, matern(u, centres, amplitudes, widths)])
 
 
 def predict(entries, X):

@@ -25,9 +25,10 @@ struct SdrPredictorOptions {
   // kAuto takes as many as lower the held-out error, up to 2048.
   Index centres = kAuto;
   std::uint64_t seed = 0;
-  // These two are as in AdaptiveOptions.
+  // These three are as in AdaptiveOptions.
   ConstMatrixView inputs = {};
   Loadings loadings = Loadings::kAuto;
+  bool warp_inputs = false;
 };
 
 // The same predictor with no reduction, to score another method's projection or as a baseline.

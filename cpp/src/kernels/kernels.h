@@ -114,6 +114,28 @@ struct MixtureRows {
   double *location_scores, *scale_scores;
 };
 
+// Replaces each squared distance, for r^2 that plus `softening`, by
+// exp(-r) (pole / r + constant + linear r + quadratic r^2) + bell exp(bell_rate r^2).
+struct Radial {
+  Size rows, cols;
+  double* values;
+  Size stride;
+  // If not null, only each column's first entry is written: the results' sum with these weights.
+  const double* weights;
+  double softening, pole, constant, linear, quadratic, bell, bell_rate;
+};
+
+// Each row of a, which is rows x dims, with each column of b, which is dims x cols. Their gap
+// along an axis is t + max(width - t, 0)^3 / (3 width^2) - width / 3, for the absolute difference
+// t.
+struct PointPairs {
+  Size rows, cols, dims;
+  const double* a;
+  Size a_stride;
+  Strided b;
+  const double* widths;
+};
+
 struct Table {
   const char* name;
   void (*multiply)(const Product&);
@@ -156,6 +178,11 @@ struct Table {
   // The padded `stack` holds L L' above an identity, and receives L above the transpose of its
   // inverse. The entries above L's diagonal are unspecified. False if there is no such L.
   bool (*factor_and_invert)(Size n, double* stack, Size stride);
+  void (*radial)(const Radial&);
+  // out(i, j) = the sum of the gaps along all axes.
+  void (*axial_distances)(const PointPairs&, double* out, Size stride);
+  // out(j, p) = the sum over i of factors(i, j) times the gap along axis p.
+  void (*axial_sums)(const PointPairs&, const double* factors, double* out);
 };
 
 extern const Table kBaseline;

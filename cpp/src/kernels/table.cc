@@ -5,6 +5,7 @@
 #include "kernels/neighbour_loops.h"
 #include "kernels/product.h"
 #include "kernels/projection.h"
+#include "kernels/radial.h"
 #include "kernels/tridiagonal.h"
 
 namespace lsgdr::kernels {
@@ -19,6 +20,7 @@ const Table LSGDR_TABLE = {LSGDR_TABLE_NAME, Multiply,
                            MapOuterSum<Log>, SoftmaxRows,
                            GaussianBumps,    MixtureOfSize<kMostGaussians>,
                            AddWeightedDots,  MultiplyUpper,
-                           FactorAndInvert};
+                           FactorAndInvert,  MapRadial,
+                           AxialDistances,   AxialSums};
 
 }  // namespace lsgdr::kernels

@@ -7,24 +7,22 @@
 #include <utility>
 #include <vector>
 
+#include "linalg/interrupt.h"
 #include "model/ending.h"
 #include "model/projection.h"
 #include "predictor/fit.h"
-#include "predictor/gradients.h"
 #include "predictor/importances.h"
-#include "predictor/store.h"
+#include "predictor/ridge.h"
 #include "predictor/subspace.h"
+#include "predictor/surrogate.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
 #include "statistics/importances.h"
-#include "statistics/weighted.h"
 
 namespace lsgdr {
 namespace predictor {
 namespace {
 
-// The gradients' own axes get a term when there are this many runs for each.
-constexpr Index kRunsPerAxis = 3;
 constexpr Index kHalvings = 2;
 // The surrogate's error matters when its share of y's variance is above this over the runs.
 constexpr double kSamplingError = 0.3;
@@ -74,50 +72,29 @@ Matrix InFrameUnits(const Matrix& gradients, const Frame& frame) {
   return gradients * (frame.scale / frame.y_scale(0)).asDiagonal();
 }
 
-Matrix GradientsAt(const Predictor& surrogate, const Matrix& x, const Frame& frame) {
-  Matrix gradients(x.rows(), x.cols());
-  surrogate.Gradient(ViewOf(x), ViewOf(gradients));
-  return InFrameUnits(TakeColumns(gradients, frame.columns), frame);
-}
-
-double Unexplained(const Predictor& surrogate) {
-  return std::min(surrogate.archive().Number("predictor.unexplained"), 1.0);
-}
-
-// A few runs of a rough function can fail the test of dependence, though a kernel sees the change.
-Predictor FitSurrogate(const Rows& runs, std::uint64_t seed, Context& context) {
-  constexpr double kSomeSkill = 0.85;
-  SdrPredictorOptions options;
-  options.seed = seed;
-  Predictor surrogate = Fit(runs.AsData(), options, context.Nested());
-  if (!ToEigen(surrogate.Array("predictor.blend")).isZero()) return surrogate;
-  KernelPredictorOptions plain_options;
-  plain_options.seed = seed;
-  const Predictor plain = Fit(runs.AsData(), plain_options, context.Nested());
-  return Unexplained(plain) < kSomeSkill ? plain : surrogate;
-}
-
-// Adds a surrogate of the values alone to `model`. The fields are in the sample's units.
-GradientFields FitToValues(const Sample& sample, std::uint64_t seed, Context& context,
-                           Archive& model) {
+// The gradients of a surrogate of the sample's values, in the sample's units.
+GradientFields FieldsOf(const Surrogate& surrogate, const Sample& sample, std::uint64_t seed,
+                        Context& context) {
+  constexpr Index kRunsAtOnce = 256;
   const Rows runs = ValuesOf(sample);
-  context.Stage(0.6);
-  const Predictor surrogate = FitSurrogate(runs, seed, context);
-  model.SetPart("predictor.", surrogate.archive().Part("predictor."));
-  model.Set("importances", surrogate.Array("importances"));
-  if (surrogate.archive().Has("fallbacks"))
-    RecordFallback(model, surrogate.archive().Text("fallbacks"));
-  const double unexplained = Unexplained(surrogate);
-  GradientFields fields{
-      GradientsAt(surrogate, runs.x, sample.frame), {}, kMissedRoughness * unexplained};
-  if (unexplained * sample.effective_rows < kSamplingError) return fields;
+  const auto gradients_of = [&](const Surrogate& fitted) {
+    Matrix gradients(runs.x.rows(), runs.x.cols());
+    context.ParallelFor((runs.count() + kRunsAtOnce - 1) / kRunsAtOnce, [&](Index part) {
+      const Index first = part * kRunsAtOnce;
+      const Index count = std::min(kRunsAtOnce, runs.count() - first);
+      fitted.model.Gradient(ViewOf(runs.x.middleRows(first, count)),
+                            ViewOf(gradients).Rows(first, count));
+    });
+    return InFrameUnits(TakeColumns(gradients, sample.frame.columns), sample.frame);
+  };
+  GradientFields fields{gradients_of(surrogate), {}, kMissedRoughness * surrogate.unexplained};
+  if (surrogate.unexplained * sample.effective_rows < kSamplingError) return fields;
   Random random(seed, 0x4a1f);
   for (Index halving = 0; halving < kHalvings; ++halving) {
     for (const Indices& half : MakeFolds(runs.count(), 2, random)) {
       context.Stage(0.7 + 0.07 * static_cast<double>(fields.halves.size()));
       try {
-        fields.halves.push_back(
-            GradientsAt(FitSurrogate(runs.Take(half), seed, context), runs.x, sample.frame));
+        fields.halves.push_back(gradients_of(FitSurrogate(runs.Take(half), seed, context)));
       } catch (const InvalidArgument&) {
         // Too few runs, or too alike: the subspace is then unknown.
         fields.halves.emplace_back(0 * fields.best);
@@ -127,38 +104,18 @@ GradientFields FitToValues(const Sample& sample, std::uint64_t seed, Context& co
   return fields;
 }
 
-// Likewise for values and gradients. It returns false, and adds nothing, if they disagree.
-bool FitToGradients(const Data& data, const Sample& sample, std::uint64_t seed, Context& context,
-                    Archive& model) {
-  const Matrix gradients = InFrameUnits(sample.extras.at("gradient"), sample.frame);
-  Require(gradients.cwiseAbs().maxCoeff() < 1e100, "gradients reaches ",
-          sample.extras.at("gradient").cwiseAbs().maxCoeff(),
-          ", which is out of all proportion to y. It must be in the units of X and y.");
-  KernelPredictorOptions options;
+// Of a sample that is small enough to be fitted with its gradients, if the data has any.
+Rows RunsToFit(const Data& data, const Survey& survey, const Sample& sample, std::uint64_t seed,
+               Context& context) {
+  if (!data.schema().gradient) return ValuesOf(sample);
+  SampleOptions options;
+  options.most_rows = kMostAutoCentres;
   options.seed = seed;
-  const Rows runs = ValuesOf(sample);
-  context.Stage(0.2);
-  const Predictor plain = Fit(runs.AsData(), options, context.Nested());
-  if (GradientsDisagree(sample, gradients, GradientsAt(plain, runs.x, sample.frame),
-                        Unexplained(plain)))
-    return false;
-
-  context.Stage(0.9);
-  const Index inputs = sample.x.cols();
-  Problem problem(sample, kAuto, seed, context);
-  problem.inputs = ColumnsOfInputs({}, sample.frame.columns);
-  const Spectrum spectrum(MeanSquare(gradients, sample.weights));
-  const Index rank = (spectrum.values.array() > 1e-12 * spectrum.values(0)).count();
-  Trials trials;
-  if (inputs > 1 && kRunsPerAxis * rank <= sample.count())
-    trials.terms.push_back(
-        TryWithGradients(problem, kReduced, spectrum.vectors.transpose(), gradients));
-  trials.terms.push_back(
-      TryWithGradients(problem, kInputs, Matrix::Identity(inputs, inputs), gradients));
-  StorePredictor(data, problem, std::move(trials), false, InputsOf(sample), model);
-  model.Set("importances", Importances(problem, model.Part("predictor."), {},
-                                       sample.frame.Expand(sample.frame.scale)));
-  return true;
+  const Sample few = DrawSample(data, survey, options, context);
+  Rows runs = ValuesOf(few);
+  runs.extras["gradient"] =
+      few.frame.Expand(Matrix(few.extras.at("gradient").transpose())).transpose();
+  return runs;
 }
 
 Archive FitSubspace(const Data& data, const ActiveSubspaceOptions& options, Context& context) {
@@ -168,19 +125,21 @@ Archive FitSubspace(const Data& data, const ActiveSubspaceOptions& options, Cont
   const Frame scaled = ScaledFrame(sample.frame, options.bounds);
   Archive model = NewModel("active_subspace", data.schema().features);
   model.SetCount("classes", 0);
-  SampleOptions few;
-  few.most_rows = kMostAutoCentres;
-  few.seed = options.seed;
-  const bool given = data.schema().gradient;
-  const bool used = given && FitToGradients(data, DrawSample(data, survey, few, context),
-                                            options.seed, context, model);
-  model.SetCount("rejected_gradients", given && !used ? 1 : 0);
-  if (given && !used)
+  context.Stage(0.6);
+  const Surrogate surrogate =
+      FitSurrogate(RunsToFit(data, survey, sample, options.seed, context), options.seed, context);
+  const Archive& fitted = surrogate.model.archive();
+  model.SetPart("predictor.", fitted.Part("predictor."));
+  if (fitted.Has("fallbacks")) RecordFallback(model, fitted.Text("fallbacks"));
+  const bool rejected = data.schema().gradient && !surrogate.used_gradients;
+  model.SetCount("rejected_gradients", rejected ? 1 : 0);
+  if (rejected)
     RecordFallback(
         model, "The gradients disagree with the values of y, so the fit used the values alone.");
   GradientFields fields =
-      used ? GradientFields{InFrameUnits(sample.extras.at("gradient"), sample.frame)}
-           : FitToValues(sample, options.seed, context, model);
+      surrogate.used_gradients
+          ? GradientFields{InFrameUnits(sample.extras.at("gradient"), sample.frame)}
+          : FieldsOf(surrogate, sample, options.seed, context);
 
   context.Stage(1);
   const Vector units = scaled.scale.cwiseQuotient(sample.frame.scale);
@@ -192,7 +151,11 @@ Archive FitSubspace(const Data& data, const ActiveSubspaceOptions& options, Cont
   Require(std::isfinite(variance * subspace.intervals(0, 1)), "y has the standard deviation ",
           sample.frame.y_scale(0), ", so the eigenvalues overflow. Give it in larger units.");
   const Index dimension = options.components == kAuto ? subspace.dimension : options.components;
-  const Vector importances = TakeRows(model.Array("importances"), scaled.columns);
+  Problem problem(sample, kAuto, options.seed, context);
+  problem.inputs = ColumnsOfInputs({}, sample.frame.columns);
+  const Vector importances = TakeRows(
+      Importances(problem, model.Part("predictor."), {}, sample.frame.Expand(sample.frame.scale)),
+      scaled.columns);
   SetProjection(model, scaled,
                 subspace.spectrum.vectors.leftCols(std::min(dimension, units.size())),
                 std::max<Index>(dimension, 1), variance * subspace.spectrum.values, importances);
@@ -227,6 +190,7 @@ ActiveSubspaceModel Fit(const Data& data, const ActiveSubspaceOptions& options,
                         const Execution& execution) {
   predictor::CheckSubspaceOptions(data, options);
   Context context(execution);
+  const Interruptible interruptible(context);
   return ActiveSubspaceModel(Model(predictor::FitSubspace(data, options, context)));
 }
 

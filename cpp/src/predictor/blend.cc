@@ -8,23 +8,31 @@ namespace {
 
 // Weights are multiples of one over this.
 constexpr int kWeightSteps = 10;
-// A term slows every prediction, so it must lower the error by this share.
+// A term slows every prediction, so it must lower the error by these shares for itself and for each
+// of its centres.
 constexpr double kTermCost = 0.002;
+constexpr double kCentreCost = 4e-6;
 // The standard errors of gain that a blend pays, and that one without evidence of dependence needs
 // to beat the mean.
-constexpr double kCaution = 0.75;
+constexpr double kCaution = 0.4;
 constexpr double kClearGain = 3;
 
-// The better of the terms on all inputs, which owe least to y, or else the last.
+// The better of the linear term and the kernel on all inputs, which owe least to y, or else the
+// last.
 Index Plainest(const Problem& problem, const std::vector<Trial>& trials) {
-  const auto last = static_cast<Index>(trials.size()) - 1;
-  const auto error = [&](Index t) { return problem.Error(trials[t].fitted.held_out); };
-  return last > 0 && trials[last - 1].role == kLinear && error(last - 1) < error(last) ? last - 1
-                                                                                       : last;
+  auto plainest = static_cast<Index>(trials.size()) - 1;
+  double least = INFINITY;
+  for (std::size_t t = 0; t < trials.size(); ++t) {
+    const double error = problem.Error(trials[t].fitted.held_out);
+    if ((trials[t].role != kLinear && trials[t].role != kInputs) || !(error < least)) continue;
+    least = error;
+    plainest = static_cast<Index>(t);
+  }
+  return plainest;
 }
 
-// The weights with the least error, on a grid over the simplex. A blend pays for part of the
-// uncertainty of its gain over the plainest term.
+// The weights with the least error, by moving some from one term to another for as long as that
+// gains. A blend pays for part of the uncertainty of its gain over the plainest term.
 Vector ChooseWeights(const Problem& problem, const std::vector<Trial>& trials) {
   const auto count = static_cast<Index>(trials.size());
   const Matrix& targets = problem.checked_targets;
@@ -35,27 +43,31 @@ Vector ChooseWeights(const Problem& problem, const std::vector<Trial>& trials) {
                              .rowwise()
                              .sum();
   }
-  const auto losses = [&](const Vector& weights) -> Vector {
-    const auto terms = static_cast<double>((weights.array() > 0).count());
-    return std::exp(kTermCost * terms) * Multiply(products, Gram(weights).reshaped());
+  const Vector costs = Vector::NullaryExpr(count, [&](Index t) {
+    return kTermCost + kCentreCost * static_cast<double>(trials[t].fitted.term.centres());
+  });
+  const auto losses = [&](const Vector& steps) -> Vector {
+    return std::exp((steps.array() > 0).select(costs, 0).sum()) *
+           Multiply(products, Gram(steps / kWeightSteps).reshaped());
   };
-  Vector best = Vector::Unit(count, Plainest(problem, trials));
+  Vector best = kWeightSteps * Vector::Unit(count, Plainest(problem, trials));
   const Vector plain = losses(best);
   double most = 0;
-  Vector steps = Vector::Zero(count);
-  // The steps of all terms but the first count up like digits, and the first takes what is left.
-  for (Index digit = 0; digit < count;) {
-    steps(0) = kWeightSteps - steps.tail(count - 1).sum();
-    if (steps(0) >= 0) {
-      const double gain = problem.LowerBound(plain - losses(steps / kWeightSteps), kCaution);
-      if (gain > most) {
-        most = gain;
-        best = steps / kWeightSteps;
+  for (Vector start = 0 * best; start != best;) {
+    start = best;
+    for (Index pair = 0; pair < count * count; ++pair) {
+      const Index from = pair / count;
+      const Index to = pair % count;
+      for (Vector steps = start; from != to && steps(from) > 0;) {
+        --steps(from);
+        ++steps(to);
+        const double gain = problem.LowerBound(plain - losses(steps), kCaution);
+        if (gain > most) best = steps;
+        most = std::max(most, gain);
       }
     }
-    for (digit = 1; digit < count && ++steps(digit) > kWeightSteps; ++digit) steps(digit) = 0;
   }
-  return best;
+  return best / kWeightSteps;
 }
 
 bool BeatsTheMean(const Problem& problem, const Matrix& held_out) {

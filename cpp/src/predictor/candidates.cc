@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lsgdr/error.h"
+#include "predictor/linear.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
 #include "statistics/groups.h"
@@ -28,10 +29,20 @@ constexpr double kEnoughRows = 20;
 constexpr double kPromisingError = 1.25;
 constexpr double kPromisingDenseError = 0.95;
 
-// The directions in the sample's units, scaled so that each coordinate has variance 1.
-Matrix Directions(const Matrix& components, const Sample& sample) {
-  const Matrix directions =
-      TakeColumns(components, sample.frame.columns) * sample.frame.scale.asDiagonal();
+// With fewer inputs, the slopes of the kernel term on all of them serve as well as a linear term.
+constexpr Index kLeastLinearInputs = 32;
+// With more inputs, a kernel on all of them is tried in one form only.
+constexpr Index kMostVariedInputs = 64;
+constexpr Index kGradientRows = 512;
+constexpr Index kMostRotatedAxes = 24;
+constexpr double kRotatedSpread = 1.2;
+// A rotation is tried for a smooth kernel with this many times the noise's variance, if there are
+// this many rows for each of its parameters.
+constexpr double kClearSignal = 4;
+constexpr double kRowsPerAngle = 4;
+
+// Those along which the sample varies, scaled so that each coordinate has variance 1.
+Matrix UnitDirections(const Matrix& directions, const Sample& sample) {
   const Vector variances = Multiply(Multiply(directions, sample.x.transpose()).cwiseAbs2(),
                                     sample.weights / sample.weights.sum());
   Indices varying;
@@ -43,7 +54,11 @@ Matrix Directions(const Matrix& components, const Sample& sample) {
 }
 
 Coordinates CoordinatesFor(Role role, const Findings& findings, const Sample& sample) {
-  if (role == kReduced) return {{}, Directions(findings.components, sample)};
+  if (role == kReduced)
+    return {{},
+            UnitDirections(TakeColumns(findings.components, sample.frame.columns) *
+                               sample.frame.scale.asDiagonal(),
+                           sample)};
   return {findings.Supported(sample.frame.columns), {}};
 }
 
@@ -129,7 +144,7 @@ class CrossFit {
       const Role role = reduced[t].role;
       const Coordinates coordinates = CoordinatesFor(role, findings, part);
       if (coordinates.count() == 0) continue;
-      const Tuning tuning = Tune(inner, coordinates.Of(part.x), ScaleSpread(part, role));
+      const Tuning tuning = Tune(inner, coordinates, ScaleSpread(part, role));
       keep(FitTerm(inner, coordinates, tuning).term.Values(unseen).rowwise() +
                (inner.offsets - problem_.offsets).transpose(),
            values[t]);
@@ -143,6 +158,70 @@ class CrossFit {
   Index inputs_;
   Vector input_numbers_;
 };
+
+// `parameters` were fitted to y in choosing the coordinates, and `rival` is as in FitTerm.
+Trial TryKernel(const Problem& problem, Role role, const Coordinates& coordinates,
+                const Tuning& tuning, double parameters, double rival) {
+  constexpr double kMostUsedShare = 0.9;
+  Trial trial{role, FitTerm(problem, coordinates, tuning, rival),
+              parameters + static_cast<double>(std::min(coordinates.count(), kMostScales)),
+              tuning.settled};
+  // Leaving out a row does not undo its part in choosing the coordinates and the kernel. The errors
+  // grow to match, as in generalised cross-validation.
+  const double used = parameters / (problem.sample.total_effective_rows * problem.free_targets());
+  const double growth = std::exp(tuning.freedom) / (1 - std::min(used, kMostUsedShare));
+  Matrix& held_out = trial.fitted.held_out;
+  held_out += (growth - 1) * (held_out - problem.checked_targets);
+  return trial;
+}
+
+// How many of these sizes matter.
+double EffectiveCount(const Vector& sizes) {
+  return std::pow(sizes.sum(), 2) / sizes.squaredNorm();
+}
+
+// A smooth function may change fast along a mixture of inputs, which scales alone cannot follow. So
+// this tries a kernel on the eigenvectors of the mean outer product of the gradient of `term`.
+void TryRotation(const Problem& problem, const Term& term, const Tuning& tuning, Trials& trials) {
+  const Sample& sample = problem.sample;
+  const double smooth = tuning.amplitudes.tail(2).sum();
+  if (problem.has_classes() || problem.has_groups() || smooth < kClearSignal ||
+      2 * smooth < tuning.amplitudes.sum())
+    return;
+  Random random(problem.seed, 0x207);
+  const Matrix x =
+      TakeRows(sample.x, PickCentres(sample.weights, kGradientRows, random)).transpose();
+  Matrix products = Matrix::Zero(x.rows(), x.rows());
+  for (Index t = 0; t < problem.targets.cols(); ++t)
+    AddLowerGram(products, tuning.scales.cwiseInverse().asDiagonal() * term.Gradients(x, t));
+  const Spectrum spectrum(products);
+  const double axes = EffectiveCount(spectrum.values.cwiseMax(0).cwiseSqrt());
+  const double angles = axes * std::max(EffectiveCount(tuning.scales) - (axes + 1) / 2, 1.0);
+  if (!(kRowsPerAngle * angles < sample.effective_rows)) return;
+  const Matrix leading = spectrum.vectors.leftCols(std::min(x.rows(), kMostRotatedAxes));
+  const Coordinates rotated{
+      {},
+      UnitDirections(leading.transpose() * (tuning.scales / tuning.scales.maxCoeff()).asDiagonal(),
+                     sample)};
+  if (rotated.count() == 0) return;
+  const auto own = TuneAgainst(problem, rotated, kRotatedSpread, tuning);
+  if (!own) return;
+  const double wanted = kRotatedError * trials.LeastError(problem);
+  Trial trial = TryKernel(problem, kRotated, rotated, *own, angles, wanted);
+  if (problem.Error(trial.fitted.held_out) < wanted) trials.terms.push_back(std::move(trial));
+}
+
+// Whether a second kernel adds to the first on few centres. Only long data needs asking.
+bool MayHelp(Problem problem, const Coordinates& coordinates, const Tuning& first,
+             const Tuning& second) {
+  constexpr double kLeastGain = 0.01;
+  if (problem.sample.count() <= kMostExactRows || problem.centres != kAuto) return true;
+  problem.centres = kFoldCentres;
+  const Matrix own = FitTerm(problem, coordinates, first).held_out;
+  const Matrix other = FitTerm(problem, coordinates, second).held_out;
+  return std::min(problem.Error(other), problem.Error((own + other) / 2)) <
+         (1 - kLeastGain) * problem.Error(own);
+}
 
 // Whether the usual allowance for the reduction's parameters cannot be trusted.
 bool NeedsCrossFit(const Problem& problem, const Findings& findings) {
@@ -168,6 +247,8 @@ Findings::Findings(const AdaptiveModel& reduction, Index varying)
   selection = used * std::log(static_cast<double>(varying) / std::max(used, 1.0));
   parameters =
       dense ? reduction.archive().Number("parameters") : selection + k * std::max(used - k, 0.0);
+  // The warps are shrunk, so a knot counts for half.
+  parameters += static_cast<double>(reduction.input_warps().rows) / 2;
 }
 
 Indices Findings::Supported(const Indices& columns) const {
@@ -185,25 +266,36 @@ double ScaleSpread(const Sample& sample, Role role) {
   return sample.classes > 0 ? 0.2 : 0.6;
 }
 
-Trial TryKernel(const Problem& problem, Role role, const Coordinates& coordinates, double spread,
-                double parameters) {
-  constexpr double kMostUsedShare = 0.9;
-  const Tuning tuning = Tune(problem, coordinates.Of(problem.sample.x), spread);
-  Trial trial{role, FitTerm(problem, coordinates, tuning),
-              parameters + static_cast<double>(std::min(coordinates.count(), kMostScales)),
-              tuning.settled};
-  // Leaving out a row does not undo its part in choosing the coordinates and the kernel. The errors
-  // grow to match, as in generalised cross-validation.
-  const double used = parameters / (problem.sample.total_effective_rows * problem.free_targets());
-  const double growth = std::exp(tuning.freedom) / (1 - std::min(used, kMostUsedShare));
-  Matrix& held_out = trial.fitted.held_out;
-  held_out += (growth - 1) * (held_out - problem.checked_targets);
-  return trial;
+double Trials::LeastError(const Problem& problem) const {
+  double least = INFINITY;
+  for (const Trial& trial : terms) least = std::min(least, problem.Error(trial.fitted.held_out));
+  return least;
 }
 
-Trial TryAllInputs(const Problem& problem, bool learn_scales) {
-  return TryKernel(problem, kInputs, {Range(problem.sample.x.cols()), {}},
-                   learn_scales ? ScaleSpread(problem.sample, kInputs) : 0);
+bool Trials::Has(Role role) const {
+  return std::any_of(terms.begin(), terms.end(), [&](const Trial& t) { return t.role == role; });
+}
+
+void TryLinear(const Data& data, const Problem& problem, Trials& trials) {
+  if (problem.sample.x.cols() < kLeastLinearInputs) return;
+  LinearFit linear = FitLinear(data, problem);
+  trials.terms.push_back({kLinear, std::move(linear.fitted), linear.parameters});
+}
+
+void TryInputs(const Problem& problem, bool learn_scales, Trials& trials) {
+  const Matrix& x = problem.sample.x;
+  const Coordinates all{Range(x.cols()), {}};
+  const Tuning tuning = Tune(problem, all, learn_scales ? ScaleSpread(problem.sample, kInputs) : 0);
+  trials.terms.push_back(TryKernel(problem, kInputs, all, tuning, 0, trials.LeastError(problem)));
+  const bool is_exact =
+      tuning.amplitudes(kGaussian) > 0 && trials.LeastError(problem) < kNegligibleError;
+  if (!learn_scales || is_exact || x.cols() < 2 || x.cols() > kMostVariedInputs) return;
+  TryRotation(problem, trials.terms.back().fitted.term, tuning, trials);
+  // A simulator's surrogate is used for its gradient, which would jump.
+  if (problem.simulated) return;
+  const Tuning axial = TuneAxial(problem, all, tuning);
+  if (MayHelp(problem, all, tuning, axial))
+    trials.terms.push_back(TryKernel(problem, kAxial, all, axial, 0, trials.LeastError(problem)));
 }
 
 void TryReduction(const Problem& problem, const Findings& findings, const AdaptiveOptions& options,
@@ -211,11 +303,14 @@ void TryReduction(const Problem& problem, const Findings& findings, const Adapti
   const Sample& sample = problem.sample;
   const Coordinates directions = CoordinatesFor(kReduced, findings, sample);
   const Coordinates selected = CoordinatesFor(kSelected, findings, sample);
-  const bool has_all = !trials.terms.empty() && trials.terms.back().role == kInputs;
+  const double others = trials.LeastError(problem);
+  const auto attempt = [&](Role role, const Coordinates& coordinates, double parameters) {
+    const Tuning tuning = Tune(problem, coordinates, ScaleSpread(sample, role));
+    return TryKernel(problem, role, coordinates, tuning, parameters, others);
+  };
   std::vector<Trial> reduced;
   if (metric != Metric::kInputs && directions.count() > 0) {
-    reduced.push_back(TryKernel(problem, kReduced, directions, ScaleSpread(sample, kReduced),
-                                findings.parameters));
+    reduced.push_back(attempt(kReduced, directions, findings.parameters));
     trials.directions = directions.directions;
     if (problem.has_classes()) {
       Term term = FitDiscriminants(problem, directions.directions);
@@ -225,19 +320,14 @@ void TryReduction(const Problem& problem, const Findings& findings, const Adapti
   }
   if (metric != Metric::kReduced && !findings.dense && selected.count() > 0) {
     trials.inputs = selected.inputs;
-    const bool has_linear = !trials.terms.empty();
-    if (has_all ? kSparseRatio * selected.count() <= sample.x.cols()
-                : !has_linear || selected.count() <= kMostSelected) {
-      reduced.push_back(TryKernel(problem, kSelected, selected, ScaleSpread(sample, kSelected),
-                                  findings.selection));
+    if (trials.Has(kInputs) ? kSparseRatio * selected.count() <= sample.x.cols()
+                            : !trials.Has(kLinear) || selected.count() <= kMostSelected) {
+      reduced.push_back(attempt(kSelected, selected, findings.selection));
     }
   }
   if (reduced.empty()) return;
 
   bool trusted = !NeedsCrossFit(problem, findings);
-  double others = INFINITY;
-  for (const Trial& trial : trials.terms)
-    others = std::min(others, problem.Error(trial.fitted.held_out));
   double own = INFINITY;
   for (const Trial& trial : reduced) own = std::min(own, problem.Error(trial.fitted.held_out));
   const bool promising = own < (findings.dense ? kPromisingDenseError : kPromisingError) * others;
@@ -256,7 +346,7 @@ void TryReduction(const Problem& problem, const Findings& findings, const Adapti
   if (metric == Metric::kAuto && reduced[0].role == kReduced)
     trials.reduced_error = problem.Error(reduced[0].fitted.held_out);
   if (trusted) {
-    trials.terms.insert(trials.terms.begin(), reduced.begin(), reduced.end());
+    trials.terms.insert(trials.terms.end(), reduced.begin(), reduced.end());
   } else {
     trials.directions.resize(0, 0);
     trials.discriminants.reset();

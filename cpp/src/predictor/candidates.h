@@ -13,9 +13,12 @@
 namespace lsgdr::predictor {
 
 // A model stores each of its terms under one of these names, and their weights in this order.
-enum Role : char { kReduced, kSelected, kInputs, kLinear, kRoles };
+enum Role : char { kReduced, kSelected, kInputs, kLinear, kAxial, kRotated, kRoles };
 inline constexpr std::array<const char*, kRoles> kRoleNames = {"reduced", "selected", "inputs",
-                                                               "linear"};
+                                                               "linear",  "axial",    "rotated"};
+
+// With up to this many inputs, any of them may change the spread, selected or not.
+inline constexpr Index kFewInputs = 24;
 
 // What a predictor takes from AdaptiveSDR.
 struct Findings {
@@ -51,6 +54,10 @@ struct Discriminants {
 };
 
 struct Trials {
+  // The least held-out error of the terms so far.
+  double LeastError(const Problem& problem) const;
+  bool Has(Role role) const;
+
   std::vector<Trial> terms;
   // What the spread of y may depend on, whether or not its mean does.
   Matrix directions = {};
@@ -59,15 +66,22 @@ struct Trials {
   // The held-out error of the directions alone, if other terms were tried beside them.
   std::optional<double> reduced_error = {};
   std::vector<std::string> fallbacks = {};
+  bool logarithmic = false;  // Whether the terms were fitted to the logarithm of y.
 };
 
 // How far apart the logarithms of the scales of a term's coordinates are expected to be.
 double ScaleSpread(const Sample& sample, Role role);
 
-// `spread` is as in Tune, and `parameters` were fitted to y in choosing the coordinates.
-Trial TryKernel(const Problem& problem, Role role, const Coordinates& coordinates, double spread,
-                double parameters = 0);
-Trial TryAllInputs(const Problem& problem, bool learn_scales);
+void TryLinear(const Data& data, const Problem& problem, Trials& trials);
+// With `learn_scales`, up to three kernels: the plain one, one along the main directions of its
+// gradient, and one on Distance::kAxial.
+void TryInputs(const Problem& problem, bool learn_scales, Trials& trials);
+
+// A smooth kernel that leaves less of the variance than this needs no other term beside it.
+inline constexpr double kNegligibleError = 2e-4;
+// Axes that follow the gradient have seen y, and their held-out error hides how wildly they can
+// miss at the data's corners. So they must lower it to this share.
+inline constexpr double kRotatedError = 0.7;
 
 // Adds the terms on the directions and on the support to those in `trials`, which owe nothing to
 // the reduction. `options` are those that it was fitted with.

@@ -33,8 +33,13 @@ Prior::Prior(Index scales, Index coordinates, double spread, Kernels kernels)
       spreads_(Vector::Constant(mean_.size(), kVarianceSpread)) {
   Amplitudes logs(-1, 0, 1, kAbsent);
   if (has_heavy_tails()) logs << kAbsent, kAbsent, kernels == Kernels::kSmooth ? 4 : kAbsent, 4;
-  mean_ << Vector::Constant(scales, 0.3 - std::log(static_cast<double>(coordinates)) / 2), logs, -1,
-      0;
+  const double log_count = std::log(static_cast<double>(coordinates));
+  double log_scale = 0.3 - log_count / 2;
+  if (kernels == Kernels::kAxial) {
+    logs << kAbsent, kAbsent, kAbsent, 0;
+    log_scale = -std::log(-kGaussianRate) - log_count;
+  }
+  mean_ << Vector::Constant(scales, log_scale), logs, -1, 0;
   spreads_.head(scales).setConstant(spread);
 }
 

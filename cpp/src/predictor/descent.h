@@ -9,8 +9,9 @@ namespace lsgdr::predictor {
 inline constexpr double kMostLogVariance = 26;
 inline constexpr double kMostMaternLogVariance = 20;
 
-// Which kernels are mixed. kSmooth is the two that have second derivatives.
-enum class Kernels : char { kMatern, kGaussian, kSmooth };
+// Which kernels are mixed. kSmooth is the two that have second derivatives, and kAxial is the
+// Gaussian one on Distance::kAxial.
+enum class Kernels : char { kMatern, kGaussian, kSmooth, kAxial };
 
 // A prior on the point. It draws the log scales to within about `spread` of each other, which keeps
 // few rows from overfitting them. For smooth functions it has heavy tails, so that it gives way
@@ -21,7 +22,9 @@ class Prior {
   Prior(Index scales, Index coordinates, double spread, Kernels kernels);
   Prior For(Kernels kernels) const { return {scales_, coordinates_, spreads_(0), kernels}; }
 
-  bool has_heavy_tails() const { return kernels_ != Kernels::kMatern; }
+  bool has_heavy_tails() const {
+    return kernels_ == Kernels::kGaussian || kernels_ == Kernels::kSmooth;
+  }
   const Vector& mean() const { return mean_; }
   double Value(const Vector& point) const;
   // Of the normal prior that has the same mean, and the same gradient at `point`.

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "data/input_warps.h"
+#include "linalg/interrupt.h"
 #include "model/ending.h"
 #include "predictor/importances.h"
 #include "predictor/linear.h"
@@ -27,10 +29,6 @@ constexpr Index kLeastSampleRows = 512;
 // gets a kernel on all inputs only if it has at most the second.
 constexpr Index kMostWideValues = Index{1} << 23;
 constexpr Index kSmallValues = Index{1} << 20;
-// With fewer inputs, the slopes of the kernel term on all of them serve as well as a linear term.
-constexpr Index kLeastLinearInputs = 32;
-// With up to this many inputs, any of them may change the spread, selected or not.
-constexpr Index kFewInputs = 24;
 constexpr Index kMostClasses = 1000;
 
 void CheckOptions(const Data& data, Index centres) {
@@ -60,19 +58,27 @@ std::string Kind(const char* family, const Data& data) {
   return family + std::string(data.schema().classes > 0 ? "_classifier" : "_regressor");
 }
 
-void TryLinear(const Data& data, const Problem& problem, Trials& trials) {
-  if (problem.sample.x.cols() < kLeastLinearInputs) return;
-  LinearFit linear = FitLinear(data, problem);
-  trials.terms.push_back({kLinear, std::move(linear.fitted), linear.parameters});
+// All but the warps, which are learned once.
+AdaptiveOptions Reducing(const SdrPredictorOptions& options) {
+  AdaptiveOptions reducing;
+  reducing.components = options.components;
+  reducing.seed = options.seed;
+  reducing.inputs = options.inputs;
+  reducing.loadings = options.loadings;
+  return reducing;
 }
 
 // The prediction from a fitted reduction.
 class SdrFit {
  public:
+  // `data` is as the reduction sees it, after any warps.
   SdrFit(const Data& data, const Survey& survey, const SdrPredictorOptions& options,
-         const AdaptiveOptions& reducing, Context& context)
-      : data_(data), survey_(survey), options_(options), reducing_(reducing), context_(context) {
-    const AdaptiveModel reduction = Fit(data, reducing, context.Nested());
+         const AdaptiveModel& reduction, Context& context)
+      : data_(data),
+        survey_(survey),
+        options_(options),
+        reducing_(Reducing(options)),
+        context_(context) {
     findings_ = Findings(reduction, survey.frame.scale.size());
     maybe_independent_ = !reduction.summary().dependent;
     model_ = reduction.archive();
@@ -88,7 +94,7 @@ class SdrFit {
     if (options_.metric != Metric::kReduced) {
       TryLinear(data_, problem, trials);
       if (sample.x.cols() <= kLargestGram || sample.x.size() <= kSmallValues)
-        trials.terms.push_back(TryAllInputs(problem, true));
+        TryInputs(problem, true, trials);
     }
     return Finish(data_, problem, findings_, std::move(trials), InputsOf(sample));
   }
@@ -159,7 +165,7 @@ class SdrFit {
   const Data& data_;
   const Survey& survey_;
   const SdrPredictorOptions& options_;
-  const AdaptiveOptions& reducing_;
+  AdaptiveOptions reducing_;
   Context& context_;
   Findings findings_;
   bool maybe_independent_;
@@ -187,24 +193,29 @@ Predictor Fit(const Data& data, const SdrPredictorOptions& options, const Execut
   using namespace predictor;
   CheckOptions(data, options.centres);
   Context context(execution);
+  const Interruptible interruptible(context);
   context.Stage(0.02);
   const Survey survey = SurveyData(data, kLeastRows, context, {"group"});
   CheckMemory(data, survey, options.centres);
   context.Stage(0.4);
-  AdaptiveOptions reducing;
-  reducing.components = options.components;
-  reducing.seed = options.seed;
-  reducing.inputs = options.inputs;
-  reducing.loadings = options.loadings;
-  SdrFit fit(data, survey, options, reducing, context);
-  return Predictor(
-      Model(CanHold(survey) ? std::move(fit).OnAllColumns() : std::move(fit).OnFewColumns()));
+  AdaptiveOptions reducing = Reducing(options);
+  reducing.warp_inputs = options.warp_inputs;
+  const AdaptiveModel reduction = Fit(data, reducing, context.Nested());
+  const auto finish = [&](const Data& rows, const Survey& surveyed) {
+    SdrFit fit(rows, surveyed, options, reduction, context);
+    return Predictor(
+        Model(CanHold(surveyed) ? std::move(fit).OnAllColumns() : std::move(fit).OnFewColumns()));
+  };
+  if (reduction.input_warps().rows == 0) return finish(data, survey);
+  const Data warped = WarpedData(data, reduction.archive().Array(kInputWarps), context);
+  return finish(warped, SurveyData(warped, kLeastRows, context, {"group"}));
 }
 
 Predictor Fit(const Data& data, const KernelPredictorOptions& options, const Execution& execution) {
   using namespace predictor;
   CheckOptions(data, options.centres);
   Context context(execution);
+  const Interruptible interruptible(context);
   context.Stage(0.05);
   const Survey survey = SurveyData(data, kLeastRows, context, {"group"});
   CheckMemory(data, survey, options.centres);
@@ -213,7 +224,7 @@ Predictor Fit(const Data& data, const KernelPredictorOptions& options, const Exe
   context.Stage(0.8);
   Trials trials;
   if (options.learn_scales && CanHold(survey)) TryLinear(data, problem, trials);
-  trials.terms.push_back(TryAllInputs(problem, options.learn_scales));
+  TryInputs(problem, options.learn_scales, trials);
   trials.inputs = Range(sample.x.cols());
   context.Stage(1);
   Archive model = NewModel(Kind("kernel", data), data.schema().features);

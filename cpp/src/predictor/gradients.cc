@@ -81,12 +81,8 @@ std::vector<Observations> TuningObservations(Index rows, Index axes, std::uint64
   return batches;
 }
 
-struct JointTuning : Tuning {
-  Vector scales;  // Those that were learned, which the warps include.
-};
-
-JointTuning TuneJointly(const Problem& problem, const Matrix& z, const Matrix& runs,
-                        double spread) {
+Tuning TuneJointly(const Problem& problem, const Matrix& z, const Matrix& runs, double spread,
+                   bool bends) {
   const std::vector<Observations> chosen = TuningObservations(z.rows(), z.cols(), problem.seed);
   Prior prior(z.cols() <= kMostScales ? z.cols() : 1, z.cols(), spread, Kernels::kGaussian);
   // The likelihood sees derivatives by the warped coordinates.
@@ -109,19 +105,24 @@ JointTuning TuneJointly(const Problem& problem, const Matrix& z, const Matrix& r
     return optimum;
   };
   Matrix warps = IdentityWarps(z.cols());
-  Optimum gaussian = evaluate(warps, prior.mean(), true);
-  Bend(z, evaluate, warps, gaussian);
+  // A coordinate along which the slope changes more needs a shorter reach.
+  Vector start = prior.mean();
+  const Eigen::ArrayXd changes =
+      Centred(runs.rightCols(z.cols()), problem.sample.weights).colwise().norm();
+  const Eigen::ArrayXd logs = (changes + 1e-3 * changes.maxCoeff() + 1e-300).log() / 2;
+  if (z.cols() <= kMostScales) start.head(z.cols()).array() += logs - logs.mean();
+  Optimum gaussian = evaluate(warps, start, true);
+  if (bends) Bend(z, evaluate, warps, gaussian);
   prior = prior.For(Kernels::kSmooth);
   const Optimum mixed = evaluate(warps, WithMatern(gaussian.point), true);
-  const Tuning tuning = TuningAt(mixed.value < gaussian.value ? mixed : gaussian, warps,
-                                 static_cast<double>(runs.size()));
-  return {tuning, tuning.warps.row(kScale).cwiseQuotient(warps.row(kScale))};
+  return TuningAt(mixed.value < gaussian.value ? mixed : gaussian, warps,
+                  static_cast<double>(runs.size()));
 }
 
 // The equations for the weights of all runs' values and derivatives.
 class JointSystem {
  public:
-  JointSystem(const Matrix& z, const Vector& weights, const JointTuning& tuning, std::uint64_t seed)
+  JointSystem(const Matrix& z, const Vector& weights, const Tuning& tuning, std::uint64_t seed)
       : z_(z),
         tuning_(tuning),
         points_(WarpColumns(tuning.warps, z)),
@@ -194,12 +195,11 @@ class JointSystem {
  private:
   Matrix ExactCovariance() const {
     const Matrix points = TakeRows(points_, exact_.rows);
-    const Profile profile(SquaredDistances(points, points), tuning_.amplitudes);
     const Vector stretches = exact_.Of(stretches_);
-    Matrix covariance =
-        stretches.asDiagonal() *
-        JointCovariance(points, Vector::Ones(z_.cols()), exact_.axes, profile, tuning_.amplitudes) *
-        stretches.asDiagonal();
+    Matrix covariance = stretches.asDiagonal() *
+                        JointCovariance(points, Vector::Ones(z_.cols()), exact_.axes,
+                                        SquaredDistances(points, points), tuning_.amplitudes) *
+                        stretches.asDiagonal();
     covariance += tuning_.linear * exact_.Linear(z_);
     covariance.diagonal() += exact_.Of(noises_);
     return covariance;
@@ -235,11 +235,11 @@ Trial TryWithGradients(const Problem& problem, Role role, const Matrix& axes,
                        const Matrix& gradients) {
   const Sample& sample = problem.sample;
   const Coordinates coordinates =
-      axes.isIdentity(0) ? Coordinates{Range(axes.rows()), {}} : Coordinates{{}, axes};
+      role == kInputs ? Coordinates{Range(axes.rows()), {}} : Coordinates{{}, axes};
   const Matrix z = coordinates.Of(sample.x);
   Matrix runs(z.rows(), 1 + z.cols());
   runs << problem.targets, coordinates.Of(gradients);
-  const JointTuning tuning = TuneJointly(problem, z, runs, ScaleSpread(sample, role));
+  const Tuning tuning = TuneJointly(problem, z, runs, ScaleSpread(sample, role), role == kInputs);
   const auto fit = [&](const Indices& rows) {
     const Matrix part = TakeRows(z, rows);
     const JointSystem system(part, TakeRows(sample.weights, rows), tuning, problem.seed);

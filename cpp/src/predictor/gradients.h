@@ -6,7 +6,7 @@
 namespace lsgdr::predictor {
 
 // For one numeric target, and a sample of at most kMostAutoCentres rows. `gradients` has a row
-// each, in the sample's units. `axes` is orthogonal, and its rows are the term's coordinates.
+// each, in the sample's units. The rows of `axes` are orthonormal, and are the term's coordinates.
 Trial TryWithGradients(const Problem& problem, Role role, const Matrix& axes,
                        const Matrix& gradients);
 

@@ -35,8 +35,8 @@ bool ReadRow(SparseView x, Index row, const Indices& columns, double* out) {
 
 }  // namespace
 
-Inputs::Inputs(const Archive& part, Index features)
-    : features_(features), columns_(part.IndicesBelow("columns", features)) {
+Inputs::Inputs(const Archive& part, Index features, InputWarps warps)
+    : features_(features), warps_(warps), columns_(part.IndicesBelow("columns", features)) {
   if (part.Has("projection")) {
     projection_ = part.Array("projection", Archive::kAny, features);
     origin_ = part.Array("origin", features, 1);
@@ -52,17 +52,17 @@ Inputs::Inputs(const Archive& part, Index features)
 
 void Inputs::Project(const Table& x, Index first, Eigen::Map<Matrix>& out) const {
   auto products = out.bottomRows(projection_.rows());
-  const auto* sparse = std::get_if<SparseView>(&x.storage());
-  if (!sparse) {
-    ProjectRows(x, first, ViewOf(origin_), ViewOf(projection_),
-                {products.data(), out.cols(), products.rows(), out.rows(), 1});
-    return;
+  const MatrixView view{products.data(), out.cols(), products.rows(), out.rows(), 1};
+  if (const auto* sparse = std::get_if<SparseView>(&x.storage())) {
+    for (Index i = 0; i < out.cols(); ++i) {
+      products.col(i) = sparse_offsets_;
+      for (Index at = sparse->row_starts[first + i]; at < sparse->row_starts[first + i + 1]; ++at)
+        products.col(i) += sparse->values[at] * projection_.col(sparse->columns[at]);
+    }
+  } else {
+    ProjectRows(x, first, ViewOf(origin_), ViewOf(projection_), view);
   }
-  for (Index i = 0; i < out.cols(); ++i) {
-    products.col(i) = sparse_offsets_;
-    for (Index at = sparse->row_starts[first + i]; at < sparse->row_starts[first + i + 1]; ++at)
-      products.col(i) += sparse->values[at] * projection_.col(sparse->columns[at]);
-  }
+  warps_.Correct(x, first, ViewOf(projection_), view);
 }
 
 void Inputs::Read(const Table& x, Index first, Eigen::Map<Matrix>& out) const {
@@ -73,7 +73,14 @@ void Inputs::Read(const Table& x, Index first, Eigen::Map<Matrix>& out) const {
     if (!std::visit(read, x.storage())) RequireFiniteRow(x, first + i, "X", first + i);
   }
   if (projection_.rows() > 0) Project(x, first, out);
+  for (std::size_t j = 0; j < columns_.size() && !warps_.empty(); ++j) {
+    for (double& value : out.row(static_cast<Index>(j))) value = warps_.Value(columns_[j], value);
+  }
   for (auto column : out.colwise()) column = (column - mean_).cwiseProduct(inverse_scale_);
+}
+
+double Inputs::Slope(const Table& x, Index row, Index column) const {
+  return warps_.empty() ? 1 : warps_.Slope(column, CellOf(x, row, column));
 }
 
 Matrix Inputs::ToFeatures(const Matrix& gradients) const {

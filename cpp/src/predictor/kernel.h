@@ -20,27 +20,30 @@ inline constexpr Index kMostSlopes = 512;
 
 inline Index SlopeCount(Index coordinates) { return coordinates <= kMostSlopes ? coordinates : 0; }
 
-// The kernel at the `squared` distances, which are overwritten. It allocates nothing.
-void KernelInto(Output out, Output squared, const Amplitudes& amplitudes);
+// What stands for r^2. The sum of the differences along the axes is a squared distance too, in
+// another space. With it each input acts in steps of its own, much as in a forest of trees.
+enum class Distance : char { kEuclidean, kAxial };
 
-// Likewise for the smooth kernels' derivative by r, over r.
-void SlopeInto(Output out, Output squared, const Amplitudes& amplitudes);
+// The kink of each difference at 0 is rounded over this many standard deviations, so that the
+// prediction has a gradient. The `widths` below are this times the coordinates' scales.
+inline constexpr double kRoundedWidth = 0.04;
 
-// The kernel and its derivatives at some distances r.
-class Profile {
- public:
-  Profile() = default;
-  // For amplitudes that are 0 wherever those in `used` are.
-  Profile(Matrix squared, const Amplitudes& used);
+// Between the rows of a and the columns of b. It allocates nothing.
+void AxialDistancesInto(Output out, const Eigen::Ref<const Matrix>& a, ConstMatrixView b,
+                        const Vector& widths);
+// For row j of `points` and each coordinate, the sum over i of factors(i, j) times the distance
+// from row i along that coordinate.
+Matrix AxialSums(const Matrix& points, const Matrix& factors, const Vector& widths);
 
-  // The result of differentiating by r and dividing by r, `order` times over. Orders 2 and 3 leave
-  // out the two rough kernels.
-  Matrix Derivative(const Amplitudes& amplitudes, int order) const;
+// Replaces squared distances by the kernel, or by the result of differentiating it by r and
+// dividing by r, `order` times over. Orders 2 and 3 leave out the two rough kernels. With
+// `weights`, only the first row is written, with each column's weighted sum. It allocates nothing.
+void ToKernel(Output squared, const Amplitudes& amplitudes, int order = 0,
+              const double* weights = nullptr);
 
- private:
-  Matrix distances_;
-  Matrix decays_;
-  Matrix bells_;
-};
+inline Matrix KernelAt(Matrix squared, const Amplitudes& amplitudes, int order = 0) {
+  ToKernel(squared, amplitudes, order);
+  return squared;
+}
 
 }  // namespace lsgdr::predictor

@@ -56,6 +56,17 @@ void SetScaleEffects(const Matrix& points, const Matrix& slopes, const Matrix& w
   }
 }
 
+// Likewise where D is half of `slopes` times the absolute differences.
+void SetAxialEffects(const Matrix& points, const Vector& widths, const Matrix& slopes,
+                     const Matrix& weights, const Matrix& probes, Effects& effects) {
+  effects.traces.head(points.cols()) =
+      AxialSums(points, slopes.cwiseProduct(weights), widths).colwise().sum() / 2;
+  for (Index p = 0; p < probes.cols(); ++p) {
+    effects.products[p].leftCols(points.cols()) =
+        AxialSums(points, probes.col(p).asDiagonal() * slopes, widths) / 2;
+  }
+}
+
 // A derivative by a coordinate has that coordinate's scale as a factor, so the scale acts on its
 // row and column of the `kernel` as well as through the distances.
 void AddAxisEffects(const Indices& axes, const Vector& scales, const Matrix& kernel,
@@ -94,11 +105,11 @@ Amplitudes AmplitudesAt(const Vector& point) {
 }
 
 Matrix JointCovariance(const Matrix& points, const Vector& scales, const Indices& axes,
-                       const Profile& profile, const Amplitudes& amplitudes, int order) {
-  Matrix out = profile.Derivative(amplitudes, order);
+                       const Matrix& squared, const Amplitudes& amplitudes, int order) {
+  Matrix out = KernelAt(squared, amplitudes, order);
   if (axes.empty()) return out;
-  const Matrix first = profile.Derivative(amplitudes, order + 1);
-  const Matrix second = profile.Derivative(amplitudes, order + 2);
+  const Matrix first = KernelAt(squared, amplitudes, order + 1);
+  const Matrix second = KernelAt(squared, amplitudes, order + 2);
   for (Index q = 0; q < out.cols(); ++q) {
     const Index b = axes[q];
     for (Index p = q; p < out.rows(); ++p) {
@@ -159,8 +170,14 @@ Likelihood::Likelihood(const Problem& problem, const std::vector<Batch>& batches
 Likelihood::Factored Likelihood::Factor(const Batch& batch) const {
   Factored out;
   out.points = batch.warped * scales_.asDiagonal();
-  out.profile = Profile(SquaredDistances(out.points, out.points), amplitudes_);
-  Matrix covariance = JointCovariance(out.points, scales_, batch.axes, out.profile, amplitudes_);
+  if (batch.distance == Distance::kAxial) {
+    out.squared.resize(out.points.rows(), out.points.rows());
+    AxialDistancesInto(out.squared, out.points, ViewOf(out.points.transpose()),
+                       kRoundedWidth * scales_);
+  } else {
+    out.squared = SquaredDistances(out.points, out.points);
+  }
+  Matrix covariance = JointCovariance(out.points, scales_, batch.axes, out.squared, amplitudes_);
   covariance += linear_ * batch.linear;
   if (batch.nuisance.size() > 0) covariance += nuisance_ * batch.nuisance;
   const Cholesky cholesky(covariance, 1);
@@ -183,15 +200,19 @@ Likelihood::Share Likelihood::ShareOf(const Batch& batch, const Factored& factor
   Effects effects{Vector::Zero(first + kVariances), {}};
   effects.products.assign(probes.cols(), Matrix::Zero(probes.rows(), first + kVariances));
   const auto covariance = [&](const Amplitudes& amplitudes, int order) {
-    return JointCovariance(factored.points, scales_, batch.axes, factored.profile, amplitudes,
+    return JointCovariance(factored.points, scales_, batch.axes, factored.squared, amplitudes,
                            order);
   };
   Matrix slopes = covariance(amplitudes_, 1);
   slopes.diagonal().setZero();
-  SetScaleEffects(factored.points, slopes, weights, probes, effects);
+  if (batch.distance == Distance::kAxial) {
+    SetAxialEffects(factored.points, kRoundedWidth * scales_, slopes, weights, probes, effects);
+  } else {
+    SetScaleEffects(factored.points, slopes, weights, probes, effects);
+  }
   if (!batch.axes.empty()) {
     AddAxisEffects(batch.axes, scales_, covariance(amplitudes_, 0),
-                   factored.profile.Derivative(amplitudes_, 1), weights, probes, effects);
+                   KernelAt(factored.squared, amplitudes_, 1), weights, probes, effects);
   }
   for (Index k = 0; k <= kGaussian; ++k) {
     if (amplitudes_(k) == 0) continue;

@@ -22,6 +22,7 @@ struct Batch {
   Matrix nuisance = {};
   // If not empty, the coordinate by which each observation is a derivative, or -1 for a value.
   Indices axes = {};
+  Distance distance = Distance::kEuclidean;
 };
 
 // The logarithm of the amplitude of a kernel that is left out.
@@ -30,9 +31,9 @@ inline constexpr double kAbsent = -64;
 Amplitudes AmplitudesAt(const Vector& point);
 
 // The covariance of values and derivatives at `points`, which are the coordinates times `scales`.
-// With `order` 1 it is that of the kernel's Profile::Derivative of order 1.
+// `squared` holds their distances, and `order` is as in ToKernel.
 Matrix JointCovariance(const Matrix& points, const Vector& scales, const Indices& axes,
-                       const Profile& profile, const Amplitudes& amplitudes, int order = 0);
+                       const Matrix& squared, const Amplitudes& amplitudes, int order = 0);
 
 class Likelihood {
  public:
@@ -52,10 +53,10 @@ class Likelihood {
 
  private:
   struct Factored {
-    Matrix points;  // The scaled coordinates.
-    Profile profile;
-    Matrix factor;  // Cholesky's, or empty.
-    Matrix solved;  // The inverse of the covariance times the targets.
+    Matrix points;   // The scaled coordinates.
+    Matrix squared;  // Their distances.
+    Matrix factor;   // Cholesky's, or empty.
+    Matrix solved;   // The inverse of the covariance times the targets.
   };
   struct Share;
 

@@ -1,6 +1,7 @@
 #include "predictor/mean.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 #include "predictor/calibration.h"
@@ -9,14 +10,15 @@
 namespace lsgdr::predictor {
 
 Mean::Mean(const Archive& part, Index inputs, Index classes)
-    : intercepts_(part.Array("intercepts", classes > 0 ? classes : Archive::kAny, 1)) {
+    : intercepts_(part.Array("intercepts", classes > 0 ? classes : Archive::kAny, 1)),
+      exponential_(part.Has("exponential")) {
   Require<FormatError>(outputs() > 0, "The model has no outputs.");
   const auto read = [&](const std::string& name) {
     Term term = Term::Read(part.Part(name + "."), inputs, outputs());
     workspace_ = std::max(workspace_, term.workspace());
     return term;
   };
-  // Earlier releases had no linear term.
+  // Earlier releases had only the first three terms.
   const Matrix& shares =
       part.Array("blend", part.Array("blend").rows() == kLinear ? kLinear : kRoles, 1);
   for (Index role = 0; role < shares.size(); ++role) {
@@ -40,6 +42,7 @@ void Mean::Write(ConstMatrixView x, double* workspace, MatrixView out) const {
     for (Index c = 0; c < out.cols; ++c) out(i, c) = intercepts_(c);
   }
   for (const Term& term : terms_) term.AddValues(x, workspace, out);
+  for (Index i = 0; exponential_ && i < out.rows; ++i) out(i, 0) = std::exp(out(i, 0));
   if (classes() == 0) return;
   ToLogOdds(calibration_, out);
   if (discriminants_) discriminants_->AddValues(x, workspace, out);
@@ -59,6 +62,7 @@ Matrix Mean::Values(const Matrix& x) const {
 Matrix Mean::Gradients(const Operand& x, Index output) const {
   Matrix sum = Matrix::Zero(x.rows, x.cols);
   for (const Term& term : terms_) sum += term.Gradients(x, output);
+  if (exponential_) sum *= Values(ToEigen(x)).col(0).asDiagonal();
   return sum;
 }
 

@@ -34,6 +34,7 @@ class Mean {
   std::vector<Role> roles_;
   Matrix calibration_;
   std::optional<Term> discriminants_;
+  bool exponential_;  // Whether the terms add up to the logarithm of y.
   Index workspace_ = 1;
 };
 

@@ -40,8 +40,8 @@ void RequireFiniteResults(ConstMatrixView results, Index first_row) {
 }  // namespace
 
 struct Predictor::Parts {
-  Parts(const Archive& part, Index features, Index classes)
-      : inputs(part, features), mean(part, inputs.count(), classes) {
+  Parts(const Archive& part, Index features, Index classes, InputWarps warps)
+      : inputs(part, features, warps), mean(part, inputs.count(), classes) {
     if (classes == 0 && part.Has("distribution.inputs"))
       distribution.emplace(part.Part("distribution."), mean, inputs.count());
     if (part.Has("sufficiency")) sufficiency = part.Number("sufficiency");
@@ -101,7 +101,8 @@ Predictor::Predictor(const Model& model) : Model(model) {
   const std::string task = classes > 0 ? "_classifier" : "_regressor";
   if (kind() != "kernel" + task && kind() != "active_subspace")
     RequireKind(archive(), "sdr" + task);
-  parts_ = std::make_shared<Parts>(archive().Part("predictor."), features(), classes);
+  parts_ = std::make_shared<Parts>(archive().Part("predictor."), features(), classes,
+                                   InputWarps(archive(), features()));
 }
 
 Index Predictor::classes() const { return parts_->mean.classes(); }
@@ -174,7 +175,7 @@ void Predictor::Gradient(const Table& x, MatrixView out) const {
       const Matrix gradients = inputs.ToFeatures(parts_->mean.Gradients(standardised, output));
       for (Index i = 0; i < gradients.cols(); ++i) {
         for (Index j = 0; j < features(); ++j)
-          out(first + i, output * features() + j) = gradients(j, i);
+          out(first + i, output * features() + j) = gradients(j, i) * inputs.Slope(x, first + i, j);
       }
     }
   }

@@ -39,6 +39,9 @@ struct Problem {
   std::uint64_t seed;
   Context& context;
 
+  // Whether y is expected to be a smooth function without noise.
+  bool simulated = false;
+
   Vector offsets;  // The classes' shares, or zeros.
   Matrix targets;
   // For tuning the kernel, which must not bend to one wild value or to one target without noise:

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "learning/warp.h"
+#include "linalg/large.h"
 #include "linalg/triangular.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
@@ -24,12 +25,19 @@ constexpr double kClear = 1;
 // Penalties are the likelihood's choice times powers of this.
 constexpr double kPenaltyStep = 3;
 constexpr int kMostPenaltySteps = 21;
-constexpr Index kCheapValues = Index{1} << 21;
-// The centres double while that lowers the held-out error by this share.
-constexpr double kLeastCentreGain = 0.002;
+// Up to this many centres are drawn at random, and are cheap enough to try whatever they gain.
+constexpr Index kCheapCentres = 256;
+// With more, the penalty is searched for again only if the last search gained this share.
+constexpr double kLeastSearchGain = 0.02;
+// The centres double while that lowers the held-out error by this share for each.
+constexpr double kLeastCentreGain = 1.5e-5;
 // They pass kMostAutoCentres only if the doubling that reached it gained this share.
 constexpr Index kMostFineCentres = 2 * kMostAutoCentres;
-constexpr double kFineDetailGain = 0.04;
+constexpr double kFineDetailGain = 0.02;
+// A term with this many times the error of another adds little to a blend.
+constexpr double kHopelessError = 1.4;
+// Kernels are used as they are if that adds no more to their variance, in units of the noise's.
+constexpr double kHarmlessJitter = 1e-3;
 
 // Calls work(first, count) on consecutive ranges.
 void ForEachRange(Context& context, Index total, Index step,
@@ -38,15 +46,20 @@ void ForEachRange(Context& context, Index total, Index step,
                       [&](Index task) { work(task * step, std::min(step, total - task * step)); });
 }
 
-Matrix PriorWhitener(const Term& term, const Tuning& tuning) {
-  const Index plain = term.plain_features();
-  const Index centres = term.features() - plain;
-  Matrix whitener = Matrix::Zero(term.features(), term.features());
-  whitener.diagonal().head(plain) = PlainVariances(term, tuning).cwiseSqrt();
-  whitener.bottomRightCorner(centres, centres) =
-      InvertLower(FactorSafely(term.KernelOfCentres(), 1e-10 * tuning.amplitudes.sum()).factor());
-  return whitener;
+// The precision of the weights, with `jitter` added to the variance of the kernel.
+Matrix PriorPrecision(const Term& term, const Tuning& tuning, double jitter) {
+  Matrix precision = Matrix::Zero(term.features(), term.features());
+  precision.bottomRightCorner(term.centres(), term.centres()) = term.KernelOfCentres();
+  precision.diagonal().tail(term.centres()).array() += jitter;
+  precision.diagonal().head(term.plain_features()) = PlainVariances(term, tuning).cwiseInverse();
+  return precision;
 }
+
+// Each target's penalty, from one number of centres to the next.
+struct PenaltySteps {
+  std::vector<int> steps;  // For each column of the losses.
+  double gain = 1;         // The share of the error that the last search saved.
+};
 
 struct Solution {
   Matrix weights;
@@ -56,17 +69,23 @@ struct Solution {
 // Chooses each target's penalty by held-out error.
 class PenaltySearch {
  public:
-  PenaltySearch(const Problem& problem, std::function<Solution(double penalty)> solve)
-      : problem_(problem), solve_(std::move(solve)) {}
+  // `noise` is the variance that the term is expected to leave, in the units of the tuning.
+  PenaltySearch(const Problem& problem, double noise, std::function<Solution(double penalty)> solve)
+      : problem_(problem), noise_(noise), solve_(std::move(solve)) {}
 
-  // `steps` receives the penalty for each column of the losses. If it has them, the search starts
-  // there. The weights that `solve` gave go to white_weights.
-  FittedTerm Choose(const Term& term, std::vector<int>& steps) {
+  // It starts from `state`, and updates it. The weights that `solve` gave go to white_weights.
+  FittedTerm Choose(const Term& term, PenaltySteps& state) {
+    std::vector<int>& steps = state.steps;
+    const bool searches = term.centres() <= kCheapCentres || state.gain > kLeastSearchGain;
+    state.gain = 0;
     const Index losses = problem_.target.Losses(problem_.targets.topRows(1)).cols();
     const bool trusted = problem_.has_plain_targets() && !problem_.has_groups();
     for (Index loss = 0; loss < losses; ++loss) {
       if (static_cast<Index>(steps.size()) == loss) steps.push_back(trusted ? 0 : Scan(loss));
+      if (!searches) continue;
+      const double before = Error(steps[loss], loss);
       steps[loss] = Walk(steps[loss], loss);
+      state.gain = std::max(state.gain, 1 - Error(steps[loss], loss) / before);
     }
     const Index targets = problem_.targets.cols();
     FittedTerm fitted{term, problem_.checked_targets, Vector(targets)};
@@ -89,7 +108,7 @@ class PenaltySearch {
   // Uneven weights make the rows worth fewer.
   double Penalty(int step) const {
     const Sample& sample = problem_.sample;
-    return std::pow(kPenaltyStep, step) * static_cast<double>(sample.count()) /
+    return noise_ * std::pow(kPenaltyStep, step) * static_cast<double>(sample.count()) /
            sample.effective_rows;
   }
 
@@ -104,14 +123,15 @@ class PenaltySearch {
     return tried;
   }
 
+  double Error(int step, Index loss) {
+    return At(step).losses.col(loss).dot(problem_.checked_shares);
+  }
+
   // The best of a coarse grid.
   int Scan(Index loss) {
-    const auto error = [&](int step) {
-      return At(step).losses.col(loss).dot(problem_.checked_shares);
-    };
     int best = 0;
     for (int step = -6; step <= kMostPenaltySteps; step += 3) {
-      if (error(step) < error(best)) best = step;
+      if (Error(step, loss) < Error(best, loss)) best = step;
     }
     return best;
   }
@@ -131,26 +151,31 @@ class PenaltySearch {
   }
 
   const Problem& problem_;
+  double noise_;
   std::function<Solution(double)> solve_;
   std::map<int, Tried> tried_;
 };
 
+// On the term's features times `whitener`, or as they are if that is empty. `precision` is that of
+// their weights.
 class NystromRidge {
  public:
-  NystromRidge(const Problem& problem, const Term& term, const Matrix& whitener)
+  NystromRidge(const Problem& problem, const Term& term, const Matrix& whitener,
+               const Matrix& precision)
       : problem_(problem),
+        precision_(precision),
         gram_(Matrix::Zero(term.features(), term.features())),
         moments_(Matrix::Zero(term.features(), problem.targets.cols())),
-        checked_(term.features(), problem.checked_targets.rows()) {
+        checked_(LargeMatrix(term.features(), problem.checked_targets.rows())) {
     for (Index first = 0; first < problem.sample.count(); first += kRowsPerStrip) {
       AddRows(term, whitener, first, std::min(kRowsPerStrip, problem.sample.count() - first));
     }
   }
 
   Solution Solve(double penalty) const {
-    const Cholesky cholesky = FactorSafely(gram_, penalty);
+    const Cholesky cholesky = FactorSafely(gram_ + penalty * precision_, 0);
     const Matrix inverse = InvertLower(cholesky.factor());
-    Matrix white(checked_.rows(), checked_.cols());
+    Matrix white = LargeMatrix(checked_.rows(), checked_.cols());
     ForEachRange(problem_.context, white.cols(), kRowsPerTask, [&](Index first, Index count) {
       white.middleCols(first, count) = MultiplyLower(inverse, checked_.middleCols(first, count));
     });
@@ -164,47 +189,111 @@ class NystromRidge {
  private:
   void AddRows(const Term& term, const Matrix& whitener, Index first_row, Index rows) {
     const Sample& sample = problem_.sample;
+    const Indices& checked = problem_.checked;
+    const Vector roots = sample.weights.segment(first_row, rows).cwiseSqrt();
     Matrix strip(term.features(), rows);
     ForEachRange(problem_.context, rows, kRowsPerTask, [&](Index first, Index count) {
-      strip.middleCols(first, count) = MultiplyLower(
-          whitener, term.Features(sample.x.middleRows(first_row + first, count).transpose()));
+      const Index start = first_row + first;
+      Matrix features = term.Features(sample.x.middleRows(start, count).transpose());
+      if (whitener.size() > 0) features = MultiplyLower(whitener, features);
+      for (auto row = std::lower_bound(checked.begin(), checked.end(), start);
+           row != checked.end() && *row < start + count; ++row) {
+        checked_.col(row - checked.begin()) = features.col(*row - start);
+      }
+      strip.middleCols(first, count) = features * roots.segment(first, count).asDiagonal();
     });
-    const Indices& checked = problem_.checked;
-    for (auto row = std::lower_bound(checked.begin(), checked.end(), first_row);
-         row != checked.end() && *row < first_row + rows; ++row) {
-      checked_.col(row - checked.begin()) = strip.col(*row - first_row);
-    }
-    const Vector roots = sample.weights.segment(first_row, rows).cwiseSqrt();
-    strip.array().rowwise() *= roots.array().transpose();
     AddProduct(moments_, strip, roots.asDiagonal() * problem_.targets.middleRows(first_row, rows));
+    // The longest panels come first, so that the threads end together.
     ForEachRange(problem_.context, strip.rows(), kGramPanel, [&](Index first, Index count) {
-      AddProduct(gram_.block(first, 0, count, first + count), strip.middleRows(first, count),
-                 strip.topRows(first + count).transpose());
+      const Index below = strip.rows() - first;
+      AddProduct(gram_.block(first, first, below, count), strip.bottomRows(below),
+                 strip.middleRows(first, count).transpose());
     });
   }
 
   const Problem& problem_;
+  const Matrix& precision_;
   Matrix gram_;  // Its lower triangle.
   Matrix moments_;
   Matrix checked_;  // The features of the checked rows.
 };
 
 FittedTerm FitOnCentres(const Problem& problem, const Term& term, const Tuning& tuning,
-                        std::vector<int>& steps) {
-  Matrix whitener = PriorWhitener(term, tuning);
-  const NystromRidge ridge(problem, term, whitener);
-  FittedTerm fitted = PenaltySearch(problem, [&](double penalty) {
+                        PenaltySteps& steps) {
+  // Whitening every row's features doubles the cost. Without it, a jitter must outweigh the
+  // rounding in their Gram matrix.
+  const double amplitude = tuning.amplitudes.sum();
+  const double rounding =
+      1e-15 * amplitude * amplitude * static_cast<double>(problem.sample.count() * term.centres());
+  const bool whitens = rounding > kHarmlessJitter;
+  Matrix precision = PriorPrecision(term, tuning, 1e-10 * amplitude + (whitens ? 0 : rounding));
+  const Matrix factor = FactorSafely(precision, 0).factor();
+  Matrix whitener = whitens || !problem.sample.whole ? InvertLower(factor) : Matrix();
+  if (whitens) precision.setIdentity();
+  // What the centres cannot express acts as more noise. The last ones show its variance, as each
+  // pivot is what the earlier centres leave of one. Those rows are harder than most, hence the
+  // half.
+  const Vector pivots = factor.diagonal().tail((term.centres() + 7) / 8);
+  const double noise = 1 + pivots.cwiseAbs2().mean() / 2;
+  const NystromRidge ridge(problem, term, whitens ? whitener : Matrix(), precision);
+  FittedTerm fitted = PenaltySearch(problem, noise, [&](double penalty) {
                         return ridge.Solve(penalty);
                       }).Choose(term, steps);
-  fitted.term.weights = Multiply(whitener.transpose(), fitted.white_weights);
-  if (!problem.sample.whole) fitted.whitener = std::move(whitener);
+  fitted.term.weights =
+      whitens ? Multiply(whitener.transpose(), fitted.white_weights) : fitted.white_weights;
+  if (problem.sample.whole) return fitted;
+  if (!whitens) fitted.white_weights = Multiply(factor.transpose(), fitted.term.weights);
+  fitted.whitener = std::move(whitener);
   return fitted;
 }
 
-// For a term whose centres are the sample's rows, in order. This is quicker, and loses no digits
-// when there is little noise.
-FittedTerm FitExactly(const Problem& problem, const Term& term, const Tuning& tuning) {
+Term TermOn(const Problem& problem, const Coordinates& coordinates, const Tuning& tuning,
+            const Indices& rows) {
+  return {coordinates, tuning.warps, tuning.amplitudes,
+          WarpColumns(tuning.warps, coordinates.Of(TakeRows(problem.sample.x, rows))),
+          tuning.widths};
+}
+
+// Adds rows to `centres` until there are `count`. They are shuffled, so that the leading ones are a
+// fair sample too.
+void AddCentres(Vector chances, Index count, Random& random, Indices& centres) {
+  for (const Index row : centres) chances(row) = 0;
+  const Indices picked = PickCentres(chances, count - static_cast<Index>(centres.size()), random);
+  for (const Index place : random.Permutation(static_cast<Index>(picked.size())))
+    centres.push_back(picked[place]);
+}
+
+// With every row as a centre, a row's weight would be in proportion to its residual. So the rows
+// that a term misses most are the best further centres.
+Vector Misses(const Problem& problem, const Term& term) {
+  Vector misses(problem.sample.count());
+  ForEachRange(problem.context, misses.size(), kRowsPerStrip, [&](Index first, Index count) {
+    misses.segment(first, count) =
+        (problem.targets.middleRows(first, count) -
+         term.Values(problem.sample.x.middleRows(first, count).transpose()))
+            .rowwise()
+            .norm();
+  });
+  return misses.array() + 0.1 * misses.mean() + 1e-30;
+}
+
+// The share of the held-out error that is saved. The largest errors are capped, as a few wild rows
+// must not decide how many centres all rows get.
+double Gain(const Problem& problem, const Matrix& before, const Matrix& after) {
+  const Vector earlier = (problem.checked_targets - before).rowwise().squaredNorm();
+  const Vector later = (problem.checked_targets - after).rowwise().squaredNorm();
+  Vector sorted = earlier;
+  const auto cap = sorted.end() - 1 - (problem.has_classes() ? 0 : sorted.size() / 100);
+  std::nth_element(sorted.begin(), cap, sorted.end());
+  return 1 - later.cwiseMin(*cap).dot(problem.checked_shares) /
+                 (earlier.cwiseMin(*cap).dot(problem.checked_shares) + 1e-300);
+}
+
+// With every row as a centre. This is quicker, and loses no digits when there is little noise.
+FittedTerm FitExactly(const Problem& problem, const Coordinates& coordinates,
+                      const Tuning& tuning) {
   const Sample& sample = problem.sample;
+  const Term term = TermOn(problem, coordinates, tuning, Range(sample.count()));
   const Matrix features = term.Features(sample.x.transpose());
   const auto plain = features.topRows(term.plain_features());
   const Matrix weighted = PlainVariances(term, tuning).asDiagonal() * plain;
@@ -224,11 +313,13 @@ FittedTerm FitExactly(const Problem& problem, const Term& term, const Tuning& tu
     }
     return Solution{duals, TakeRows(errors, problem.checked)};
   };
-  std::vector<int> steps;
-  FittedTerm fitted = PenaltySearch(problem, solve).Choose(term, steps);
+  PenaltySteps steps;
+  FittedTerm fitted = PenaltySearch(problem, 1, solve).Choose(term, steps);
+  fitted.centre_rows = Random(problem.seed, 0xce).Permutation(sample.count());
+  fitted.term = TermOn(problem, coordinates, tuning, fitted.centre_rows);
   fitted.term.weights.resize(term.features(), problem.targets.cols());
-  fitted.term.weights << Multiply(weighted, fitted.white_weights), fitted.white_weights;
-  fitted.centre_rows = Range(sample.count());
+  fitted.term.weights << Multiply(weighted, fitted.white_weights),
+      TakeRows(fitted.white_weights, fitted.centre_rows);
   return fitted;
 }
 
@@ -249,46 +340,45 @@ Cholesky FactorSafely(const Matrix& gram, double ridge) {
   }
 }
 
-FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const Tuning& tuning) {
+FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const Tuning& tuning,
+                   double rival) {
   const Sample& sample = problem.sample;
   const bool automatic = problem.centres == kAuto;
   const Index usual = sample.count() < 2 * kMostFineCentres ? kMostAutoCentres : kMostFineCentres;
   const Index most = std::min(automatic ? usual : problem.centres, sample.count());
-  const auto term_on = [&](const Indices& rows) {
-    return Term(coordinates, tuning.warps, tuning.amplitudes,
-                WarpColumns(tuning.warps, coordinates.Of(TakeRows(sample.x, rows))));
-  };
-  if (most == sample.count() && sample.whole)
-    return FitExactly(problem, term_on(Range(most)), tuning);
+  if (most == sample.count() && sample.whole) return FitExactly(problem, coordinates, tuning);
 
   Random random(problem.seed, 0xce);
-  const Indices picked = PickCentres(sample.weights.cwiseProduct(problem.emphasis), most, random);
-  // Shuffled, so that the leading centres are a fair sample too.
-  Indices rows = random.Permutation(most);
-  for (Index& row : rows) row = picked[row];
-  const Term largest = term_on(rows);
-  std::vector<int> steps;
-  const auto fit = [&](Index count) {
-    FittedTerm fitted = FitOnCentres(problem, largest.Leading(count), tuning, steps);
-    fitted.centre_rows.assign(rows.begin(), rows.begin() + count);
+  const Vector chances = sample.weights.cwiseProduct(problem.emphasis);
+  Indices rows;
+  PenaltySteps steps;
+  const auto fit = [&](Index count, const Vector& odds) {
+    AddCentres(odds, count, random, rows);
+    FittedTerm fitted =
+        FitOnCentres(problem, TermOn(problem, coordinates, tuning, rows), tuning, steps);
+    fitted.centre_rows = rows;
     return fitted;
   };
-  if (!automatic || most == sample.count()) return fit(most);
+  if (!automatic || most == sample.count()) return fit(most, chances);
 
-  // One more doubling is tried past a failure, where that is cheap.
-  const auto reach = [&](Index enough) {
-    return (enough * sample.count() <= kCheapValues ? 4 : 2) * enough;
-  };
-  FittedTerm best = fit(kFirstCentres);
-  for (Index count = 2 * kFirstCentres, enough = kFirstCentres;
-       count <= std::min(most, reach(enough)); count *= 2) {
-    FittedTerm larger = fit(count);
-    const double gain = 1 - problem.Error(larger.held_out) / problem.Error(best.held_out);
-    if (gain > kLeastCentreGain) {
-      best = std::move(larger);
-      enough = count;
-    }
-    if (count == kMostAutoCentres && !(gain > kFineDetailGain)) break;
+  FittedTerm best = fit(kFirstCentres, chances);
+  for (Index count = 2 * kFirstCentres; count <= most; count *= 2) {
+    const bool exact =
+        count == kMostAutoCentres && sample.whole && sample.count() <= kMostExactRows;
+    FittedTerm larger =
+        exact ? FitExactly(problem, coordinates, tuning)
+              : fit(count, count <= kCheapCentres
+                               ? chances
+                               : Vector(chances.cwiseProduct(Misses(problem, best.term))));
+    const double error = problem.Error(larger.held_out);
+    const double gain = Gain(problem, best.held_out, larger.held_out);
+    const bool pays = gain > kLeastCentreGain * static_cast<double>(count);
+    if (pays) best = std::move(larger);
+    if (count < kCheapCentres) continue;
+    const double hope = error * std::pow(1 - gain, std::log2(most) - std::log2(count));
+    if (!pays || hope > kHopelessError * rival ||
+        (count == kMostAutoCentres && !(gain > kFineDetailGain)))
+      break;
   }
   return best;
 }

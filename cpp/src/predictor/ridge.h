@@ -10,6 +10,8 @@
 namespace lsgdr::predictor {
 
 inline constexpr Index kMostAutoCentres = 1024;
+// Up to this many rows, all as centres cost less than kMostAutoCentres of them do.
+inline constexpr Index kMostExactRows = 1536;
 
 struct FittedTerm {
   Term term;
@@ -27,7 +29,9 @@ struct FittedTerm {
 // The prior variances of a term's plain features' weights.
 Vector PlainVariances(const Term& term, const Tuning& tuning);
 
-FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const Tuning& tuning);
+// A term whose held-out error will stay well above `rival` is not given many centres.
+FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const Tuning& tuning,
+                   double rival = INFINITY);
 
 // A factor of gram + ridge I, with the ridge raised as far as rounding makes necessary.
 Cholesky FactorSafely(const Matrix& gram, double ridge);

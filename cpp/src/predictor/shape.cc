@@ -25,7 +25,7 @@ constexpr double kStudentRows = 10;
 // The common law counts for at least this many rows beside the neighbours.
 constexpr double kLeastCommonWeight = 3;
 // In log-likelihood: what a changing shape must gain, and about what each covariate in it pays.
-constexpr double kChangeCharge = 3;
+constexpr double kChangeCharge = 10;
 constexpr double kCovariateCharge = 0.7;
 constexpr double kSmallRate = 0.3;
 constexpr double kIdleRate = 0.08;
@@ -160,8 +160,8 @@ CommonLaw FitCommonLaw(const Errors& errors, const Grid& all, double rows) {
 class Neighbourhoods {
  public:
   Neighbourhoods(const Errors& errors, const CommonLaw& common, Matrix ranks, Index queries,
-                 double worth)
-      : errors_(errors), common_(common), ranks_(std::move(ranks)) {
+                 double worth, Context& context)
+      : errors_(errors), common_(common), context_(context), ranks_(std::move(ranks)) {
     const Index count = ranks_.rows();
     queries = std::min(queries, count);
     // The rows are ordered by y, so even steps are a stratified sample.
@@ -183,23 +183,34 @@ class Neighbourhoods {
     const auto rates = point.head(covariates).array();
     ValueAndGradient at{kCovariateCharge * (rates / kSmallRate).square().log1p().sum(),
                         Vector::Zero(point.size())};
-    Vector by_squares = Vector::Zero(covariates);
     const Matrix points = ranks_ * rates.matrix().asDiagonal();
-    Vector totals = Vector::Zero(ranks_.rows());
-    for (Index first = 0; first < query_weights_.size(); first += kQueriesAtOnce) {
+    const Matrix squares = ranks_.cwiseAbs2();
+    const Index queries = query_weights_.size();
+    std::vector<ValueAndGradient> parts((queries + kQueriesAtOnce - 1) / kQueriesAtOnce,
+                                        {0, 0 * point});
+    context_.ParallelFor(static_cast<Index>(parts.size()), [&](Index part) {
+      const Index first = part * kQueriesAtOnce;
       const Indices own(queries_.begin() + first,
-                        queries_.begin() + std::min(first + kQueriesAtOnce, query_weights_.size()));
+                        queries_.begin() + std::min(first + kQueriesAtOnce, queries));
       Matrix pulls = GaussianKernel(points, TakeRows(points, own), std::sqrt(0.5));
-      AddQueries(point, first, pulls, at);
+      AddQueries(point, first, pulls, parts[part]);
       const Matrix here = TakeRows(ranks_, own);
-      by_squares += Multiply(here.cwiseAbs2().transpose(), pulls.colwise().sum().transpose()) -
-                    2 * Multiply(pulls, here).cwiseProduct(ranks_).colwise().sum().transpose();
-      for (const auto column : pulls.colwise()) totals += column;
+      // By the squares of the rates.
+      parts[part].gradient.head(covariates) =
+          Multiply(here.cwiseAbs2().transpose(), pulls.colwise().sum().transpose()) +
+          (Multiply(pulls.transpose(), squares) -
+           2 * Multiply(pulls.transpose(), ranks_).cwiseProduct(here))
+              .colwise()
+              .sum()
+              .transpose();
+    });
+    for (const ValueAndGradient& part : parts) {
+      at.value += part.value;
+      at.gradient += part.gradient;
     }
-    by_squares += Multiply(ranks_.cwiseAbs2().transpose(), totals);
-    at.gradient.head(covariates) =
-        2 * rates *
-        (by_squares.array() + kCovariateCharge / (kSmallRate * kSmallRate + rates.square()));
+    auto by_rates = at.gradient.head(covariates).array();
+    by_rates =
+        2 * rates * (by_rates + kCovariateCharge / (kSmallRate * kSmallRate + rates.square()));
     return at;
   }
 
@@ -239,23 +250,21 @@ class Neighbourhoods {
 
   const Errors& errors_;
   const CommonLaw& common_;
+  Context& context_;
   Matrix ranks_;
   Indices queries_;
   Vector query_weights_;
 };
 
 // Empty unless a changing shape is clearly better.
-Vector ChooseNeighbourhoods(const Neighbourhoods& objective, Index covariates, Context& context) {
+Vector ChooseNeighbourhoods(const Neighbourhoods& objective, Index covariates) {
   Vector point = Vector::Constant(covariates + 2, std::min(1.2 / std::sqrt(covariates), 0.7));
   point(kMeanCovariate) = 0.8;
   point.tail(2) << -1.3, 1;
   ValueAndGradient best = objective.At(point);
   ValueAndGradient last;
   Lbfgs lbfgs;
-  lbfgs.evaluate = [&](const Vector& at) {
-    context.Check();
-    return last = objective.At(at);
-  };
+  lbfgs.evaluate = [&](const Vector& at) { return last = objective.At(at); };
   lbfgs.accept = [&] { best = last; };
   lbfgs.tolerance = 0.1;
   // Most shapes do not change, which a short search shows.
@@ -264,7 +273,7 @@ Vector ChooseNeighbourhoods(const Neighbourhoods& objective, Index covariates, C
     lbfgs.precondition = [&](const Vector& gradient) -> Vector { return step * gradient; };
     lbfgs.most_evaluations = evaluations;
     point = Minimise(lbfgs, point, best).point;
-    if (best.value > kChangeCharge) break;
+    if (best.value > 0) break;
   }
   return best.value < -kChangeCharge ? point : Vector();
 }
@@ -322,8 +331,8 @@ Archive FitShape(const Problem& problem, const Vector& errors, const Matrix& ran
   const Vector units = (centred.cwiseAbs2().colwise().mean().array() + 0.1).rsqrt();
   const Neighbourhoods objective(kept, common, centred * units.asDiagonal(),
                                  std::max(kMostQueries / problem.targets.cols(), kLeastQueries),
-                                 worth);
-  const Vector point = ChooseNeighbourhoods(objective, ranks.cols(), problem.context);
+                                 worth, problem.context);
+  const Vector point = ChooseNeighbourhoods(objective, ranks.cols());
   Indices covariates;
   for (Index j = 0; j + 2 < point.size(); ++j) {
     if (std::abs(point(j)) > kIdleRate) covariates.push_back(j);

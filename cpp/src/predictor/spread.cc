@@ -7,6 +7,7 @@
 
 #include "linalg/triangular.h"
 #include "predictor/ridge.h"
+#include "selection/folds.h"
 #include "statistics/weighted.h"
 
 namespace lsgdr::predictor {
@@ -20,8 +21,10 @@ constexpr std::array<double, kPieces + 1> kKnotShares{0.004, 0.03, 0.12, 0.29, 0
 constexpr double kRiseReach = 4;
 // Of the Student law under which the scale is fitted, so that wild errors cannot rule it.
 constexpr double kErrorFreedom = 4;
-constexpr int kScoringSteps = 16;
-constexpr int kStepsBeforeTuning = 3;
+constexpr int kScoringSteps = 12;
+constexpr int kStepsBeforeTuning = 2;
+// The scale is the mean of fits without each fold, so held-out scales owe nothing to their rows.
+constexpr Index kScaleFolds = 6;
 constexpr double kFirstRiseVariance = 0.03;
 // Each function pays for this many more parameters than it has, so idle ones fade away.
 constexpr double kIdleCharge = 0.4;
@@ -48,61 +51,55 @@ std::vector<double> Sorted(const Vector& values) {
 // Penalised Fisher scoring, with a prior variance for each function by MacKay's rule.
 class LogScaleFit {
  public:
-  // `features` has a row each: a constant, and then kPieces for each function.
-  LogScaleFit(const Problem& problem, const Matrix& features, Vector errors)
+  // `features` has a row each: a constant, and then kPieces for each function. `gram` is their
+  // product under `weights`, which are 0 for rows that are left out.
+  LogScaleFit(const Problem& problem, const Matrix& features, const Vector& errors, Vector weights,
+              Matrix gram)
       : problem_(problem),
         features_(features),
-        errors_(std::move(errors)),
-        weights_(problem.checked_shares / problem.checked_shares.squaredNorm()),
-        gram_(WeightedGram(features.transpose(), weights_)),
+        errors_(errors),
+        weights_(std::move(weights)),
+        gram_(std::move(gram)),
         variances_(Vector::Constant(features.rows() / kPieces, kFirstRiseVariance)),
         point_(Vector::Zero(features.rows())) {
     point_(0) = std::log(AtShare(Sorted(errors_.cwiseAbs()), 0.7) +
                          1e-3 * errors_.cwiseAbs().mean() + 1e-15);
     for (int step = 0; step < kScoringSteps; ++step) {
       problem.context.Check();
-      Step();
-      if (step >= kStepsBeforeTuning && step + kStepsBeforeTuning < kScoringSteps) Tune();
+      const Cholesky curvature = Step();
+      if (step >= kStepsBeforeTuning && step + kStepsBeforeTuning < kScoringSteps) Tune(curvature);
     }
   }
 
   const Vector& point() const { return point_; }
 
-  Vector HeldOut() const {
-    // One step from the fit overshoots for a row that alone decides its scale.
-    constexpr double kLargestChange = 1;
-    const Vector change = working_ - HeldOutErrors(MultiplyLower(whitener_, features_), weights_,
-                                                   problem_.groups, working_);
-    return Multiply(features_.transpose(), point_) +
-           change.cwiseMax(-kLargestChange).cwiseMin(kLargestChange);
-  }
-
  private:
-  void Step() {
+  Cholesky Step() {
     const Eigen::ArrayXd squares =
         (errors_.array() * (-Multiply(features_.transpose(), point_).array()).exp())
             .square()
             .min(1e100);
     const Eigen::ArrayXd pulls = squares / (kErrorFreedom + squares);
     const Vector scores = (kErrorFreedom + 1) * pulls - 1;
-    const Vector& shares = problem_.checked_shares;
+    const Vector shares = weights_ / weights_.sum();
     const double information =
         std::max(2 * (kErrorFreedom + 1) * shares.dot((pulls * (1 - pulls)).matrix()), 0.8);
-    working_ = scores / information;
+    const Vector working = scores / information;
     const double noise =
-        std::max(shares.dot(working_.cwiseAbs2()), 0.05) * problem_.DesignEffect(working_);
+        std::max(shares.dot(working.cwiseAbs2()), 0.05) * problem_.DesignEffect(working);
     penalties_ = Vector::Constant(point_.size(), 1e-6);
     for (Index f = 0; f < variances_.size(); ++f)
       penalties_.segment(1 + f * kPieces, kPieces).setConstant(noise / variances_(f));
-    const Cholesky cholesky = FactorSafely(gram_ + Matrix(penalties_.asDiagonal()), 0);
-    whitener_ = InvertLower(cholesky.factor());
-    point_ += cholesky.Solve(Multiply(features_, weights_.cwiseProduct(working_)) -
+    Cholesky cholesky = FactorSafely(gram_ + Matrix(penalties_.asDiagonal()), 0);
+    point_ += cholesky.Solve(Multiply(features_, weights_.cwiseProduct(working)) -
                              penalties_.cwiseProduct(point_));
+    return cholesky;
   }
 
-  void Tune() {
+  void Tune(const Cholesky& curvature) {
     const Vector used =
-        1 - penalties_.array() * whitener_.colwise().squaredNorm().transpose().array();
+        1 - penalties_.array() *
+                InvertLower(curvature.factor()).colwise().squaredNorm().transpose().array();
     for (Index f = 0; f < variances_.size(); ++f) {
       const Index first = 1 + f * kPieces;
       const double charge = f < kOwnCovariates ? 1e-3 : kIdleCharge;
@@ -114,15 +111,41 @@ class LogScaleFit {
 
   const Problem& problem_;
   const Matrix& features_;
-  Vector errors_;
+  const Vector& errors_;
   Vector weights_;
   Matrix gram_;
   Vector variances_;
   Vector point_;
   Vector penalties_;
-  Vector working_;  // The residuals of the linearised problem.
-  Matrix whitener_;
 };
+
+struct CrossFittedScale {
+  Vector point;
+  Vector held_out;  // The logarithm of each row's scale.
+};
+
+CrossFittedScale CrossFitScale(const Problem& problem, const Matrix& features,
+                               const Vector& errors) {
+  const Vector weights = problem.checked_shares / problem.checked_shares.squaredNorm();
+  const Matrix gram = WeightedGram(features.transpose(), weights);
+  Random random(problem.seed, 0x5ca1e);
+  const std::vector<Indices> folds =
+      MakeFolds(problem.groups.size() > 1 ? problem.unit : Indices(), errors.size(),
+                std::min(kScaleFolds, errors.size()), random);
+  Matrix points(features.rows(), folds.size());
+  Vector held_out(errors.size());
+  problem.context.ParallelFor(points.cols(), [&](Index f) {
+    const Matrix own = TakeColumns(features, folds[f]).transpose();
+    Vector others = weights;
+    for (const Index row : folds[f]) others(row) = 0;
+    points.col(f) = LogScaleFit(problem, features, errors, others,
+                                gram - WeightedGram(own, TakeRows(weights, folds[f])))
+                        .point();
+    const Vector values = Multiply(own, points.col(f));
+    for (Index i = 0; i < values.size(); ++i) held_out(folds[f][i]) = values(i);
+  });
+  return {points.rowwise().mean(), held_out};
+}
 
 }  // namespace
 
@@ -177,19 +200,17 @@ FittedSpread FitSpread(const Problem& problem, const Vector& errors, const Matri
   // The variance starts in proportion to 1 + doubt, as for a Gaussian process.
   const Eigen::ArrayXd expected = (values.col(kDoubtCovariate).array() / 2).exp();
   const Vector relative = errors.array() / expected;
-  const LogScaleFit fit(problem, features, relative);
-  const Matrix rises =
-      Multiply(smoother, fit.point().tail(kPieces * count).reshaped(kPieces, count));
+  const CrossFittedScale fit = CrossFitScale(problem, features, relative);
+  const Matrix rises = Multiply(smoother, fit.point.tail(kPieces * count).reshaped(kPieces, count));
   const double far_variance = problem.checked_shares.dot(relative.cwiseAbs2());
   fitted.archive.Set("knots", knots);
   fitted.archive.Set("rises", rises);
   const double widening = std::log1p(kFittingRows * problem.checked_shares.squaredNorm() *
                                      problem.DesignEffect(relative));
-  fitted.archive.SetNumber("intercept",
-                           fit.point()(0) - rises.cwiseProduct(means).sum() + widening);
+  fitted.archive.SetNumber("intercept", fit.point(0) - rises.cwiseProduct(means).sum() + widening);
   fitted.archive.SetNumber("usual_doubt", usual_doubt);
   fitted.archive.SetNumber("far_variance", far_variance);
-  fitted.held_out_scales = ((expected * fit.HeldOut().array().exp()).square() +
+  fitted.held_out_scales = ((expected * fit.held_out.array().exp()).square() +
                             far_variance * (doubts.array() - usual_doubt).max(0.0))
                                .sqrt();
   return fitted;

@@ -8,6 +8,7 @@
 #include "predictor/all_rows.h"
 #include "predictor/calibration.h"
 #include "predictor/distribution.h"
+#include "statistics/weighted.h"
 
 namespace lsgdr::predictor {
 namespace {
@@ -37,7 +38,41 @@ void StoreCalibration(const Problem& problem, const Blend& blend, const Trials& 
   part.SetPart("discriminants.", term.ToArchive());
 }
 
+Matrix Exponentials(const Matrix& values, const Frame& frame) {
+  return (frame.y_mean(0) + frame.y_scale(0) * values.array()).min(700.0).exp();
+}
+
+// The distribution is always that of y itself.
+void StoreDistribution(const Problem& problem, Blend blend, const Trials& trials, Archive& part) {
+  const Sample& sample = problem.sample;
+  if (trials.logarithmic) part.SetCount("exponential", 1);
+  const Mean mean(part, sample.x.cols(), 0);
+  if (!trials.logarithmic) {
+    part.SetPart("distribution.", Distribution::Fit(problem, blend, trials, mean));
+    return;
+  }
+  const Sample plain = Exponentiated(sample);
+  blend.held_out = Exponentiated(blend.held_out, sample, plain);
+  const Problem original(plain, problem.centres, problem.seed, problem.context);
+  part.SetPart("distribution.", Distribution::Fit(original, blend, trials, mean));
+}
+
 }  // namespace
+
+Sample Exponentiated(const Sample& logarithms) {
+  Sample plain = logarithms;
+  plain.y = Exponentials(logarithms.y, logarithms.frame);
+  const Moments moments = WeightedMoments(plain.y.col(0), plain.weights / plain.weights.sum());
+  plain.frame.y_mean(0) = moments.mean;
+  plain.frame.y_scale(0) = moments.deviation;
+  plain.frame.StandardiseTarget(plain.y);
+  return plain;
+}
+
+Matrix Exponentiated(const Matrix& values, const Sample& logarithms, const Sample& plain) {
+  return (Exponentials(values, logarithms.frame).array() - plain.frame.y_mean(0)) /
+         plain.frame.y_scale(0);
+}
 
 Archive InputsOf(const Sample& sample) {
   Archive inputs;
@@ -75,8 +110,7 @@ void StorePredictor(const Data& data, const Problem& problem, Trials trials, boo
   }
   for (const std::string& sentence : trials.fallbacks) RecordFallback(model, sentence);
   if (!problem.has_classes()) {
-    part.SetPart("distribution.",
-                 Distribution::Fit(problem, blend, trials, Mean(part, sample.x.cols(), 0)));
+    StoreDistribution(problem, blend, trials, part);
   } else if (blend.terms.empty()) {
     part.Set("calibration", ConstantCalibration(shares));
   } else {

@@ -66,7 +66,8 @@ Subspace FindSubspace(const GradientFields& fields, const Vector& weights, std::
     draws.row(draw) = spectrum.values.cwiseMax(0);
     for (Index j = 0; j < spans; ++j) sines(draw, j) = LargestSine(spectrum, j + 1);
   });
-  // Squared gradients are skewed, so resampling few runs understates their spread.
+  // Squared gradients are skewed, so resampling few runs understates their spread, and that of the
+  // angles twice as much.
   const double caution = 1 + 15 / static_cast<double>(rows);
   for (Index j = 0; j < axes; ++j) {
     const double low = std::min(Percentile(draws.col(j), 0.025), values(j));
@@ -76,7 +77,7 @@ Subspace FindSubspace(const GradientFields& fields, const Vector& weights, std::
     found.intervals.row(j) << std::max(values(j) - caution * (values(j) - low), 0.0),
         values(j) + caution * (std::max(high, reflected) - values(j)) + fields.missed;
     if (j < spans && values(j) > fields.missed / 2)
-      found.errors(j) = std::min(caution * Percentile(sines.col(j), 0.95), 1.0);
+      found.errors(j) = std::min((2 * caution - 1) * Percentile(sines.col(j), 0.95), 1.0);
   }
   found.intervals.col(1).tail(inputs - axes).setConstant(found.intervals(axes - 1, 1));
   found.errors(inputs - 1) = 0;

@@ -11,7 +11,7 @@
 namespace lsgdr::predictor {
 namespace {
 
-constexpr Index kCentresAtOnce = 96;
+constexpr Index kCentresAtOnce = 192;
 // Far beyond the kernel's reach, and small enough that squares stay finite.
 constexpr double kFarthest = 1e9;
 
@@ -25,14 +25,15 @@ Matrix Coordinates::Of(const Matrix& x) const {
 }
 
 Term::Term(Coordinates coordinates, Matrix warps, const Amplitudes& amplitudes,
-           const Matrix& centres)
+           const Matrix& centres, Vector widths)
     : coordinates_(std::move(coordinates)),
       warps_(std::move(warps)),
       amplitudes_(amplitudes),
+      widths_(std::move(widths)),
       centres_(centres.rows(), centres.cols() + 2) {
-  centres_.leftCols(centres.cols()) = -2 * centres;
-  centres_.col(centres.cols()) = centres.rowwise().squaredNorm();
-  centres_.rightCols(1).setOnes();
+  centres_.leftCols(centres.cols()) = centres;
+  centres_.col(centres.cols()) = centres.rowwise().squaredNorm() / -2;
+  centres_.rightCols(1).setConstant(-0.5);
 }
 
 Term Term::Linear(Matrix directions, Matrix weights) {
@@ -58,7 +59,10 @@ Term Term::Read(const Archive& archive, Index inputs, Index outputs) {
   Amplitudes amplitudes = Amplitudes::Zero();
   amplitudes.head(kernels) = archive.Array("amplitudes", kernels, 1);
   Term term(std::move(coordinates), warps, amplitudes,
-            archive.Array("centres", Archive::kAny, count));
+            archive.Array("centres", Archive::kAny, count),
+            archive.Has("widths") ? Vector(archive.Array("widths", count, 1)) : Vector());
+  Require<FormatError>((term.widths_.array() > 1e-100).all(),
+                       "The model's widths must be positive.");
   term.weights = archive.Array("weights", term.features(), outputs);
   if (archive.Has("tilts")) term.tilts = archive.Array("tilts", term.centres(), count);
   return term;
@@ -75,12 +79,13 @@ Archive Term::ToArchive() const {
   archive.Set("amplitudes", amplitudes_);
   archive.Set("centres", Centres());
   archive.Set("weights", weights);
+  if (widths_.size() > 0) archive.Set("widths", widths_);
   if (tilts.size() > 0) archive.Set("tilts", tilts);
   return archive;
 }
 
 Term Term::Leading(Index count) const {
-  return {coordinates_, warps_, amplitudes_, Centres().topRows(count)};
+  return {coordinates_, warps_, amplitudes_, Centres().topRows(count), widths_};
 }
 
 void Term::Scale(double factor) {
@@ -109,9 +114,13 @@ void Term::Place(ConstMatrixView x, Output z, Output points) const {
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): an Output is a view to write through.
-void Term::Kernel(Index first_centre, ConstMatrixView points, Output distances, Output out) const {
-  MultiplyInto(distances, centres_.middleRows(first_centre, out.rows()), points);
-  KernelInto(out, distances, amplitudes_);
+void Term::Distances(Index first_centre, ConstMatrixView points, Output out) const {
+  const auto some = centres_.middleRows(first_centre, out.rows());
+  if (widths_.size() > 0) {
+    AxialDistancesInto(out, some.leftCols(coordinates_.count()), points, widths_);
+  } else {
+    MultiplyInto(out, some, points, -2);
+  }
 }
 
 Matrix Term::Features(const Operand& x) const {
@@ -121,18 +130,19 @@ Matrix Term::Features(const Operand& x) const {
   Matrix out(features(), x.cols);
   out.row(0).setOnes();
   out.middleRows(1, plain_features() - 1) = z.topRows(plain_features() - 1);
-  Matrix distances(centres(), x.cols);
-  if (centres() > 0) Kernel(0, ViewOf(points), distances, out.bottomRows(centres()));
+  if (centres() == 0) return out;
+  Distances(0, ViewOf(points), out.bottomRows(centres()));
+  ToKernel(out.bottomRows(centres()), amplitudes_);
   return out;
 }
 
 Matrix Term::KernelOfCentres() const {
   const Index count = coordinates_.count();
   Matrix points(centres(), count + 2);
-  points << Centres(), centres_.col(count + 1), centres_.col(count);
-  Matrix distances(centres(), centres());
+  points << Centres(), -2 * centres_.col(count + 1), -2 * centres_.col(count);
   Matrix out(centres(), centres());
-  Kernel(0, ViewOf(points.transpose()), distances, out);
+  Distances(0, ViewOf(points.transpose()), out);
+  ToKernel(out, amplitudes_);
   return out;
 }
 
@@ -147,26 +157,40 @@ Matrix Term::Values(const Operand& x) const {
   return out;
 }
 
+// By the warped coordinates.
+Matrix Term::KernelGradients(const Matrix& points, Index output) const {
+  const auto u = points.topRows(coordinates_.count());
+  const auto c = Centres();
+  Matrix squared(centres(), points.cols());
+  Distances(0, ViewOf(points), squared);
+  const Matrix first = KernelAt(squared, amplitudes_, 1);
+  // The gradient is the sum over the centres of this times half that of the squared distance.
+  Matrix pulls = weights.col(output).tail(centres()).asDiagonal() * first;
+  if (widths_.size() > 0) {
+    return Matrix::NullaryExpr(u.rows(), u.cols(), [&](Index j, Index i) {
+      const auto near = ((u(j, i) - c.col(j).array()) / widths_(j)).max(-1.0).min(1.0);
+      return pulls.col(i).dot((near * (1 - near.abs() / 2)).matrix());
+    });
+  }
+  Matrix slopes = Matrix::Zero(u.rows(), u.cols());
+  if (tilts.size() > 0) {
+    const Vector at_centres = tilts.cwiseProduct(c).rowwise().sum();
+    pulls -=
+        KernelAt(squared, amplitudes_, 2).cwiseProduct(Multiply(tilts, u).colwise() - at_centres);
+    AddProduct(slopes, tilts.transpose(), first, -1);
+  }
+  slopes += u * pulls.colwise().sum().asDiagonal();
+  AddProduct(slopes, c.transpose(), pulls, -1);
+  return slopes;
+}
+
 Matrix Term::Gradients(const Operand& x, Index output) const {
   Matrix z(coordinates_.count(), x.cols);
   Matrix points(z.rows() + 2, x.cols);
   Place(x, z, points);
   Matrix slopes = Matrix::Zero(z.rows(), x.cols);
   if (centres() > 0) {
-    const auto u = points.topRows(z.rows());
-    const Matrix c = Centres();
-    const Profile profile(Multiply(centres_, points), amplitudes_);
-    const Matrix first = profile.Derivative(amplitudes_, 1);
-    // The gradient by u is the sum over the centres of this times u - c.
-    Matrix pulls = weights.col(output).tail(centres()).asDiagonal() * first;
-    if (tilts.size() > 0) {
-      const Vector at_centres = tilts.cwiseProduct(c).rowwise().sum();
-      pulls -= profile.Derivative(amplitudes_, 2)
-                   .cwiseProduct(Multiply(tilts, u).colwise() - at_centres);
-      AddProduct(slopes, tilts.transpose(), first, -1);
-    }
-    slopes += u * pulls.colwise().sum().asDiagonal();
-    AddProduct(slopes, c.transpose(), pulls, -1);
+    slopes = KernelGradients(points, output);
     for (Index j = 0; j < z.rows(); ++j) {
       const double rate = warps_(kRate, j);
       slopes.row(j) *= warps_(kScale, j);
@@ -188,18 +212,16 @@ void Term::AddTilts(ConstMatrixView points, MatrixView out) const {
   alignas(64) std::array<TileValues, 3> values;
   for (Index first = 0; first < centres(); first += kCentresAtOnce) {
     const Index rows = std::min(kCentresAtOnce, centres() - first);
-    Tile distances(values[0].data(), rows, points.cols);
-    Tile slopes(values[1].data(), rows, points.cols);
-    Tile along(values[2].data(), rows, points.cols);
-    MultiplyInto(distances, centres_.middleRows(first, rows), points);
-    SlopeInto(slopes, distances, amplitudes_);
+    Tile slopes(values[0].data(), rows, points.cols);
+    Tile along(values[1].data(), rows, points.cols);
+    Distances(first, points, slopes);
+    ToKernel(slopes, amplitudes_, 1);
     MultiplyInto(along, tilts.middleRows(first, rows), points.Rows(0, count), -1);
-    auto at_centres = distances.col(0);
+    Eigen::Map<Vector> at_centres(values[2].data(), rows);
     at_centres.setZero();
-    for (Index j = 0; j < count; ++j) {
-      at_centres -=
-          tilts.col(j).segment(first, rows).cwiseProduct(centres_.col(j).segment(first, rows)) / 2;
-    }
+    for (Index j = 0; j < count; ++j)
+      at_centres +=
+          tilts.col(j).segment(first, rows).cwiseProduct(centres_.col(j).segment(first, rows));
     for (Index i = 0; i < points.cols; ++i)
       out(i, 0) += slopes.col(i).dot(along.col(i) + at_centres);
   }
@@ -218,25 +240,27 @@ void Term::AddValues(ConstMatrixView x, double* workspace, MatrixView out) const
   add(0, points.middleRows(z.rows(), 1));
   add(1, z.topRows(plain_features() - 1));
   if (tilts.size() > 0) AddTilts(ViewOf(points), out);
-  alignas(64) TileValues distances;
   alignas(64) TileValues kernels;
   for (Index first = 0; first < centres(); first += kCentresAtOnce) {
     Tile tile(kernels.data(), std::min(kCentresAtOnce, centres() - first), x.cols);
-    Kernel(first, ViewOf(points), Tile(distances.data(), tile.rows(), x.cols), tile);
-    add(plain_features() + first, tile);
+    Distances(first, ViewOf(points), tile);
+    if (out.cols == 1) {
+      ToKernel(tile, amplitudes_, 0, &weights(plain_features() + first, 0));
+      for (Index i = 0; i < x.cols; ++i) out(i, 0) += tile(0, i);
+    } else {
+      ToKernel(tile, amplitudes_);
+      add(plain_features() + first, tile);
+    }
   }
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): an Output is a view to write through.
 void Term::Kernels(ConstMatrixView x, double* workspace, Output out) const {
   Tile z(workspace, coordinates_.count(), x.cols);
   Tile points(workspace + z.size(), z.rows() + 2, x.cols);
   Place(x, z, points);
-  alignas(64) TileValues distances;
-  for (Index first = 0; first < centres(); first += kCentresAtOnce) {
-    const Index rows = std::min(kCentresAtOnce, centres() - first);
-    Kernel(first, ViewOf(points), Tile(distances.data(), rows, x.cols),
-           out.middleRows(first, rows));
-  }
+  Distances(0, ViewOf(points), out);
+  ToKernel(out, amplitudes_);
 }
 
 }  // namespace lsgdr::predictor

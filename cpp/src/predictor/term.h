@@ -24,8 +24,9 @@ class Term {
   // Of the methods that allocate nothing.
   static constexpr Index kMostColumns = 16;
 
-  // `centres` has a row each, in warped coordinates.
-  Term(Coordinates coordinates, Matrix warps, const Amplitudes& amplitudes, const Matrix& centres);
+  // `centres` has a row each, in warped coordinates. With `widths`, distances are axial.
+  Term(Coordinates coordinates, Matrix warps, const Amplitudes& amplitudes, const Matrix& centres,
+       Vector widths = {});
   // A term with no kernels.
   static Term Linear(Matrix directions, Matrix weights);
   static Term Read(const Archive& archive, Index inputs, Index outputs);
@@ -60,15 +61,18 @@ class Term {
   Matrix tilts;
 
  private:
-  Matrix Centres() const { return centres_.leftCols(coordinates_.count()) / -2; }
+  auto Centres() const { return centres_.leftCols(coordinates_.count()); }
   void Place(ConstMatrixView x, Output z, Output points) const;
-  void Kernel(Index first_centre, ConstMatrixView points, Output distances, Output out) const;
+  void Distances(Index first_centre, ConstMatrixView points, Output out) const;
+  Matrix KernelGradients(const Matrix& points, Index output) const;
   void AddTilts(ConstMatrixView points, MatrixView out) const;
 
   Coordinates coordinates_;
   Matrix warps_;
   Amplitudes amplitudes_;
-  // Rows [-2 c, |c|^2, 1], whose product with a point [u, 1, |u|^2] is their squared distance.
+  Vector widths_;
+  // Rows [c, -|c|^2 / 2, -1 / 2]. The product with a point [u, 1, |u|^2] is -1/2 of their squared
+  // distance.
   Matrix centres_;
 };
 

@@ -17,6 +17,10 @@ namespace {
 constexpr Index kBroadRows = 512;
 constexpr Index kLocalRows = 256;
 constexpr Index kMostLocalBatches = 8;
+// From this many rows on there are two shorter broad batches, which two threads can share.
+constexpr Index kLongRows = 2048;
+constexpr Index kShortBroadRows = 352;
+constexpr double kAxialSpread = 1.2;
 // Warps are kept unless they lose this much log-likelihood for each target.
 constexpr double kWarpMargin = 3;
 // Smooth kernels are tried if the Matern kernels have this many times the noise's variance and, but
@@ -24,6 +28,9 @@ constexpr double kWarpMargin = 3;
 constexpr double kLittleNoise = 4;
 constexpr Index kFewRows = 200;
 constexpr double kSmoothMargin = 2;
+// For a simulator, a Gaussian kernel of less variance than this is tried again with a short reach.
+constexpr double kClearAmplitude = 200;
+constexpr double kShortLogScale = 0.5;
 // Their prior holds the scales loosely, so each needs this many rows.
 constexpr Index kRowsPerFreeScale = 3;
 
@@ -45,17 +52,6 @@ Batch MakeBatch(const Problem& problem, const Matrix& z, const Matrix& warps, co
   return {WarpColumns(warps, taken),
           1 + Gram(taken.leftCols(SlopeCount(z.cols()))).array() / static_cast<double>(z.cols()),
           TakeRows(problem.winsorised, rows), Matrix::NullaryExpr(grouped, grouped, together)};
-}
-
-Matrix ChooseWarps(const Problem& problem, const Matrix& z, const Indices& rows,
-                   const Vector& point) {
-  const auto loss = [&](const Matrix& warps) {
-    const std::vector<Batch> batches{MakeBatch(problem, z, warps, rows)};
-    return Likelihood(problem, batches, point).value();
-  };
-  const Matrix fitted = FitWarps(TakeRows(z, rows));
-  const Matrix none = IdentityWarps(z.cols());
-  return loss(fitted) < loss(none) + kWarpMargin * problem.free_targets() ? fitted : none;
 }
 
 // The linear term starts as large as least squares finds it. Otherwise a wide kernel can take over
@@ -112,75 +108,181 @@ struct Choice {
 bool MayBeSmooth(const Problem& problem, const Choice& rough, Index rows) {
   const Amplitudes amplitudes = AmplitudesAt(rough.optimum.point);
   const Index scales = rough.optimum.point.size() - kVariances;
-  return !problem.has_classes() && rows >= kRowsPerFreeScale * scales &&
-         amplitudes.sum() > kLittleNoise &&
-         (rows <= kFewRows || 2 * amplitudes(2) > amplitudes.sum());
+  if (problem.has_classes() || rows < kRowsPerFreeScale * scales) return false;
+  return (problem.simulated && rows <= kFewRows) ||
+         (amplitudes.sum() > kLittleNoise &&
+          (rows <= kFewRows || 2 * amplitudes(2) > amplitudes.sum()));
 }
 
-// A search that has all four kernels from the start keeps to whichever it first favours.
-Choice ChooseSmooth(const Problem& problem, const Matrix& z, const Indices& rows,
-                    const Choice& rough) {
-  constexpr double kFirstLogAmplitude = 8;
-  Choice smooth{rough.prior.For(Kernels::kGaussian), rough.warps, rough.optimum};
-  const auto descend = [&](const Prior& prior, const Vector& start) {
-    return Descend(problem, {MakeBatch(problem, z, smooth.warps, rows)}, prior, start);
-  };
-  Vector start = rough.optimum.point;
-  start.head(start.size() - kVariances).array() += 0.5;
-  start.tail(kVariances).head(kLinearVariance) << kAbsent, kAbsent, kAbsent,
-      std::min(std::log(AmplitudesAt(rough.optimum.point).sum()), kFirstLogAmplitude);
-  smooth.optimum = descend(smooth.prior, start);
-  const auto evaluate = [&](const Matrix& warps, const Vector& point, bool search) {
-    const std::vector<Batch> batches{MakeBatch(problem, z, warps, rows)};
-    return search ? Descend(problem, batches, smooth.prior, point)
-                  : Optimum{point, 0, Likelihood(problem, batches, point).value()};
-  };
-  Bend(z, evaluate, smooth.warps, smooth.optimum);
-  const Prior both = rough.prior.For(Kernels::kSmooth);
-  const Optimum mixed = descend(both, WithMatern(smooth.optimum.point));
-  return mixed.value < smooth.optimum.value ? Choice{both, smooth.warps, mixed} : smooth;
+// For a search that follows one with other kernels.
+double FirstLogAmplitude(const Amplitudes& earlier) {
+  constexpr double kMost = 8;
+  return std::clamp(std::log(earlier.sum()), -kMost, kMost);
 }
+
+class Tuner {
+ public:
+  Tuner(const Problem& problem, const Coordinates& coordinates, Distance distance)
+      : problem_(problem),
+        z_(coordinates.Of(problem.sample.x)),
+        bends_(!coordinates.inputs.empty() || coordinates.count() == 1),
+        distance_(distance),
+        random_(problem.seed, 0x7e),
+        pool_(TuningRows(problem.sample, random_)),
+        chances_(TakeRows(problem.emphasis, pool_)) {
+    const bool is_long = chances_.size() >= kLongRows;
+    const Indices rows =
+        Select(pool_, PickCentres(chances_, is_long ? 2 * kShortBroadRows : kBroadRows, random_));
+    broad_.resize(is_long ? 2 : 1);
+    for (std::size_t i = 0; i < rows.size(); ++i) broad_[i % broad_.size()].push_back(rows[i]);
+  }
+
+  Choice Rough(bool learn_scales, double spread) const {
+    const Prior prior(learn_scales ? z_.cols() : 1, z_.cols(), learn_scales ? spread : 1,
+                      Kernels::kMatern);
+    const Matrix warps = learn_scales ? ChooseWarps(prior.mean()) : IdentityWarps(z_.cols());
+    return Search(prior, warps, StartingPoint(problem_, z_, broad_[0], prior.mean()));
+  }
+
+  Index broad_rows() const { return static_cast<Index>(broad_.size() * broad_[0].size()); }
+
+  // From the result of Rough.
+  Tuning Complete(const Choice& rough) {
+    Tuning tuning = Finish(RoughOrSmooth(rough));
+    tuning.first_value = rough.optimum.value;
+    return tuning;
+  }
+
+  Choice Search(const Prior& prior, const Matrix& warps, const Vector& start) const {
+    return {prior, warps, Descend(problem_, Batches(broad_, warps), prior, start)};
+  }
+
+  // Goes on with batches of neighbours beside the broad ones.
+  Tuning Finish(Choice choice) {
+    auto& [prior, warps, optimum] = choice;
+    const Index available = chances_.size();
+    const Index locals = std::min((available - 1) / kLocalRows - 1, kMostLocalBatches);
+    if (locals > 0) {
+      const Matrix points = WarpColumns(WithScales(warps, optimum.point), TakeRows(z_, pool_));
+      std::vector<Indices> sets = broad_;
+      for (const Index anchor : PickCentres(chances_, locals, random_))
+        sets.push_back(Select(pool_, Nearest(points, anchor, kLocalRows)));
+      optimum = Descend(problem_, Batches(sets, warps), prior, optimum.point);
+    }
+    Tuning tuning =
+        TuningAt(optimum, warps, static_cast<double>(available) * problem_.free_targets());
+    if (distance_ == Distance::kAxial) tuning.widths = kRoundedWidth * tuning.scales;
+    // The choice of kernel and of logarithms counts too, and free scales fit more closely.
+    if (prior.has_heavy_tails()) tuning.freedom *= 2;
+    return tuning;
+  }
+
+ private:
+  std::vector<Batch> Batches(const std::vector<Indices>& sets, const Matrix& warps) const {
+    std::vector<Batch> batches(sets.size());
+    problem_.context.ParallelFor(static_cast<Index>(sets.size()), [&](Index b) {
+      batches[b] = MakeBatch(problem_, z_, warps, sets[b]);
+      batches[b].distance = distance_;
+    });
+    return batches;
+  }
+
+  double Loss(const Matrix& warps, const Vector& point) const {
+    return Likelihood(problem_, Batches(broad_, warps), point).value();
+  }
+
+  Matrix ChooseWarps(const Vector& point) const {
+    const Matrix fitted = FitWarps(TakeRows(z_, broad_[0]));
+    const Matrix none = IdentityWarps(z_.cols());
+    const double margin = kWarpMargin * problem_.free_targets();
+    return fitted.row(kRate).isZero(0) || Loss(fitted, point) < Loss(none, point) + margin ? fitted
+                                                                                           : none;
+  }
+
+  Choice RoughOrSmooth(const Choice& rough) const {
+    if (!MayBeSmooth(problem_, rough, static_cast<Index>(broad_[0].size()))) return rough;
+    Choice smooth = Smooth(rough);
+    return smooth.optimum.value < rough.optimum.value - (problem_.simulated ? 0 : kSmoothMargin)
+               ? smooth
+               : rough;
+  }
+
+  // A search that has all four kernels from the start keeps to whichever it first favours.
+  Choice Smooth(const Choice& rough) const {
+    Vector start = rough.optimum.point;
+    start.head(start.size() - kVariances).array() += 0.5;
+    start.tail(kVariances).head(kLinearVariance) << kAbsent, kAbsent, kAbsent,
+        FirstLogAmplitude(AmplitudesAt(rough.optimum.point));
+    Choice smooth = Search(rough.prior.For(Kernels::kGaussian), rough.warps, start);
+    // What looks like noise in a few runs of a simulator is detail, which a short reach may catch.
+    if (problem_.simulated && AmplitudesAt(smooth.optimum.point).sum() < kClearAmplitude) {
+      start.head(start.size() - kVariances).setConstant(kShortLogScale);
+      start.tail(kVariances)(kGaussian) = std::log(kClearAmplitude);
+      Choice detailed = Search(smooth.prior, rough.warps, start);
+      if (detailed.optimum.value < smooth.optimum.value) smooth = std::move(detailed);
+    }
+    const auto evaluate = [&](const Matrix& warps, const Vector& point, bool search) {
+      return search ? Search(smooth.prior, warps, point).optimum
+                    : Optimum{point, 0, Loss(warps, point)};
+    };
+    if (bends_) Bend(z_, evaluate, smooth.warps, smooth.optimum);
+    Choice mixed =
+        Search(rough.prior.For(Kernels::kSmooth), smooth.warps, WithMatern(smooth.optimum.point));
+    return mixed.optimum.value < smooth.optimum.value ? mixed : smooth;
+  }
+
+  const Problem& problem_;
+  Matrix z_;
+  bool bends_;  // Logarithms suit inputs, but seldom mixtures of them.
+  Distance distance_;
+  Random random_;
+  Indices pool_;
+  Vector chances_;
+  std::vector<Indices> broad_;
+};
 
 }  // namespace
 
 Tuning TuningAt(const Optimum& optimum, const Matrix& warps, double values) {
   const Vector variances = optimum.point.tail(kVariances).array().exp();
-  return {WithScales(warps, optimum.point), AmplitudesAt(optimum.point),
-          variances(kLinearVariance),       optimum.parameters / values,
-          variances(kNuisanceVariance),     optimum.settled};
+  const Matrix scaled = WithScales(warps, optimum.point);
+  return {scaled,
+          AmplitudesAt(optimum.point),
+          variances(kLinearVariance),
+          optimum.parameters / values,
+          variances(kNuisanceVariance),
+          optimum.settled,
+          scaled.row(kScale).cwiseQuotient(warps.row(kScale))};
 }
 
-Tuning Tune(const Problem& problem, const Matrix& z, double spread) {
-  const bool learn_scales = spread > 0 && z.cols() <= kMostScales;
-  Random random(problem.seed, 0x7e);
-  const Indices pool = TuningRows(problem.sample, random);
-  const Vector chances = TakeRows(problem.emphasis, pool);
-  const Indices broad = Select(pool, PickCentres(chances, kBroadRows, random));
-  Choice choice{
-      Prior(learn_scales ? z.cols() : 1, z.cols(), learn_scales ? spread : 1, Kernels::kMatern),
-      IdentityWarps(z.cols()),
-      {}};
-  auto& [prior, warps, optimum] = choice;
-  if (learn_scales) warps = ChooseWarps(problem, z, broad, prior.mean());
-  optimum = Descend(problem, {MakeBatch(problem, z, warps, broad)}, prior,
-                    StartingPoint(problem, z, broad, prior.mean()));
-  if (MayBeSmooth(problem, choice, static_cast<Index>(broad.size()))) {
-    Choice smooth = ChooseSmooth(problem, z, broad, choice);
-    if (smooth.optimum.value < optimum.value - kSmoothMargin) choice = std::move(smooth);
-  }
+Tuning Tune(const Problem& problem, const Coordinates& coordinates, double spread) {
+  Tuner tuner(problem, coordinates, Distance::kEuclidean);
+  return tuner.Complete(tuner.Rough(spread > 0 && coordinates.count() <= kMostScales, spread));
+}
 
-  std::vector<Batch> batches{MakeBatch(problem, z, warps, broad)};
-  const auto available = static_cast<Index>(pool.size());
-  const Index locals = std::min((available - 1) / kLocalRows - 1, kMostLocalBatches);
-  if (locals > 0) {
-    const Matrix points = WarpColumns(WithScales(warps, optimum.point), TakeRows(z, pool));
-    for (const Index anchor : PickCentres(chances, locals, random)) {
-      batches.push_back(
-          MakeBatch(problem, z, warps, Select(pool, Nearest(points, anchor, kLocalRows))));
-    }
-    optimum = Descend(problem, batches, prior, optimum.point);
-  }
-  return TuningAt(optimum, warps, static_cast<double>(available) * problem.free_targets());
+std::optional<Tuning> TuneAgainst(const Problem& problem, const Coordinates& coordinates,
+                                  double spread, const Tuning& rival) {
+  constexpr double kLeastGainEach = 0.08;
+  Tuner tuner(problem, coordinates, Distance::kEuclidean);
+  const Choice rough = tuner.Rough(true, spread);
+  const double values = static_cast<double>(tuner.broad_rows()) * problem.free_targets();
+  if (rough.optimum.value > rival.first_value - kLeastGainEach * values) return std::nullopt;
+  return tuner.Complete(rough);
+}
+
+Tuning TuneAxial(const Problem& problem, const Coordinates& coordinates, const Tuning& euclidean) {
+  const Index count = coordinates.count();
+  const Prior prior(count, count, kAxialSpread, Kernels::kAxial);
+  Matrix warps = euclidean.warps;
+  warps.row(kScale).array() /= euclidean.scales.transpose().array();
+  const Eigen::ArrayXd logs = euclidean.scales.array().log();
+  Vector start = prior.mean();
+  start.head(count).array() +=
+      (logs - logs.mean()).max(-2 * kAxialSpread).min(2 * kAxialSpread) - 1;
+  start.tail(kVariances).segment(kGaussian, 2) << FirstLogAmplitude(euclidean.amplitudes),
+      std::min(std::log(euclidean.linear), FirstLogAmplitude(euclidean.amplitudes));
+  Tuner tuner(problem, coordinates, Distance::kAxial);
+  return tuner.Finish(tuner.Search(prior, warps, start));
 }
 
 }  // namespace lsgdr::predictor

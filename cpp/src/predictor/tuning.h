@@ -1,7 +1,10 @@
 // Chooses a term's kernel by marginal likelihood, at a cost that does not grow with the rows.
 #pragma once
 
+#include <optional>
+
 #include "predictor/descent.h"
+#include "predictor/term.h"
 
 namespace lsgdr::predictor {
 
@@ -14,6 +17,9 @@ struct Tuning {
   double freedom = 0;
   double nuisance = 0;  // As in Batch.
   bool settled = true;
+  Vector scales;           // Those that were learned, one a coordinate.
+  Vector widths = {};      // As in Term.
+  double first_value = 0;  // The Optimum::value of the first search.
 };
 
 // With more coordinates than this, they share one scale.
@@ -22,8 +28,15 @@ inline constexpr Index kMostScales = 256;
 // From the best point for these unscaled `warps`, which `values` of y chose.
 Tuning TuningAt(const Optimum& optimum, const Matrix& warps, double values);
 
-// `z` holds the sample's standardised coordinates, and `spread` is the prior standard deviation of
-// the logarithms of their scales. If it is 0, they share one scale and are not warped.
-Tuning Tune(const Problem& problem, const Matrix& z, double spread);
+// `spread` is the prior standard deviation of the logarithms of the coordinates' scales. If it is
+// 0, they share one scale and are not warped.
+Tuning Tune(const Problem& problem, const Coordinates& coordinates, double spread);
+
+// Likewise, but nothing unless the first search is clearly better than that of `rival` was.
+std::optional<Tuning> TuneAgainst(const Problem& problem, const Coordinates& coordinates,
+                                  double spread, const Tuning& rival);
+
+// A kernel on Distance::kAxial, starting from the result of Tune for the same coordinates.
+Tuning TuneAxial(const Problem& problem, const Coordinates& coordinates, const Tuning& euclidean);
 
 }  // namespace lsgdr::predictor
