@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm
-from sklearn import datasets
-from sklearn.model_selection import train_test_split
+from sklearn import config_context, datasets
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GroupKFold, cross_validate, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 
 from lsgdr_native import AdaptiveSDR, subspace_error
 
@@ -86,6 +88,27 @@ def test_groups_need_no_order_and_no_particular_names():
     assert_allclose(second.standard_errors_, first.standard_errors_, atol=1e-8)
 
 
+def test_routed_groups_are_cut_with_the_folds():
+    X, y, groups = visits(0, 24, 5)
+    with config_context(enable_metadata_routing=True):
+        pipeline = make_pipeline(AdaptiveSDR(1).set_fit_request(groups=True), LinearRegression())
+        folds = cross_validate(
+            pipeline,
+            X,
+            y,
+            cv=GroupKFold(2),
+            params={"groups": groups},
+            return_estimator=True,
+            return_indices=True,
+        )
+    rows = folds["indices"]["train"][0]
+    routed = folds["estimator"][0][0].standard_errors_
+    assert_allclose(
+        routed, AdaptiveSDR(1).fit(X[rows], y[rows], groups=groups[rows]).standard_errors_
+    )
+    assert not np.allclose(routed, AdaptiveSDR(1).fit(X[rows], y[rows]).standard_errors_, rtol=0.05)
+
+
 def test_one_group_is_refused():
     X, y, _ = visits(0, 1, 30)
     with pytest.raises(ValueError, match="groups has 1 distinct value"):
@@ -128,6 +151,25 @@ def test_noise_beside_correlated_inputs_is_dropped_and_the_figures_agree():
     shown = np.abs(model.components_ / model.standard_errors_).max(axis=0)
     kept = model.support_
     assert np.all(model.p_values_[kept] >= 2 * norm.sf(shown[kept]) - 1e-9)
+
+
+def test_noise_beside_separable_classes_is_dropped():
+    X, y = datasets.load_wine(return_X_y=True)
+    tables = (np.c_[X, np.random.default_rng(seed).normal(size=(len(X), 10))] for seed in range(4))
+    assert np.mean([AdaptiveSDR().fit(table, y).support_[13:] for table in tables]) < 0.2
+
+
+def test_a_link_that_runs_out_of_bumps_does_not_set_the_order():
+    X = np.random.default_rng(0).uniform(-np.pi, np.pi, (1000, 3))
+    a, b, c = X.T
+    y = np.sin(a) * (1 + 0.1 * c**4) + 7 * np.sin(b) ** 2
+    model = AdaptiveSDR().fit(X, y)
+    slopes = np.c_[np.cos(a) * (1 + 0.1 * c**4), 7 * np.sin(2 * b), 0.4 * c**3 * np.sin(a)]
+    values, vectors = np.linalg.eigh(np.cov((slopes * X.std(axis=0)).T))
+    assert subspace_error(model.components_[0] * X.std(axis=0), vectors[:, -1]) < 0.03
+    assert_allclose(model.eigenvalues_, values[::-1] / y.var(), rtol=0.1)
+    # The published total Sobol indices.
+    assert_allclose(model.feature_importances_, np.array([0.558, 0.442, 0.244]) / 1.244, atol=0.04)
 
 
 def test_importances_are_total_sobol_indices():
@@ -224,3 +266,20 @@ def test_one_direction_through_the_cells_of_a_grid_is_no_reduction():
     model = AdaptiveSDR().fit(X, np.sin(3 * X[:, 0]) * np.cos(2 * X[:, 1]) + X[:, 1] ** 2)
     assert model.n_components_ == 2
     assert list(model.support_) == [True, True, False, False]
+
+
+def test_blocks_of_rows_give_the_same_bits_on_two_threads():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2100, 5))
+    y = np.tanh(X[:, 0] + X[:, 1]) + 0.3 * np.exp(X[:, 2] / 2) * rng.normal(size=2100)
+    one, two = (AdaptiveSDR(n_jobs=jobs).fit(X, y) for jobs in (1, 2))
+    assert np.array_equal(one.components_, two.components_)
+    assert np.array_equal(one.standard_errors_, two.standard_errors_)
+
+
+def test_a_real_table_gives_one_span_whatever_the_seed(data_file):
+    table = np.loadtxt(data_file("concrete.csv"), delimiter=",", skiprows=1)
+    X, y = table[:, :-1] / table[:, :-1].std(axis=0), table[:, -1]
+    first, *others = (AdaptiveSDR(random_state=seed).fit(X, y) for seed in range(3))
+    assert max(subspace_error(first.components_, other.components_) for other in others) < 0.1
+    assert first.n_components_range_[1] > first.n_components_

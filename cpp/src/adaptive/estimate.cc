@@ -1,33 +1,83 @@
 #include "adaptive/estimate.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "adaptive/all_rows.h"
+#include "adaptive/plane.h"
 #include "adaptive/ranking.h"
 #include "adaptive/selection.h"
+#include "adaptive/surrogate.h"
 
 namespace lsgdr::adaptive {
 namespace {
 
-Vector Importances(const Problem& problem, const Link& link, const Indices& columns,
-                   const Matrix& loadings) {
+// As a share of the variance of y.
+constexpr double kLittleError = 0.02;
+// As multiples of the most that a link may have.
+constexpr Index kSurrogateKernels = 3;
+constexpr Index kUnreducedKernels = 2;
+
+// Without noise, the link's few bumps limit its slopes, and what they miss of y passes for a spread
+// with slopes of its own. Returns a surrogate on z if that comes far closer.
+std::unique_ptr<Surrogate> CloserThanLink(const Problem& problem, const Candidate& fit) {
+  if (problem.y.cols() != 1 || problem.classes > 0 || problem.schema().event ||
+      !problem.groups.empty())
+    return nullptr;
+  const Matrix means = fit.link.Summaries(fit.Evaluate(problem).latents).col(0);
+  const auto variance = [&](const Matrix& values) {
+    return MeanSquare(Centred(values, problem.weights), problem.weights)(0);
+  };
+  const double left = variance(problem.y - means) / variance(problem.y);
+  if (left > kLittleError && fit.shape.density == 1) return nullptr;
+  auto surrogate = std::make_unique<Surrogate>(problem, fit.directions, kSurrogateKernels);
+  return surrogate->error() < left / 2 ? std::move(surrogate) : nullptr;
+}
+
+Vector Importances(const Problem& problem, const Link& link, const Surrogate* closer,
+                   const Indices& columns, const Matrix& loadings) {
   std::vector<Indices> inputs;
   for (const Index input : problem.support.InputsOf(columns))
     inputs.push_back(problem.support.inputs()[input]);
-  Vector importances = LinkImportances(link, problem.x, loadings, problem.weights, inputs,
-                                       problem.options.seed, problem.context);
+  const Index pairs = ShuffledPairs(inputs, problem.count());
+  Vector importances = closer != nullptr
+                           ? closer->Importances(inputs, pairs)
+                           : LinkImportances(link, problem.x, loadings, problem.weights, inputs,
+                                             problem.options.seed, problem.context);
   if (problem.misfit_effect == 1) return importances;
   // An input may matter mostly through what the directions leave out.
-  const Vector unreduced = UnreducedImportances(problem, inputs);
+  const Matrix kept = TakeColumns(Matrix::Identity(problem.inputs(), problem.inputs()), columns);
+  const Vector unreduced = Surrogate(problem, kept, kUnreducedKernels).Importances(inputs, pairs);
   return importances / (importances.sum() + 1e-200) + unreduced / (unreduced.sum() + 1e-200);
+}
+
+// Whitening would turn the axes by the chance correlations of inputs that have none, as in a
+// designed experiment. So their gradients are measured in the standardised inputs.
+Ordering WithoutChanceCorrelations(const Problem& problem, const Candidate& fit,
+                                   Ordering ordering) {
+  if (NeedsPlane(problem, fit.dimension()) || !problem.support.Uncorrelated(fit.inputs))
+    return ordering;
+  const Matrix to_orthonormal = Whitener(Gram(fit.directions.transpose()), 0);
+  if (to_orthonormal.cols() < fit.dimension()) return ordering;
+  const Matrix gradients =
+      Multiply(fit.directions, ordering.axes * ordering.eigenvalues.cwiseSqrt().asDiagonal());
+  const Spectrum spectrum(
+      Gram(Multiply(Multiply(fit.directions, to_orthonormal).transpose(), gradients)));
+  return {Multiply(to_orthonormal, spectrum.vectors), spectrum.values.cwiseMax(0)};
 }
 
 // `loadings` on `columns` are near those of `fit`, whose link has no intercepts.
 Estimate Describe(const Inference& inference, const Candidate& fit, const Indices& columns,
                   const Matrix& loadings, const Matrix& scatter) {
   const Problem& problem = inference.problem;
-  const Ordering ordering = OrderDirections(problem, fit.link, Multiply(problem.x, fit.directions));
+  const std::unique_ptr<Surrogate> closer = CloserThanLink(problem, fit);
+  Ordering ordering = OrderDirections(problem, fit.link, Multiply(problem.x, fit.directions));
+  if (closer) {
+    const Spectrum slopes = closer->Slopes();
+    ordering = {slopes.vectors, slopes.values.cwiseMax(0)};
+  }
+  ordering = WithoutChanceCorrelations(problem, fit, std::move(ordering));
   // Made orthonormal in turn, so that the leading directions keep their span.
   const Matrix scaled = loadings.array().colwise() / problem.fences.scale().array();
   const Matrix to_orthonormal = Whitener(Gram(scaled.transpose()), 0);
@@ -37,7 +87,7 @@ Estimate Describe(const Inference& inference, const Candidate& fit, const Indice
       Orthonormalise(Multiply(from_orthonormal, ordering.axes.leftCols(to_orthonormal.cols()))));
   return {Multiply(scaled, mixing), ordering.eigenvalues.head(mixing.cols()),
           Assess(inference, columns, loadings, mixing, scatter),
-          Importances(problem, fit.link, columns, loadings)};
+          Importances(problem, fit.link, closer.get(), columns, loadings)};
 }
 
 Conclusion FromAllRows(const Data& data, const Sample& sample, const Problem& problem,

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "adaptive/curvature.h"
+#include "learning/row_blocks.h"
 #include "statistics/groups.h"
 
 namespace lsgdr::adaptive {
@@ -14,12 +15,20 @@ constexpr double kMostLeverage = 0.7;
 
 // The coefficients on the link's features of what a change in the link could mimic of x: its mean,
 // and its curvature in z. The arguments are demeaned as the groups' intercepts require.
-Matrix Mimicked(const Matrix& features, const Matrix& x, Index k, const Vector& weights) {
+Matrix Mimicked(const Matrix& features, const Matrix& x, Index k, const Vector& weights,
+                Context& context) {
+  const Index size = features.cols();
+  const Matrix sums = RowBlocks(x.rows(), &context).Sum([&](Index first, Index count) {
+    const auto own = features.middleRows(first, count);
+    Matrix part(size, size + x.cols());
+    part << WeightedGram(own, weights.segment(first, count)),
+        WeightedProduct(own, weights.segment(first, count), x.middleRows(first, count));
+    return part;
+  });
   const auto regress = [&](Index count) {
-    Matrix gram = WeightedGram(features.leftCols(count), weights);
+    Matrix gram = sums.topLeftCorner(count, count);
     gram.diagonal().tail(std::max<Index>(count - k - 1, 0)).array() += 1;
-    return Cholesky(gram, 1e-9 * gram.trace())
-        .Solve(WeightedProduct(features.leftCols(count), weights, x));
+    return Cholesky(gram, 1e-9 * gram.trace()).Solve(sums.topRightCorner(count, x.cols()));
   };
   Matrix mimicked = regress(features.cols());
   mimicked.topRows(k + 1) -= regress(k + 1);
@@ -85,7 +94,7 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, const A
   const Vector& weights = problem.weights;
   const Intercepts& intercepts = candidate.intercepts;
   const Evaluation at = candidate.Evaluate(problem);
-  information_ = weights.asDiagonal() * candidate.link.Information(at);
+  information_ = weights.asDiagonal() * candidate.link.Information(at, &problem.context);
   gradients_ = weights.asDiagonal() * at.gradients;
   const Matrix balance = Gram(Whitener(TotalInformation(information_), 1e-9));
   Vector shares = Multiply(information_, balance.reshaped(k * k, 1)).cwiseMax(0);
@@ -93,10 +102,10 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, const A
   shares /= shares.sum();
   // The curvature of a law that misfits is too sharp, so that part of the tempering stays.
   weighting = shares.dot(weights) * problem.misfit_effect;
-  const Matrix mimicked =
-      Mimicked(intercepts.Demeaned(problem, 0, at.features),
-               intercepts.Demeaned(problem, 0, problem.x), k, shares * problem.rows());
-  x_ = problem.x - Multiply(at.features, mimicked);
+  const Matrix mimicked = Mimicked(intercepts.Demeaned(problem, 0, at.features),
+                                   intercepts.Demeaned(problem, 0, problem.x), k,
+                                   shares * problem.rows(), problem.context);
+  x_ = problem.x - MultiplyTall(at.features, mimicked, problem.context);
   hessian = ratio_ * SumKronecker(x_, information_, k, problem.context);
   absorbed_ = intercepts.Absorbed(problem, candidate.link, at, x_);
   if (!intercepts.empty()) AddProduct(hessian, absorbed_.transpose(), absorbed_, -1);
@@ -179,13 +188,17 @@ Matrix Inference::ScoreVariance(const Indices& columns, const Matrix& covariance
   const Index k = dimension();
   const Matrix x = TakeColumns(x_, columns);
   Vector leverages = Vector::Zero(x.rows());
-  for (Index c = 0; c < k * k; ++c) {
-    if (c % k > c / k) continue;
-    const Matrix block =
-        Submatrix(covariance, EveryKth(c / k, k, x.cols()), EveryKth(c % k, k, x.cols()));
-    const Vector reach = Multiply(x, block).cwiseProduct(x).rowwise().sum();
-    leverages += (c % k == c / k ? 1 : 2) * reach.cwiseProduct(information_.col(c));
-  }
+  RowBlocks(x.rows(), &problem.context).ForEach([&](Index first, Index count) {
+    const auto own = x.middleRows(first, count);
+    for (Index c = 0; c < k * k; ++c) {
+      if (c % k > c / k) continue;
+      const Matrix block =
+          Submatrix(covariance, EveryKth(c / k, k, x.cols()), EveryKth(c % k, k, x.cols()));
+      const Vector reach = Multiply(own, block).cwiseProduct(own).rowwise().sum();
+      leverages.segment(first, count) +=
+          (c % k == c / k ? 1 : 2) * reach.cwiseProduct(information_.col(c).segment(first, count));
+    }
+  });
   const Vector gains = (1 - leverages.array().max(0.0).min(kMostLeverage)).inverse();
   const Matrix gradients = gains.asDiagonal() * gradients_;
   Matrix pairs(x.rows(), k * k);

@@ -20,6 +20,8 @@ constexpr double kLeastGain = 2;
 // A span that moves less than this in the last round is settled, though its link may still gain.
 constexpr double kSettledMove = 0.03;
 constexpr int kMostPasses = 8;
+// They end when each loading would move by less than a sixth of its standard error.
+constexpr double kLeastWanted = 0.03;
 constexpr int kSpareEvaluations = 8;
 constexpr std::array<double, Basis::kGroups> kFirstPenalties = {1e-3, 1, 4, 2, 8};
 
@@ -125,33 +127,48 @@ class Polisher {
         Evaluate(trial_, directions);
         return Sum(trial_, true);
       }
-      MultiplyInto(at_.latents, at_.features, fit_.link.coefficients);
+      at_.latents = MultiplyTall(at_.features, fit_.link.coefficients, problem_.context);
       Rescore();
       return Sum(at_, false);
     };
     const auto accept = [&] {
       if (moving) std::swap(at_, trial_);
     };
-    Descend(sum, {{}, {}, accept, evaluations, 0.2 / problem_.misfit_effect, kSpareEvaluations}, 1);
+    Lbfgs lbfgs{{}, {}, accept, evaluations, 0.2 / problem_.misfit_effect, kSpareEvaluations};
+    Descend(sum, lbfgs, 1);
     if (moving) return;
     const Matrix& coefficients = fit_.link.coefficients;
-    MultiplyInto(at_.latents, at_.features, coefficients);
-    at_.slopes = fit_.link.basis.Slopes(at_.features.middleCols(1, directions_.cols()),
-                                        at_.features, coefficients);
+    blocks_.ForEach([&](Index row, Index rows) {
+      const auto features = at_.features.middleRows(row, rows);
+      MultiplyInto(at_.latents.middleRows(row, rows), features, coefficients);
+      at_.slopes.middleRows(row, rows) = fit_.link.basis.Slopes(
+          features.middleCols(1, directions_.cols()), features, coefficients);
+    });
     Rescore();
   }
 
   void StepOnSums(const SumLikelihood& sum, double ratio) {
+    double wanted = 0;  // The squared move that the directions still ask for, in standard errors.
     const auto whitened = [&](const Matrix& directions) {
       Totals totals = sum(Multiply(space_.map, directions), fit_.link);
       totals.directions = Multiply(space_.map.transpose(), totals.directions);
+      const Matrix outward = totals.directions - Multiply(Gram(directions), totals.directions);
+      wanted = outward.cwiseProduct(moves_.Solve(outward)).sum() / ratio;
       return totals;
     };
-    const double promise = Descend(whitened, {{}, {}, [] {}, kMostPasses - 1, 0.5}, ratio);
+    Lbfgs lbfgs{{}, {}, {}, kMostPasses - 1, 0.5};
+    // The link would go on gaining long after that has ceased to matter to the directions.
+    bool settled = false;
+    lbfgs.accept = [&] {
+      const Index free = directions_.cols() * (directions_.rows() - directions_.cols());
+      settled = wanted < kLeastWanted * static_cast<double>(free);
+      if (settled) lbfgs.tolerance = kNoRival;
+    };
+    const double promise = Descend(whitened, lbfgs, ratio);
     // A move of one standard error in each parameter would gain half their number, so allow twice
     // that.
-    fit_.converged =
-        promise < static_cast<double>(directions_.size() + fit_.link.coefficients.size());
+    fit_.converged = settled || promise < static_cast<double>(directions_.size() +
+                                                              fit_.link.coefficients.size());
   }
 
   // Orthonormal, in the whitened inputs.
@@ -164,11 +181,7 @@ class Polisher {
 
  private:
   void Evaluate(Evaluation& at, const Matrix& directions) const {
-    Matrix z(space_.x.rows(), directions.cols());
-    blocks_.ForEach([&](Index first, Index count) {
-      MultiplyInto(z.middleRows(first, count), space_.x.middleRows(first, count), directions);
-    });
-    fit_.EvaluateInto(at, problem_, z);
+    fit_.EvaluateInto(at, problem_, MultiplyTall(space_.x, directions, problem_.context));
   }
 
   Totals Sum(const Evaluation& at, bool moving) const {
@@ -226,7 +239,7 @@ class Polisher {
   // A point holds the coefficients and then the directions, which move only out of their span.
   // They are made orthonormal before use, so that z cannot grow to evade the link's penalties.
   // Returns what one more step would gain.
-  double Descend(const std::function<Totals(const Matrix&)>& sum, Lbfgs lbfgs, double ratio) {
+  double Descend(const std::function<Totals(const Matrix&)>& sum, Lbfgs& lbfgs, double ratio) {
     Matrix& coefficients = fit_.link.coefficients;
     const auto head = [&](auto& point) {
       return Matrix::Map(point.data(), coefficients.rows(), coefficients.cols());
@@ -253,11 +266,12 @@ class Polisher {
       return slope;
     };
     lbfgs.precondition = [&](const Vector& gradient) {
-      Vector solved(gradient.size());
+      Vector solved = Vector::Zero(gradient.size());
       for (Index m = 0; m < coefficients.cols(); ++m) {
-        const Matrix& root = roots_[m].upper;
-        head(solved).col(m) =
-            Multiply(root, Multiply(head(gradient).col(m).transpose(), root).transpose());
+        for (Index j = 0; j < coefficients.rows(); ++j) {
+          const auto axis = roots_[m].upper.col(j).head(j + 1);
+          head(solved).col(m).head(j + 1) += axis.dot(head(gradient).col(m).head(j + 1)) * axis;
+        }
       }
       tail(solved) = moves_.Solve(tail(gradient));
       return Vector(solved / ratio);

@@ -5,6 +5,7 @@
 
 #include "adaptive/rare_levels.h"
 #include "learning/link.h"
+#include "learning/row_blocks.h"
 #include "linalg/symmetric.h"
 #include "runtime/random.h"
 #include "runtime/require.h"
@@ -81,7 +82,7 @@ Whitened::Whitened(const Problem& problem, const Indices& inputs) {
   const Matrix whitener = Whitener(TakeColumns(TakeRows(problem.covariance, inputs), inputs), 1e-9);
   map.setZero(problem.inputs(), whitener.cols());
   for (Index j = 0; j < whitener.rows(); ++j) map.row(inputs[j]) = whitener.row(j);
-  x = Multiply(problem.x, map);
+  x = MultiplyTall(problem.x, map, problem.context);
 }
 
 Matrix Whitened::Locate(const Problem& problem, const Matrix& directions) const {

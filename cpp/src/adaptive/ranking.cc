@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "adaptive/plane.h"
-#include "adaptive/smoother.h"
 #include "learning/row_blocks.h"
 
 namespace lsgdr::adaptive {
@@ -16,11 +15,6 @@ constexpr Index kAllPairs = 40000;
 constexpr Index kLeastPairs = 200;
 constexpr Index kMostPairs = 4000;
 
-Index Pairs(const std::vector<Indices>& inputs, Index rows) {
-  const Index each = kAllPairs / std::max<Index>(static_cast<Index>(inputs.size()), 1);
-  return std::clamp(std::min(each, 1000 + 2 * rows), kLeastPairs, kMostPairs);
-}
-
 Matrix Latents(const Link& link, const Matrix& z) {
   Matrix latents(z.rows(), link.coefficients.cols());
   RowBlocks(z.rows(), nullptr).ForEach([&](Index first, Index count) {
@@ -31,6 +25,11 @@ Matrix Latents(const Link& link, const Matrix& z) {
 }
 
 }  // namespace
+
+Index ShuffledPairs(const std::vector<Indices>& inputs, Index rows) {
+  const Index each = kAllPairs / std::max<Index>(static_cast<Index>(inputs.size()), 1);
+  return std::clamp(std::min(each, 1000 + 2 * rows), kLeastPairs, kMostPairs);
+}
 
 Spectrum SummarySlopes(const Link& link, const Matrix& z, const Vector& weights) {
   const Index k = z.cols();
@@ -80,26 +79,8 @@ Vector LinkImportances(const Link& link, const Matrix& x, const Matrix& loadings
       latents.col(m) = latents.col(m).cwiseMax(least(m)).cwiseMin(most(m));
     return link.Summaries(latents);
   };
-  return ShuffleImportances(x, weights, inputs, Pairs(inputs, x.rows()), seed, summarise, context);
-}
-
-Vector UnreducedImportances(const Problem& problem, const std::vector<Indices>& inputs) {
-  Problem plain = problem;
-  plain.weights *= problem.misfit_effect;
-  plain.responses = Decorrelated(problem.target.Outcomes(problem), plain.weights, 1e-9);
-  Matrix x = Matrix::Zero(problem.count(), problem.inputs());
-  for (const Indices& columns : inputs) {
-    for (const Index column : columns) x.col(column) = problem.x.col(column);
-  }
-  const Smoother smoother(plain, x);
-  const auto summarise = [&](const Shuffle& shuffle) {
-    Matrix moved = TakeRows(x, shuffle.rows);
-    for (Index c = 0; c < shuffle.changes.cols(); ++c)
-      moved.col(shuffle.columns[c]) += shuffle.changes.col(c);
-    return smoother.Values(moved);
-  };
-  return ShuffleImportances(x, problem.weights, inputs, Pairs(inputs, x.rows()),
-                            problem.options.seed, summarise, problem.context);
+  return ShuffleImportances(x, weights, inputs, ShuffledPairs(inputs, x.rows()), seed, summarise,
+                            context);
 }
 
 }  // namespace lsgdr::adaptive

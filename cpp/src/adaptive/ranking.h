@@ -28,7 +28,7 @@ Vector LinkImportances(const Link& link, const Matrix& x, const Matrix& loadings
                        const Vector& weights, const std::vector<Indices>& inputs,
                        std::uint64_t seed, Context& context);
 
-// Those of kernel ridge regression of numbers on the inputs themselves, with no reduction.
-Vector UnreducedImportances(const Problem& problem, const std::vector<Indices>& inputs);
+// How many pairs of rows each of these inputs gets.
+Index ShuffledPairs(const std::vector<Indices>& inputs, Index rows);
 
 }  // namespace lsgdr::adaptive

@@ -12,6 +12,7 @@
 #include "adaptive/resize.h"
 #include "adaptive/selection.h"
 #include "adaptive/settle.h"
+#include "adaptive/smoother.h"
 #include "adaptive/starts.h"
 #include "linalg/symmetric.h"
 #include "statistics/levels.h"
@@ -45,7 +46,7 @@ std::vector<Scored> Ranked(const Problem& problem, const std::vector<Start>& sta
     if (start.directions.cols() < k) continue;
     ranked.push_back({0, {start.inputs, start.directions.leftCols(k), start.tested, start.needed}});
   }
-  problem.context.ParallelFor(static_cast<Index>(ranked.size()), [&](Index s) {
+  RunSmoothers(problem, static_cast<Index>(ranked.size()), [&](Index s) {
     // Rounded, so that starts with the same span keep their order.
     ranked[s].score = std::round(QuickScore(problem, ranked[s].start));
   });
@@ -170,6 +171,11 @@ class Searcher {
     problem_.misfit_effect = misfit.effect;
     if (problem_.misfit_effect == 1) return false;
     problem_.sharp_dimension = Best() + 1;
+    usual_ = family_of_[fit.link.LawNames()];
+    // A second branch can also gain a little by taking up the misfit.
+    if (families_[usual_].last_resort &&
+        Fit({fit.inputs, fit.directions}, families_[0], shape_, kNoRival).score < 0.8 * fit.score)
+      usual_ = 0;
     problem_.weights /= problem_.misfit_effect;
     // Misfit is a reason for fewer directions, not for fewer inputs. Keep those of each fit as far
     // as the one with the best score, before any charge.
@@ -332,12 +338,15 @@ class Searcher {
       };
       if (std::any_of(tried_.begin() + earlier, tried_.end(), near)) continue;
       // The smoother flatters the starts that it led to, so trust it on strong signals only.
-      if (next.score > ranked[0].score + kDecisive && !Weak(best) && !next.start.tested) continue;
+      // Starts that grew from one fit differ in the last direction alone, so a smaller gap tells.
+      const double gap = next.start.needed > 0 ? kJitter : kDecisive;
+      if (next.score > ranked[0].score + gap && !Weak(best) && !next.start.tested) continue;
       Candidate candidate = TryStart(next.start, std::min(rival, best.score));
       if (candidate.score < best.score) best = std::move(candidate);
     }
     const bool promising = best.score < rival + (close_race_ ? kJitter : 0);
-    return promising ? Race(std::move(best), rival) : best;
+    // Weakened evidence would choose a law by chance, and with it other directions.
+    return promising && fixed_.empty() ? Race(std::move(best), rival) : best;
   }
 
   Candidate Race(Candidate best, double rival) {

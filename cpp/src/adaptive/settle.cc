@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "runtime/random.h"
+
 namespace lsgdr::adaptive {
 namespace {
 
@@ -15,6 +17,8 @@ constexpr double kRowsInAllFits = 16000;
 constexpr Index kLeastFits = 3;
 constexpr Index kMostFits = 16;
 constexpr Index kMostOtherStarts = 3;
+// A half keeps a trace of the other rows, since weights must be positive.
+constexpr double kTilt = 0.99;
 
 struct Draw {
   Matrix directions;  // Orthonormal, in the whitened inputs.
@@ -49,6 +53,7 @@ class Settler {
       while (static_cast<Index>(draws_.size()) <= most_fits_ && !Steady(tolerance)) Refit(Mean());
     }
     Finish();
+    if (problem_.misfit_effect > 1) AddHalves();
   }
 
  private:
@@ -107,20 +112,46 @@ class Settler {
     double wander = 0;
     for (Index s = 0; s < findings_.scatter.cols(); ++s) {
       const Draw& draw = draws_[s];
-      // The other span's axes that are nearest to the mean's, less their part within it.
-      const Matrix overlap = Multiply(draw.directions.transpose(), mean);
-      const Matrix turn = Multiply(overlap, InverseRoot(Gram(overlap.transpose())));
-      const Matrix aligned = Multiply(draw.directions, turn);
-      const Matrix move = aligned - Multiply(Gram(mean), aligned);
-      findings_.scatter.col(s) = std::sqrt(Weight(draw) / total) *
-                                 Matrix(Multiply(space_.map, move).transpose()).reshaped();
+      findings_.scatter.col(s) = std::sqrt(Weight(draw) / total) * Move(mean, draw.directions);
       if (draw.score < findings_.chosen.score + kDecisive)
         wander = std::max(wander, Gap(draw.directions, mean));
     }
     findings_.chosen.wander = wander;
   }
 
-  static Matrix InverseRoot(const Matrix& square) {
+  // In a valley, other rows would move the span further than its curvature says. Fits to halves of
+  // the rows show how far. They count half, since the errors already hold the curvature's part.
+  void AddHalves() {
+    const Candidate& chosen = findings_.chosen;
+    const Matrix mean = space_.Locate(problem_, findings_.averaged);
+    const Index count = 2 * std::max<Index>(most_fits_ / 5, 1);
+    Matrix moves(findings_.scatter.rows(), count);
+    Random random(problem_.options.seed, 6);
+    Problem half = problem_;
+    Array tilts(problem_.count());
+    for (Index s = 0; s < count; ++s) {
+      for (double& tilt : tilts) tilt = s % 2 == 1 ? -tilt : random.Below(2) == 0 ? -kTilt : kTilt;
+      half.weights = problem_.weights.array() * (1 + tilts);
+      const Candidate fit = Polish(
+          half, Begin(half, chosen.inputs, findings_.averaged, chosen.family, chosen.shape, s),
+          kNoRival);
+      moves.col(s) = Move(mean, space_.Locate(problem_, fit.directions));
+    }
+    findings_.scatter.conservativeResize(Eigen::NoChange, findings_.scatter.cols() + count);
+    findings_.scatter.rightCols(count) = moves / std::sqrt(2 * static_cast<double>(count));
+  }
+
+  // The other span's axes that are nearest to the mean's, less their part within it, as a column of
+  // the scatter.
+  Vector Move(const Matrix& mean, const Matrix& other) const {
+    const Matrix overlap = Multiply(other.transpose(), mean);
+    const Matrix turn = Multiply(overlap, SymmetricWhitener(Gram(overlap.transpose())));
+    const Matrix aligned = Multiply(other, turn);
+    const Matrix move = aligned - Multiply(Gram(mean), aligned);
+    return Matrix(Multiply(space_.map, move).transpose()).reshaped();
+  }
+
+  static Matrix SymmetricWhitener(const Matrix& square) {
     const Spectrum spectrum(square);
     const Vector scales = spectrum.values.array().max(1e-24).pow(-0.25);
     return Gram(spectrum.vectors * scales.asDiagonal());

@@ -65,14 +65,14 @@ double PenaltyFor(double freedom, const Vector& penalties, const Vector& freedom
 
 }  // namespace
 
-Smoother::Smoother(const Problem& problem, Matrix points)
+Smoother::Smoother(const Problem& problem, Matrix points, double width)
     : problem_(problem), points_(std::move(points)) {
   problem.context.Check();
   const Vector weights = problem.weights / problem.design_effect;
   const double rows = weights.sum();
   // The floor matters when most points differ by rounding alone.
   const double floor = 0.01 * points_.norm() / std::sqrt(points_.rows()) + 1e-100;
-  unit_ = std::max(TypicalDistance(TakeRows(points_, problem.centres)), floor);
+  unit_ = width * std::max(TypicalDistance(TakeRows(points_, problem.centres)), floor);
   points_ /= unit_;
   centres_ = TakeRows(points_, problem.centres);
   const Matrix between = GaussianKernel(centres_, centres_, 1);
@@ -148,6 +148,12 @@ Matrix Smoother::OuterProduct() const {
         return outer;
       });
   return sum / problem_.rows();
+}
+
+void RunSmoothers(const Problem& problem, Index count, const std::function<void(Index)>& task) {
+  constexpr Index kAmpleRows = 2000;
+  if (problem.count() < kAmpleRows) return problem.context.ParallelFor(count, task);
+  for (Index index = 0; index < count; ++index) task(index);
 }
 
 }  // namespace lsgdr::adaptive

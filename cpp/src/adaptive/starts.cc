@@ -85,7 +85,7 @@ std::vector<Start> FindStarts(const Problem& problem) {
   starts[0] = {all, Multiply(space.map, Spectrum(moments).vectors)};
   // A floor, so that the kernel still sees what the moments missed.
   moments.diagonal().array() += 0.03 * moments.diagonal().mean();
-  problem.context.ParallelFor(problem.options.select_inputs ? 2 : 1, [&](Index task) {
+  RunSmoothers(problem, problem.options.select_inputs ? 2 : 1, [&](Index task) {
     starts[task + 1] =
         task == 0 ? LearnMetric(problem, all, space, moments, kRounds) : SparseStart(problem);
   });

@@ -11,14 +11,18 @@ namespace {
 
 // Fewer correlated inputs than this make no stratum.
 constexpr Index kLeastCorrelated = 3;
+// Beside inputs that measure the same things, those that are tied to none are often all idle, and
+// seldom all matter.
+constexpr double kNoIsolatedChance = 0.5;
+constexpr double kAllIsolatedChance = 0.05;
 
 // For `count` of `total` inputs, where all of them have one chance and none of them another. The
 // rest is spread evenly over the counts between, and over the sets of each count.
-double SetCost(Index count, Index total, double none_chance) {
-  if (count >= total) return -2 * std::log(kPrior.all_inputs_chance);
+double SetCost(Index count, Index total, double none_chance,
+               double all_chance = kPrior.all_inputs_chance) {
+  if (count >= total) return -2 * std::log(all_chance);
   if (count == 0) return -2 * std::log(none_chance);
-  double log_sets =
-      std::log(static_cast<double>(total - 1) / (1 - kPrior.all_inputs_chance - none_chance));
+  double log_sets = std::log(static_cast<double>(total - 1) / (1 - all_chance - none_chance));
   for (Index i = 0; i < count; ++i)
     log_sets += std::log(static_cast<double>(total - i) / static_cast<double>(i + 1));
   return 2 * log_sets;
@@ -63,6 +67,13 @@ SupportPrior::SupportPrior(const AdaptiveOptions& options, const Frame& frame,
   if (searched_ - isolated_count_ < kLeastCorrelated) isolated_count_ = 0;
 }
 
+bool SupportPrior::Uncorrelated(const Indices& columns) const {
+  const auto alone = [&](Index column) {
+    return isolated_[input_of_[column]] && inputs_[input_of_[column]].size() == 1;
+  };
+  return !isolated_.empty() && std::all_of(columns.begin(), columns.end(), alone);
+}
+
 Indices SupportPrior::InputsOf(const Indices& columns) const {
   Indices inputs;
   for (const Index column : columns) inputs.push_back(input_of_[column]);
@@ -81,10 +92,11 @@ Indices SupportPrior::ColumnsOf(const Indices& inputs) const {
 
 double SupportPrior::Cost(const Indices& inputs) const {
   const auto count = static_cast<Index>(inputs.size());
-  if (!has_strata() || count == searched_) return SetCost(count, searched_, 0);
+  if (!has_strata()) return SetCost(count, searched_, 0);
   const Index isolated =
       std::count_if(inputs.begin(), inputs.end(), [&](Index input) { return Isolated(input); });
-  return SetCost(isolated, isolated_count_, kPrior.no_inputs_chance) +
+  return SetCost(isolated, isolated_count_, kNoIsolatedChance,
+                 isolated_count_ == 1 ? 1 - kNoIsolatedChance : kAllIsolatedChance) +
          SetCost(count - isolated, searched_ - isolated_count_, kPrior.no_inputs_chance);
 }
 

@@ -30,6 +30,8 @@ class SupportPrior {
   // their own, if there are both kinds.
   bool has_strata() const { return isolated_count_ > 0; }
   bool Isolated(Index input) const { return has_strata() && isolated_[input]; }
+  // Whether these columns are known to be correlated with no others.
+  bool Uncorrelated(const Indices& columns) const;
 
   // Minus twice the log prior probability of a set of inputs.
   double Cost(const Indices& inputs) const;

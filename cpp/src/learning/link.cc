@@ -30,20 +30,33 @@ Observed Observe(const Evaluation& at, const Rows& rows, const Matrix& latent_va
 
 // The features, shrunk towards the stiff ones and made orthonormal.
 Matrix Guide(const Basis& basis, const Matrix& z, const Vector& weights) {
-  const Matrix features = Centred(basis.Features(z), weights);
+  Matrix features = Centred(basis.Features(z), weights);
   const InverseRoot root(WeightedGram(features, weights),
                          Vector::Constant(features.cols(), 0.1 * weights.sum()));
   const Vector roots = weights.cwiseSqrt();
-  return roots.asDiagonal() * root.Whiten(features);
+  RowBlocks(z.rows(), nullptr).ForEach([&](Index first, Index count) {
+    features.middleRows(first, count) =
+        roots.segment(first, count).asDiagonal() * root.Whiten(features.middleRows(first, count));
+  });
+  return features;
+}
+
+void ChainRows(Evaluation& at, Index first, Index count) {
+  const Index r = at.scores.cols();
+  auto gradients = at.gradients.middleRows(first, count);
+  gradients.setZero();
+  for (Index c = 0; c < at.slopes.cols(); ++c) {
+    gradients.col(c / r) += at.slopes.col(c)
+                                .segment(first, count)
+                                .cwiseProduct(at.scores.col(c % r).segment(first, count));
+  }
 }
 
 }  // namespace
 
 void Evaluation::ChainScores() {
-  const Index r = scores.cols();
-  gradients.setZero(scores.rows(), slopes.cols() / r);
-  for (Index c = 0; c < slopes.cols(); ++c)
-    gradients.col(c / r) += slopes.col(c).cwiseProduct(scores.col(c % r));
+  gradients.resize(scores.rows(), slopes.cols() / scores.cols());
+  ChainRows(*this, 0, scores.rows());
 }
 
 Link::Link(Basis basis, const Matrix& z, const Rows& rows, const Family& family)
@@ -96,6 +109,7 @@ void Link::Place(Evaluation& at, const Matrix& z, Context* context) const {
 void Link::Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_variances,
                    Context* context) const {
   at.scores.resize(rows.count(), coefficients.cols());
+  at.gradients.resize(rows.count(), at.slopes.cols() / coefficients.cols());
   const auto loss = [&](Index row, Index size) {
     const Vector weights = rows.weights.segment(row, size);
     ExtraColumns extras;
@@ -107,6 +121,7 @@ void Link::Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_varian
            latent_variances.block(row, first, size, count), extras},
           at.scores.block(row, first, size, count));
     });
+    ChainRows(at, row, size);
     return sum;
   };
   at.loss = RowBlocks(rows.count(), context).Sum(loss)(0);
@@ -114,7 +129,6 @@ void Link::Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_varian
   ForEachLaw(laws, [&](Index t, Index first, Index count) {
     at.conditions[t] = laws[t]->Conditions(Observe(at, rows, latent_variances, t, first, count));
   });
-  at.ChainScores();
 }
 
 void Link::RefitLaws(const Evaluation& at, const Rows& rows, const Matrix& latent_variances,

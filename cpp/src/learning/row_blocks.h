@@ -56,4 +56,13 @@ class RowBlocks {
   Context* context_;
 };
 
+// a b, for an `a` of many rows.
+inline Matrix MultiplyTall(const Matrix& a, const Matrix& b, Context& context) {
+  Matrix product(a.rows(), b.cols());
+  RowBlocks(a.rows(), &context).ForEach([&](Index first, Index count) {
+    MultiplyInto(product.middleRows(first, count), a.middleRows(first, count), b);
+  });
+  return product;
+}
+
 }  // namespace lsgdr
