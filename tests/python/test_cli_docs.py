@@ -14,7 +14,7 @@ from lsgdr_native.cli._methods import METHODS
 DOCS = ROOT / "docs"
 
 
-@pytest.mark.parametrize("page", ["command-line.md", "guides/table.md"])
+@pytest.mark.parametrize("page", ["command-line.md", "guides/table.md", "guides/censored-times.md"])
 def test_the_commands_run(page, tmp_path, monkeypatch):
     pytest.importorskip("matplotlib")
     monkeypatch.chdir(tmp_path)

@@ -107,6 +107,18 @@ def test_a_category_is_one_input():
     assert model.feature_importances_[1] > 0.2
 
 
+@pytest.mark.parametrize("name", ["ActiveSubspace", "SDRSurvival"])
+def test_the_other_estimators_take_a_raw_frame_and_open_on_the_command_line(name, tmp_path):
+    X, y = plants(gaps=True)
+    y = np.rec.fromarrays([y < 3, np.exp(y)]) if name == "SDRSurvival" else y
+    model = getattr(lsgdr_native, name)(1, missing="fill").fit(X, y)
+    assert model.score(X, y) > 0.8 and model.feature_importances_.shape == (4,)
+    model.save(tmp_path / "a")
+    X.to_csv(tmp_path / "a.csv", index=False)
+    rows = records(succeed("predict", tmp_path / "a", tmp_path / "a.csv").out)
+    assert_allclose(column(rows, list(rows[0])[-1]), model.predict(X))
+
+
 def test_chunks_agree_on_categories_that_come_late():
     X, y = plants(gaps=True)
     order = np.argsort(X.plant.fillna("").to_numpy(), kind="stable")

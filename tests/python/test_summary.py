@@ -35,6 +35,12 @@ def test_it_is_the_text_of_the_command(tmp_path):
     assert float(loadings["plant=north"]) == pytest.approx(north, abs=1e-3)
 
 
+def test_no_errors_are_claimed_for_directions_that_span_all_inputs():
+    X, y = problem(AdaptiveSDR, 200)
+    text = str(AdaptiveSDR(2).fit(X[:, :2], y).summary())
+    assert "(0.000)" not in text and "as many directions as inputs" in text
+
+
 def test_any_method_ranks_a_category_as_a_whole(tmp_path):
     found = fit(write(tmp_path / "a.csv", mixes()), *QUICK)
     total = pytest.approx(sum(found["feature_importances"][3:]))

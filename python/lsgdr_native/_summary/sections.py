@@ -155,17 +155,22 @@ def _directions(found: Findings, bands: list[Findings]) -> Section:
     involved = [j for entry in inputs for j in entry["features"]]
     shown = [band["peak"] for band in bands] or involved[:_MOST_INPUTS]
     columns = {"input": [found["features"][j] for j in shown]}
+    # The errors are those of the span, which is then known exactly.
+    spans_all = len(involved) <= len(loadings)
+    has_errors = "standard_errors" in found and not spans_all
     layout = ".3f" if found["standard_deviations"] else ".3g"
     for i, direction in enumerate(loadings[:_MOST_DIRECTIONS]):
         cells = formatted(direction[shown], layout)
-        if "standard_errors" in found:
+        if has_errors:
             errors = np.array(found["standard_errors"][i], float) * deviations
             pairs = zip(cells, formatted(errors[shown], layout), strict=True)
             cells = [f"{cell} ({error})" for cell, error in pairs]
         columns[f"direction {i + 1}"] = cells
     unit = "standard deviation" if found["standard_deviations"] else "unit"
     sentence = f"Loadings for one {unit} of each input"
-    sentence += ", with standard errors." if "standard_errors" in found else "."
+    sentence += ", with standard errors." if has_errors else "."
+    if spans_all and len(involved) > 1:
+        sentence += " There are as many directions as inputs in use: only their choice reduces X."
     if found.get("is_dense"):
         sentence += " Many inputs matter, so the loadings are shrunk together and none is dropped."
     if found["is_warped"]:

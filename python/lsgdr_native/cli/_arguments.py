@@ -157,8 +157,7 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     add(
         "--warp-inputs",
         action="store_true",
-        help="for adaptive-sdr: learn an increasing function of each input, so that fewer"
-        " directions may do",
+        help="learn an increasing function of each input, so that fewer directions may do",
     )
     add(
         "--set",
