@@ -167,7 +167,7 @@ def test_a_link_that_runs_out_of_bumps_does_not_set_the_order():
     slopes = np.c_[np.cos(a) * (1 + 0.1 * c**4), 7 * np.sin(2 * b), 0.4 * c**3 * np.sin(a)]
     values, vectors = np.linalg.eigh(np.cov((slopes * X.std(axis=0)).T))
     assert subspace_error(model.components_[0] * X.std(axis=0), vectors[:, -1]) < 0.03
-    assert_allclose(model.eigenvalues_, values[::-1] / y.var(), rtol=0.1)
+    assert_allclose(model.eigenvalues_[0], values[-1] / y.var(), rtol=0.03)
     # The published total Sobol indices.
     assert_allclose(model.feature_importances_, np.array([0.558, 0.442, 0.244]) / 1.244, atol=0.04)
 

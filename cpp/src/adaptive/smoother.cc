@@ -15,6 +15,8 @@ namespace {
 
 // Plain cross-validation is too eager to fit noise.
 constexpr double kFreedomCost = 1.2;
+// A response that gains less than this beside the first adds nothing to the gradients but cost.
+constexpr double kLeastGainShare = 0.03;
 
 // The centres whose kernels are not nearly combinations of others. In few dimensions they are few,
 // which saves most of the work. The most distinct go first, as in a pivoted Cholesky factor, but by
@@ -65,7 +67,7 @@ double PenaltyFor(double freedom, const Vector& penalties, const Vector& freedom
 
 }  // namespace
 
-Smoother::Smoother(const Problem& problem, Matrix points, double width)
+Smoother::Smoother(const Problem& problem, Matrix points, double width, double share)
     : problem_(problem), points_(std::move(points)) {
   problem.context.Check();
   const Vector weights = problem.weights / problem.design_effect;
@@ -74,7 +76,10 @@ Smoother::Smoother(const Problem& problem, Matrix points, double width)
   const double floor = 0.01 * points_.norm() / std::sqrt(points_.rows()) + 1e-100;
   unit_ = width * std::max(TypicalDistance(TakeRows(points_, problem.centres)), floor);
   points_ /= unit_;
-  centres_ = TakeRows(points_, problem.centres);
+  const auto all = static_cast<Index>(problem.centres.size());
+  const auto used = static_cast<Index>(std::ceil(share * static_cast<double>(all)));
+  centres_.resize(used, points_.cols());
+  for (Index l = 0; l < used; ++l) centres_.row(l) = points_.row(problem.centres[l * all / used]);
   const Matrix between = GaussianKernel(centres_, centres_, 1);
   const Indices distinct = DistinctCentres(between);
   centres_ = TakeRows(centres_, distinct);
@@ -115,6 +120,7 @@ Smoother::Smoother(const Problem& problem, Matrix points, double width)
   const Matrix path = reduced.RotatedPath(products, gcv.penalties);
   Matrix chosen(responses, size);
   Index useful = 0;
+  double first_gain = 0;
   for (Index c = 0; c < responses; ++c) {
     const auto explained = [&](Index l) {
       const auto solution = path.row(l * responses + c);
@@ -122,7 +128,8 @@ Smoother::Smoother(const Problem& problem, Matrix points, double width)
     };
     const Gcv::Choice choice = gcv.Best(freedoms, Vector::NullaryExpr(freedoms.size(), explained));
     score_ += rows * std::log(std::min(choice.error, 1.0));
-    if (c > 0 && choice.error >= 1) continue;
+    if (c == 0) first_gain = std::max(1 - choice.error, 0.0);
+    if (c > 0 && 1 - choice.error <= kLeastGainShare * first_gain) continue;
     const Index step = (gcv.penalties.array() > choice.penalty).count();
     chosen.row(useful++) = path.row(step * responses + c) / std::sqrt(choice.error);
   }

@@ -9,8 +9,9 @@ class Smoother {
  public:
   // `points` has a row for each of the problem's. The responses are rotated so that what can be
   // predicted gathers in few of them, and each gets its penalty by generalised cross-validation.
-  // The kernels' `width` is in typical distances between the points.
-  Smoother(const Problem& problem, Matrix points, double width = 1);
+  // The kernels' `width` is in typical distances between the points. They sit at this `share` of
+  // the problem's centres.
+  Smoother(const Problem& problem, Matrix points, double width = 1, double share = 1);
 
   // The rows times the summed log of the cross-validated errors. 0 if nothing can be predicted.
   double score() const { return score_; }

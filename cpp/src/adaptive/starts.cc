@@ -24,6 +24,11 @@ Vector Relative(const Vector& values) {
   return values.cwiseMax(0) / std::max(values.maxCoeff(), 1e-300);
 }
 
+// Among few inputs, the rounds before the last find their way with fewer kernels.
+double CentreShare(const Problem& problem, int rounds_left) {
+  return rounds_left == 1 ? 1 : std::clamp(static_cast<double>(problem.inputs()) / 20, 0.55, 1.0);
+}
+
 // Each round stretches the kernel's view of x along the gradients of the round before.
 Start LearnMetric(const Problem& problem, const Indices& inputs, const Whitened& space,
                   Matrix outer, int rounds) {
@@ -31,7 +36,8 @@ Start LearnMetric(const Problem& problem, const Indices& inputs, const Whitened&
     const Spectrum spectrum(outer);
     const Vector stretch = (Relative(spectrum.values).array() + 1e-6).pow(0.25);
     const Matrix metric = spectrum.vectors * stretch.asDiagonal();
-    const Smoother smoother(problem, Multiply(space.x, metric));
+    const Smoother smoother(problem, Multiply(space.x, metric), 1,
+                            CentreShare(problem, rounds - round));
     outer = Multiply(Multiply(metric, smoother.OuterProduct()), metric.transpose());
   }
   return {inputs, Multiply(space.map, Spectrum(outer).vectors)};
@@ -42,7 +48,8 @@ Vector LearnImportances(const Problem& problem) {
   Vector importances = Relative(MarginalStatistics(problem, problem.responses));
   Vector scales = (importances.array() + 1e-8).sqrt();
   for (int round = 0; round < kRounds; ++round) {
-    const Smoother smoother(problem, problem.x * scales.asDiagonal());
+    const Smoother smoother(problem, problem.x * scales.asDiagonal(), 1,
+                            CentreShare(problem, kRounds - round));
     importances = Relative(smoother.OuterProduct().diagonal().cwiseProduct(scales.cwiseAbs2()));
     scales = (importances.array() + 1e-10).pow(0.375);
   }
