@@ -1,4 +1,4 @@
-"""Saves a sample model of each kind that has none yet: python tests/golden/write.py v1
+"""Saves each sample model that a format version lacks: python tests/golden/write.py v2
 
 Samples stand for users' files, so one that was released is never replaced.
 """
@@ -9,18 +9,16 @@ from pathlib import Path
 import numpy as np
 
 sys.path.append(str(Path(__file__).parents[1] / "python"))
-from estimators import ALL, answer, make, problem
+from samples import SAMPLES, answers_of
 
 folder = Path(__file__).parent / sys.argv[1]
 folder.mkdir(exist_ok=True)
 answers = dict(np.load(folder / "answers.npz")) if (folder / "answers.npz").exists() else {}
-for kind in ALL:
-    path = folder / f"{kind._kind}.lsgdr"
+for name, (model, X, y, *extras) in SAMPLES.items():
+    path = folder / f"{name}.lsgdr"
     if path.exists():
         continue
-    X, y = problem(kind, rows=60)
-    model = make(kind).fit(X, y)
-    model.save(path)
-    for name, values in (("X", X), ("y", y), ("answer", answer(model, X, y))):
-        answers[f"{kind._kind}.{name}"] = values[:5]
+    model.fit(X, y, *extras).save(path)
+    for part, values in ({"X": X, "y": y} | answers_of(model, X, y)).items():
+        answers[f"{name}.{part}"] = values[:5]
 np.savez(folder / "answers.npz", **answers)

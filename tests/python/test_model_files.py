@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from estimators import ALL, answer, make, problem
 from numpy.testing import assert_allclose
+from samples import SAMPLES, answers_of
 
 from lsgdr_native import LSGDR, load
 from reference.model_format import decode, encode
@@ -21,13 +22,24 @@ def saved(tmp_path):
     return tmp_path / "model"
 
 
-@pytest.mark.parametrize("kind", ALL)
-def test_models_of_format_1_give_the_answers_that_they_gave(kind):
-    model = load(GOLDEN / "v1" / f"{kind._kind}.lsgdr")
-    assert type(model) is kind
-    with np.load(GOLDEN / "v1" / "answers.npz") as kept:
-        X, y, expected = (kept[f"{kind._kind}.{name}"] for name in ("X", "y", "answer"))
-    assert_allclose(answer(model, X, y), expected, atol=1e-8)
+@pytest.mark.parametrize(
+    "path", sorted(GOLDEN.glob("*/*.lsgdr")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_kept_models_give_the_answers_that_they_gave(path):
+    model = load(path)
+    assert type(model) is type(SAMPLES[path.stem][0])
+    with np.load(path.parent / "answers.npz") as kept:
+        own = {key.split(".")[1]: kept[key] for key in kept if key.startswith(f"{path.stem}.")}
+    X, y = own.pop("X"), own.pop("y")
+    given = answers_of(model, X, y) if len(own) > 1 else {"answer": answer(model, X, y)}
+    for part, expected in own.items():
+        assert_allclose(given[part], expected, atol=1e-8)
+
+
+def test_the_current_format_has_every_sample(saved):
+    version = int.from_bytes(saved.read_bytes()[8:12], "little")
+    assert {path.stem for path in (GOLDEN / f"v{version}").glob("*.lsgdr")} == SAMPLES.keys()
+    assert len(list((GOLDEN / "v1").glob("*.lsgdr"))) == 19
 
 
 def test_the_format_is_as_documented(saved):
