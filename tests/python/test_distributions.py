@@ -113,6 +113,15 @@ def test_counts_get_probabilities_and_no_negative_quantiles():
     assert 0.88 < covered(model, X[TEST], y[TEST]).mean() < 0.97
 
 
+def test_a_grid_of_settings_that_is_recovered_exactly_gets_narrow_intervals():
+    rng = np.random.default_rng(0)
+    y = rng.integers(10, size=600) / 10
+    X = (y + 1e-3 * rng.normal(size=600))[:, None]
+    model = KernelRegressor(learn_scales=False).fit(X[:200], y[:200])
+    assert np.diff(model.predict_interval(X[200:])).mean() < 0.01
+    assert covered(model, X[200:], y[200:]).mean() > 0.8
+
+
 def test_each_of_several_targets_has_its_own_law():
     X, y = draw("normal", 1200)
     Y = np.column_stack([y, np.full(1200, 3.0), 1e4 * draw("spread", 1200)[1]])

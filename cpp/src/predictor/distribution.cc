@@ -39,8 +39,11 @@ Archive FitTarget(const Problem& problem, Index t, const Vector& held_out, Matri
   const double centre = frame.y_mean(frame.y_columns[t]);
   const auto values = problem.targets.col(t);
   // Values on a grid are spread over their cells, or the density would gather in spikes.
-  const double step = LatticeStep(values);
+  // That is not needed where the errors are far smaller than a cell, unless the values are counts.
   Vector errors = problem.checked_targets.col(t) - held_out;
+  double step = LatticeStep(values);
+  const bool counts = std::abs(step * frame.y_scale(t) - 1) < 1e-6;
+  if (!counts && errors.cwiseAbs2().dot(problem.checked_shares) < std::pow(step / 10, 2)) step = 0;
   Random random(problem.seed, 0xd17e);
   for (double& error : errors) error += step * (random.Uniform() - 0.5);
   const bool varies =

@@ -158,6 +158,8 @@ void Predictor::LogDensity(const Table& x, ConstMatrixView y, MatrixView out) co
   for (Index row = 0; row < y.rows; ++row) RequireFiniteRow(y, row, "y", row);
   parts_->ForEachConditional(x, [&](Index row, Index output, const Conditional& conditional) {
     out(row, output) = conditional.LogDensity(y(row, output));
+    Require(!std::isnan(out(row, output)), "Row ", row,
+            " of X or y is so large that its density overflows.");
   });
 }
 
