@@ -15,6 +15,7 @@ from lsgdr_native import (
     GradientDiffusionMap,
     GradientLearningClassifier,
     GradientLearningRegressor,
+    SDRRegressor,
     classic,
     subspace_error,
 )
@@ -123,3 +124,10 @@ def test_a_linear_input_ranks_with_a_curved_one():
     y = X[:, 0] + X[:, 1] ** 2 + 0.3 * rng.normal(size=200)
     importances = GradientLearningRegressor().fit(X, y).feature_importances_
     assert importances[:2].min() > 5 * importances[2:].max()
+
+
+def test_advice_about_the_sample_suits_an_estimator_without_tuning_rows():
+    X = np.zeros((300_000, 1))
+    X[5] = 1
+    with pytest.raises(ValueError, match=r"Fit to fewer rows.*AdaptiveSDR's tuning_rows"):
+        SDRRegressor().fit(X, np.random.default_rng(0).normal(size=len(X)))
