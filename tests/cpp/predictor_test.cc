@@ -28,6 +28,10 @@ TEST(TriangularWorkMatchesTheFullProducts) {
   CHECK_BELOW(Gap(InnerGramOfLower(inverse), cholesky.Inverse()), 1e-12);
 }
 
+TEST(PredictorFactorisesAMatrixWhoseDiagonalIsNegative) {
+  CHECK(predictor::FactorSafely(-Matrix::Identity(3, 3), 0).ok());
+}
+
 // Of each variance that is in use, and of each scale.
 void CheckLikelihoodGradient(const predictor::Problem& problem,
                              const std::vector<predictor::Batch>& batches, bool smooth) {

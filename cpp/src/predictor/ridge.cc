@@ -334,7 +334,8 @@ Vector PlainVariances(const Term& term, const Tuning& tuning) {
 
 Cholesky FactorSafely(const Matrix& gram, double ridge) {
   Require<Error>(gram.allFinite(), "A matrix to be factorised is not finite.");
-  for (;; ridge = std::max(10 * ridge, 1e-15 * gram.diagonal().maxCoeff() + 1e-300)) {
+  for (;; ridge = std::max(10 * ridge, 1e-15 * gram.diagonal().cwiseAbs().maxCoeff() + 1e-300)) {
+    Require<Error>(std::isfinite(ridge), "A matrix to be factorised is too large.");
     Cholesky cholesky(gram, ridge);
     if (cholesky.ok()) return cholesky;
   }
