@@ -115,7 +115,7 @@ def calibration(count):
 
 
 def speed(count):
-    problems = list(draws("b", "plain", min(count, 10)))
+    problems = list(draws("b", "plain", count))
     ours = np.mean([timed(lambda X=X, y=y: fit(X, y))[1] for X, y, _ in problems])
     rows = [["AdaptiveSDR, automatic k", ours, 1]]
     if peers.has_mave():
@@ -129,10 +129,11 @@ TABLES = {f.__name__: f for f in (accuracy, harder, dimension, independence, cal
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help=f"some of {', '.join(TABLES)}; all by default")
-    parser.add_argument("--quick", action="store_true", help="2 draws in place of 50")
+    parser.add_argument("--draws", type=int, default=50)
+    parser.add_argument("--quick", action="store_const", dest="draws", const=2, help="2 draws")
     arguments = parser.parse_args()
     if unknown := set(arguments.tables) - set(TABLES):
         parser.error(f"unknown tables: {', '.join(sorted(unknown))}")
     warnings.simplefilter("ignore", IndependenceWarning)
     for table in arguments.tables or TABLES:
-        TABLES[table](2 if arguments.quick else 50)
+        TABLES[table](arguments.draws)

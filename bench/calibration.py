@@ -17,7 +17,7 @@ from scipy.stats import qmc
 from sklearn import datasets
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.inspection import permutation_importance
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import KFold, train_test_split
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 from sklearn.utils.class_weight import compute_sample_weight
@@ -169,7 +169,7 @@ def stability(settings):
 
     def halves(X, y):
         gaps, variances = [], []
-        for rng in generators(settings, 10):
+        for rng in generators(settings, 20):
             first, second = (
                 fit(X[half], y[half], 2) for half in np.array_split(rng.permutation(len(y)), 2)
             )
@@ -193,18 +193,25 @@ def stability(settings):
 
 
 def importances(settings):
+    def held_out(model, X, y):
+        rises = sum(
+            permutation_importance(
+                model.fit(X[train], y[train]), X[test], y[test], n_repeats=3, random_state=0
+            ).importances_mean
+            for train, test in KFold(4, shuffle=True, random_state=settings.first_seed).split(X)
+        ).clip(0)
+        return rises / rises.sum()
+
     def row(name, X, y):
-        X, X_test, y, y_test = train_test_split(X, y, random_state=settings.first_seed)
-        ours, gaps = fit(X, y).feature_importances_, []
-        for model in (SDRRegressor(), HistGradientBoostingRegressor(random_state=0)):
-            rises = permutation_importance(model.fit(X, y), X_test, y_test, random_state=0)
-            theirs = rises.importances_mean.clip(0)
-            gaps.append(np.abs(ours - theirs / theirs.sum()).sum() / 2)
-        return [name, *gaps]
+        ours = fit(X, y).feature_importances_
+        peers = (SDRRegressor(n_jobs=1), HistGradientBoostingRegressor(random_state=0))
+        first, second = (held_out(model, X, y) for model in peers)
+        pairs = ((ours, first), (ours, second), (first, second))
+        return [name, *(f"{np.abs(a - b).sum() / 2:.2f}" for a, b in pairs)]
 
     rows = (row(*table) for table in real_tables(settings))
     title = "Half the summed distance from held-out permutation importance"
-    print_table(title, ["Table", "In SDRRegressor", "In boosting"], rows)
+    print_table(title, ["Table", "In SDRRegressor", "In boosting", "Between those two"], rows)
 
 
 def order(settings):
@@ -228,24 +235,27 @@ def no_noise(settings):
         "Sobol": lambda rng, n: qmc.Sobol(4, seed=rng).random(n),
     }
 
-    def exact(design, runs, rng):
+    def draw(design, runs, rng):
         X = np.pi * (2 * design(rng, runs) - 1)
-        y = np.sin(X[:, 0]) * (1 + 0.1 * X[:, 2] ** 4) + 7 * np.sin(X[:, 1]) ** 2
-        return list(fit(X, y).support_) == [True, True, True, False]
+        a, b, c, idle = X.T
+        model = fit(X, np.sin(a) * (1 + 0.1 * c**4) + 7 * np.sin(b) ** 2)
+        slopes = [np.cos(a) * (1 + 0.1 * c**4), 7 * np.sin(2 * b), 0.4 * c**3 * np.sin(a), 0 * idle]
+        first = np.linalg.svd(np.transpose(slopes) * X.std(axis=0), full_matrices=False)[2][0]
+        totals = np.array([0.558, 0.442, 0.244, 0])
+        return (
+            list(model.support_) == [True, True, True, False],
+            subspace_error(model.components_[0] * X.std(axis=0), first),
+            np.abs(model.feature_importances_ - totals / totals.sum()).sum() / 2,
+        )
 
-    rows = (
-        [
-            name,
-            *(
-                percent([exact(design, n, rng) for rng in generators(settings, 20)])
-                for n in (300, 1000)
-            ),
-        ]
-        for name, design in designs.items()
-    )
-    print_table(
-        "Ishigami's function: support_ is exact", ["Design", "300 runs", "1,000 runs"], rows
-    )
+    def cell(design, runs):
+        draws = [draw(design, runs, rng) for rng in generators(settings, 9000 / runs)]
+        exact, errors, gaps = np.transpose(draws)
+        return f"{np.mean(exact):.0%} / {np.median(errors):.3f} / {np.median(gaps):.3f}"
+
+    rows = ([name, cell(design, 300), cell(design, 1000)] for name, design in designs.items())
+    title = "Ishigami: support_ exact / error of the first direction / distance from Sobol indices"
+    print_table(title, ["Design", "300 runs", "1,000 runs"], rows)
 
 
 TABLES = {
