@@ -41,6 +41,7 @@ struct Problem : Rows {
   // If Search divided the weights for misfit: by how much, and the best dimension before it did.
   double misfit_effect = 1;
   Index sharp_dimension = 0;
+  double sharp_score = 0;  // The chosen fit's then, for each row.
   // As TrustedWeights gives them: empty unless a rare category accounts for far values of y.
   Vector trusted;
   Matrix covariance;

@@ -25,6 +25,7 @@ constexpr double kSaturated = 0.7;
 constexpr double kRichDensity = 2.5;
 // The score for each row of a fit that leaves a fiftieth of the variance.
 constexpr double kNoiseless = -4;
+constexpr int kMostSelections = 5;
 // A link with this many degrees of freedom for each distinct row only lists their values.
 constexpr double kLookupShare = 0.4;
 
@@ -78,17 +79,26 @@ Candidate FitFrom(const Problem& problem, const Start& start, const Family& fami
     return rival + kPrior.loading * static_cast<double>(k * std::max<Index>(spare, 0));
   };
   best = Polish(problem, std::move(best), hope(start.inputs));
-  for (int round = 0; round < 3 && best.score < hope(best.inputs) + kJitter; ++round) {
+  Index least_columns = 0;
+  for (int round = 0; round < kMostSelections && best.score < hope(best.inputs) + kJitter;
+       ++round) {
     const Inference inference(problem, best);
     Candidate next = best;
-    next.inputs = SelectInputs(inference);
+    next.inputs = SelectInputs(inference, least_columns);
     if (next.inputs == best.inputs || Whitened(problem, next.inputs).rank() < k) break;
     next.directions = inference.Loadings(next.inputs);
     // The selection is free of the scores' jitter, so only a clear loss overrules it.
     const double bar = best.score + kJitter / 4;
     next = Polish(problem, std::move(next), std::min(rival, bar));
-    if (next.score > bar) break;
-    best = std::move(next);
+    if (next.score <= bar) {
+      best = std::move(next);
+      continue;
+    }
+    // Where classes are nearly separable, the quadratic makes light of inputs that are needed.
+    const auto kept = static_cast<Index>(next.inputs.size());
+    const auto had = static_cast<Index>(best.inputs.size());
+    if (next.score < bar + kDecisive || had < kept + 2) break;
+    least_columns = kept + (had - kept + 2) / 3;
   }
   return best;
 }
@@ -171,6 +181,7 @@ class Searcher {
     problem_.misfit_effect = misfit.effect;
     if (problem_.misfit_effect == 1) return false;
     problem_.sharp_dimension = Best() + 1;
+    problem_.sharp_score = scores(asked_ ? Reached() - 1 : Best()) / problem_.rows();
     usual_ = family_of_[fit.link.LawNames()];
     // A second branch can also gain a little by taking up the misfit.
     if (families_[usual_].last_resort &&

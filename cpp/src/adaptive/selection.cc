@@ -46,7 +46,7 @@ class Elimination {
   }
 
   // Lowers `least` and sets `best` if one of the sets has a lower cost.
-  void Run(bool isolated_first, double& least, Indices& best) {
+  void Run(bool isolated_first, Index least_columns, double& least, Indices& best) {
     const auto size = static_cast<Index>(pool_.size());
     const double temper = std::max(inference_.dispersion, 1.0);
     Indices order = Range(size);
@@ -77,7 +77,7 @@ class Elimination {
       precisions.segment(entries, sharpness[i].size()) = sharpness[i];
       entries += sharpness[i].size();
       const Index columns = entries / k;
-      if (columns < k) continue;
+      if (columns < std::max(k, least_columns)) continue;
       const Array relative = precisions.head(entries) / static_cast<double>(columns);
       const double cost = lost(i + 1) + ((1 + relative).log() + relative / (1 + relative)).sum() +
                           support_.Cost(inputs);
@@ -122,13 +122,13 @@ class Elimination {
 
 }  // namespace
 
-Indices SelectInputs(const Inference& inference) {
+Indices SelectInputs(const Inference& inference, Index least_columns) {
   const SupportPrior& support = inference.problem.support;
   Indices best = Pool(inference);
   Elimination elimination(inference, best);
   double least = std::numeric_limits<double>::infinity();
-  if (support.has_strata()) Elimination(elimination).Run(true, least, best);
-  elimination.Run(false, least, best);
+  if (support.has_strata()) Elimination(elimination).Run(true, least_columns, least, best);
+  elimination.Run(false, least_columns, least, best);
   return support.ColumnsOf(best);
 }
 

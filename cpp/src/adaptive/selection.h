@@ -5,7 +5,8 @@
 
 namespace lsgdr::adaptive {
 
-// Its columns, ascending. It is sought among the fitted inputs and the likeliest others.
-Indices SelectInputs(const Inference& inference);
+// Its columns, ascending. It is sought among the fitted inputs and the likeliest others, and
+// among sets of at least so many columns.
+Indices SelectInputs(const Inference& inference, Index least_columns = 0);
 
 }  // namespace lsgdr::adaptive

@@ -17,7 +17,7 @@ Surrogate::Surrogate(const Problem& problem, const Matrix& loadings, Index kerne
   for (const double width : {1.0, 0.6, 0.36}) {
     Smoother narrower(plain_, points_, width);
     if (smoother_ && narrower.score() >= smoother_->score()) break;
-    smoother_.emplace(std::move(narrower));
+    smoother_ = std::make_unique<Smoother>(std::move(narrower));
   }
 }
 

@@ -2,7 +2,7 @@
 // where that cannot say how far each input or direction moves y.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "adaptive/smoother.h"
@@ -28,7 +28,7 @@ class Surrogate {
   Problem plain_;
   Matrix loadings_;
   Matrix points_;
-  std::optional<Smoother> smoother_;
+  std::unique_ptr<Smoother> smoother_;
 };
 
 }  // namespace lsgdr::adaptive

@@ -74,7 +74,7 @@ Array Marginal::Scaled(const Eigen::Ref<const Vector>& y) const {
 // From two points, one deviation either side of the mean.
 Matrix Marginal::Unscaled(const Array& means, const Array& deviations) const {
   const auto unscaled = [&](const Array& scaled) -> Array {
-    const Array bent = scaled / warp_(kScale) + warp_(kOffset);
+    Array bent = scaled / warp_(kScale) + warp_(kOffset);
     if (!is_warped()) return bent;
     return bent.unaryExpr(
         [&](double value) { return std::sinh(std::clamp(value, -100.0, 100.0)) / warp_(kRate); });

@@ -53,7 +53,10 @@ dense::Components ComponentsFor(const Task& task) {
 
 double Way::Score(double charge) const {
   const bool asked = task_.options.components != kAuto;
-  return ((asked ? scores().tail(1)(0) : scores().minCoeff()) + charge) / problem().rows();
+  const double own = (asked ? scores().tail(1)(0) : scores().minCoeff()) / problem().rows();
+  // Only the sparse way weakens its evidence for misfit, which must not make it lose.
+  return (problem().misfit_effect > 1 ? std::min(own, problem().sharp_score) : own) +
+         charge / problem().rows();
 }
 
 void Way::Store(Archive& model, double log_p) const {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -154,7 +155,7 @@ class Search {
     if (!shapes_) plan.SetCount("with_powers", 1);
     Archive sums =
         SumRows(data_, survey_.frame, survey_.rows, kScoreSums, std::move(plan), context_);
-    if (!shapes_) shapes_.emplace(sums);
+    if (!shapes_) shapes_ = std::make_unique<InputShapes>(sums);
     return sums;
   }
 
@@ -168,7 +169,7 @@ class Search {
       const double most = repetition.alike.size() > 0 ? repetition.alike.maxCoeff() : 1;
       repetition.alike.setConstant(static_cast<Index>(columns.size()), most);
     }
-    Vector log_p = shapes_.value().LogPValues(sums, repetition);
+    Vector log_p = shapes_->LogPValues(sums, repetition);
     for (const Index position : PositionsIn(columns, found_)) log_p(position) = 0;
     Record(columns, log_p);
     return log_p.minCoeff();
@@ -248,7 +249,7 @@ class Search {
   Indices found_;     // Columns of x, in the order of their entry.
   Index rounds_ = 0;
   Sample sample_;
-  std::optional<InputShapes> shapes_;
+  std::unique_ptr<InputShapes> shapes_;
 };
 
 }  // namespace

@@ -14,7 +14,11 @@ Indices EvenDraws(const Vector& weights, Index count, Random& random) {
   double left = step * random.Uniform();
   Indices rows;
   for (Index i = 0; i < weights.size(); ++i) {
-    for (left -= weights(i); left < 0; left += step) rows.push_back(i);
+    left -= weights(i);
+    while (left < 0) {
+      rows.push_back(i);
+      left += step;
+    }
   }
   return rows;
 }
