@@ -87,22 +87,29 @@ def coverage_row(name: str, splits: Iterable[Split]) -> list[Any]:
     return [name, ours, theirs, f"{sum(widths[::2]) / sum(widths[1::2]):.2f}"]
 
 
-def uci_row(name: str, folder: Path, splits: int) -> list[Any]:
+def standard_splits(name: str, root: Path, splits: int) -> Iterator[Split]:
+    folder = root / UCI_TABLES[name] / "data"
+
     def indices(stem: str) -> np.ndarray:
         return np.loadtxt(folder / f"index_{stem}.txt").astype(int)
 
     table = np.loadtxt(folder / "data.txt")
     X, y = table[:, indices("features")], table[:, indices("target")]
-    results = []
     for split in range(min(splits, int(np.loadtxt(folder / "n_splits.txt")))):
         train, test = indices(f"train_{split}"), indices(f"test_{split}")
-        model, seconds = timed(partial(SDRRegressor().fit, X[train], y[train]))
-        low, high = model.predict_interval(X[test], COVERAGE).T
+        yield X[train], y[train], X[test], y[test]
+
+
+def uci_row(name: str, splits: Iterable[Split]) -> list[Any]:
+    results = []
+    for X, y, new, truth in splits:
+        model, seconds = timed(partial(SDRRegressor().fit, X, y))
+        low, high = model.predict_interval(new, COVERAGE).T
         results.append(
             [
-                np.sqrt(np.mean((model.predict(X[test]) - y[test]) ** 2)),
-                -model.log_density(X[test], y[test]).mean(),
-                np.mean((low <= y[test]) & (y[test] <= high)),
+                np.sqrt(np.mean((model.predict(new) - truth) ** 2)),
+                -model.log_density(new, truth).mean(),
+                np.mean((low <= truth) & (truth <= high)),
                 seconds,
             ]
         )
@@ -128,7 +135,7 @@ def main() -> None:
             "SDRRegressor on the standard splits",
             ["Table", "Splits", "RMSE", "NLL", "90% interval covers", "CPU s a fit"],
             (
-                uci_row(name, options.folder / UCI_TABLES[name] / "data", options.splits)
+                uci_row(name, standard_splits(name, options.folder, options.splits))
                 for name in options.only
             ),
         )
