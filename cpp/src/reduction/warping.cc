@@ -103,6 +103,15 @@ class Warper {
     return best;
   }
 
+  // Misfit made the search wary of whether to warp at all. Much of it was the bends themselves, so
+  // their shapes get the rows' full weight.
+  WarpedFit Sharpen(WarpedFit at) {
+    problem_.weights *= std::exchange(problem_.misfit_effect, 1);
+    Use(at.x);
+    at.fit = Polish(problem_, std::move(at.fit), kNoRival);
+    return Descend(std::move(at));
+  }
+
   // Each warp keeps its column's mean and standard deviation.
   Matrix Table(const Vector& coordinates) const {
     const Frame& frame = sample_.frame;
@@ -262,7 +271,8 @@ Matrix LearnWarps(const Sample& sample, const Problem& problem, const Candidate&
       break;
     }
   }
-  return best.score + kWarpMargin < straight.score ? warper.Table(best.coordinates) : Matrix();
+  return best.score + kWarpMargin < straight.score ? warper.Table(warper.Sharpen(best).coordinates)
+                                                   : Matrix();
 }
 
 }  // namespace lsgdr::reduction
