@@ -8,6 +8,7 @@ import numpy as np
 from . import _core
 from ._adaptive import IndependenceWarning
 from ._base import COMPONENT_CONSTRAINTS, RUN_CONSTRAINTS, TABLE_CONSTRAINTS, core_components
+from ._cautions import warn_if_misled
 from ._execution import seed_from
 from ._predictors import KernelRegression, PredictingReducer, as_numbers
 
@@ -112,6 +113,7 @@ class ActiveSubspace(KernelRegression, PredictingReducer):
         self.fallbacks_ = self._model.fallbacks.splitlines()
 
     def _warn_about_fit(self) -> None:
+        warn_if_misled(self, stacklevel=4)
         if self._array("rejected_gradients").item():
             warnings.warn(
                 "The gradients disagree with the values of y, so the fit used the values alone."

@@ -16,6 +16,7 @@ from ._base import (
     core_components,
     count_from,
 )
+from ._cautions import warn_if_misled
 from ._execution import seed_from
 from ._sklearn import ConvergenceWarning, StrOptions
 
@@ -54,6 +55,7 @@ class AdaptiveReducer(Reducer):
         ]
 
     def _warn_about_fit(self) -> None:
+        warn_if_misled(self, stacklevel=4)
         if self.is_dependent_:
             if not self.converged_:
                 warnings.warn(

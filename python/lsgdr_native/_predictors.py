@@ -20,6 +20,7 @@ from ._base import (
     core_components,
     count_from,
 )
+from ._cautions import warn_if_misled
 from ._execution import seed_from
 from ._inputs import Array, TargetCoding
 from ._sklearn import MultiOutputMixin, StrOptions, check_is_fitted
@@ -265,6 +266,9 @@ class _KernelPredictor(GroupedEstimator):
     def _publish(self) -> None:
         super()._publish()
         self.fallbacks_ = self._model.fallbacks.splitlines()
+
+    def _warn_about_fit(self) -> None:
+        warn_if_misled(self, stacklevel=4)
         self.__dict__.pop("feature_importances_", None)
         if self._model.has("importances"):
             self.feature_importances_ = self._vector("importances")

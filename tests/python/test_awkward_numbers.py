@@ -1,10 +1,12 @@
-"""Numbers that would mislead the published methods: far values, rounded shares, uneven weights."""
+"""Numbers that would mislead a fit: far values, rounded shares, uneven weights."""
+
+import warnings
 
 import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
-from estimators import answer, make, problem
+from estimators import ALL, answer, make, problem
 from numpy.testing import assert_allclose
 from sklearn.base import is_classifier
 
@@ -131,3 +133,14 @@ def test_advice_about_the_sample_suits_an_estimator_without_tuning_rows():
     X[5] = 1
     with pytest.raises(ValueError, match=r"Fit to fewer rows.*AdaptiveSDR's tuning_rows"):
         SDRRegressor().fit(X, np.random.default_rng(0).normal(size=len(X)))
+
+
+@pytest.mark.parametrize("kind", [k for k in ALL if k not in PUBLISHED and hasattr(k, "predict")])
+def test_predictors_name_an_input_that_is_too_far_to_bend(kind):
+    X, y = problem(kind, rows=60)
+    for value, count in ((999999, 0), (1e12, 1), (-1e20, 1)):
+        X[7, 2] = value
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            make(kind).fit(X, y)
+        assert sum("in row 7, column 2 of X" in str(each.message) for each in caught) == count

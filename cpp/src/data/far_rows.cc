@@ -13,6 +13,7 @@ namespace {
 // values, such gaps come by chance, so they must be wider.
 constexpr double kWideGap = 10;
 constexpr double kWiderGap = 300;
+constexpr double kHugeGap = 1e6;
 // These count the values that differ from the median.
 constexpr Index kFewValues = 20;
 constexpr Index kTooFewValues = 5;
@@ -133,22 +134,40 @@ Indices Suspects(const Sample& sample, const Matrix& values, const Indices& colu
   return suspects;
 }
 
+// Rare categories look suspect, and would cost long data two passes. Their moments give them away.
+Indices WithoutIndicators(const Frame& frame, const Indices& columns) {
+  const Vector deviations = frame.Expand(frame.scale);
+  Indices others;
+  for (const Index j : columns) {
+    const double variance = frame.mean(j) * (1 - frame.mean(j));
+    if (!(std::abs(deviations(j) * deviations(j) - variance) < 1e-9 * variance))
+      others.push_back(j);
+  }
+  return others;
+}
+
 }  // namespace
 
 bool HasFarValues(Vector values) { return FenceOf(std::move(values), kWiderGap).crossed; }
 
 FarRows::FarRows(const Data& data, const Survey& survey, const Sample& sample, Context& context,
-                 bool y_alone)
+                 FarSearch search)
     : features_(data.schema().features) {
   const Frame& frame = sample.frame;
-  const double x_gap = features_ > survey.rows ? kWiderGap : kWideGap;
+  const bool huge = search == FarSearch::kHugeInputs;
+  const double x_gap = huge ? kHugeGap : features_ > survey.rows ? kWiderGap : kWideGap;
   Frame raw = IdentityFrame(data.schema());
-  raw.columns = y_alone ? Indices()
-                        : Suspects(sample, sample.x, frame.columns,
-                                   survey.frame.scale.cwiseQuotient(frame.scale), x_gap);
-  raw.y_columns = sample.classes > 0 ? Indices()
-                                     : Suspects(sample, sample.y, frame.y_columns,
-                                                Vector::Ones(sample.y.cols()), kWideGap);
+  raw.columns.clear();
+  if (search != FarSearch::kTargets) {
+    // The sample may hold fewer columns than the survey.
+    const Vector deviations = TakeRows(survey.frame.Expand(survey.frame.scale), frame.columns);
+    raw.columns =
+        Suspects(sample, sample.x, frame.columns, deviations.cwiseQuotient(frame.scale), x_gap);
+  }
+  if (huge) raw.columns = WithoutIndicators(survey.frame, raw.columns);
+  raw.y_columns = huge || sample.classes > 0 ? Indices()
+                                             : Suspects(sample, sample.y, frame.y_columns,
+                                                        Vector::Ones(sample.y.cols()), kWideGap);
   const auto inputs = static_cast<Index>(raw.columns.size());
   const Index count = inputs + static_cast<Index>(raw.y_columns.size());
   if (count == 0) return;
@@ -225,14 +244,20 @@ std::string FarRows::Describe(bool removed) const {
   return text + ". Correct such values, or put the column on a logarithmic scale.";
 }
 
+std::string DescribeHugeInputs(const Data& data, const Survey& survey, const Sample& sample,
+                               Context& context) {
+  const FarRows far(data, survey, sample, context, FarSearch::kHugeInputs);
+  return far.empty() ? "" : far.Describe(false);
+}
+
 CleanSample DrawCleanSample(const Data& data, Survey& survey, const SampleOptions& options,
-                            Context& context, bool y_alone) {
+                            Context& context, FarSearch search) {
   CleanSample sample{DrawSample(data, survey, options, context), data, {}};
   Require(sample.effective_rows >= 2,
           "Too few rows: sample_weight or copies are so uneven that the rows count as ",
           sample.effective_rows,
           ", but they must count as at least 2: (sum of weights)^2 / sum of squared weights.");
-  const FarRows far(data, survey, sample, context, y_alone);
+  const FarRows far(data, survey, sample, context, search);
   if (far.empty()) return sample;
   sample.note = far.Describe(static_cast<bool>(data.reader()));
   if (!data.reader()) return sample;

@@ -16,12 +16,18 @@ inline constexpr double kUsualMeanDistance = 0.65;
 // Whether some of the values lie beyond a wide gap, as FarRows judges the columns of wide data.
 bool HasFarValues(Vector values);
 
+enum class FarSearch : char {
+  kAll,
+  kTargets,
+  // For methods that bend their inputs, and so mind only values that cost the others their digits.
+  kHugeInputs,
+};
+
 class FarRows {
  public:
-  // The sample shows which columns to look at. Usually there are none, and no row is read. With
-  // `y_alone`, x is not looked at.
+  // The sample shows which columns to look at. Usually there are none, and no row is read.
   FarRows(const Data& data, const Survey& survey, const Sample& sample, Context& context,
-          bool y_alone = false);
+          FarSearch search = FarSearch::kAll);
 
   bool empty() const { return cells_.empty(); }
   // The same rows, with no weight on the far ones. They must not be on a cluster.
@@ -42,6 +48,10 @@ class FarRows {
   std::vector<Cell> cells_;  // One for each far row, in order.
 };
 
+// A sentence that names the cells of x that kHugeInputs finds, or nothing.
+std::string DescribeHugeInputs(const Data& data, const Survey& survey, const Sample& sample,
+                               Context& context);
+
 // A sample without the far rows, except of data on a cluster.
 struct CleanSample : Sample {
   Data data;         // What further passes must read.
@@ -50,7 +60,7 @@ struct CleanSample : Sample {
 
 // Brings `survey` up to date. Also refuses weights that leave the worth of fewer than two rows.
 CleanSample DrawCleanSample(const Data& data, Survey& survey, const SampleOptions& options,
-                            Context& context, bool y_alone = false);
+                            Context& context, FarSearch search = FarSearch::kAll);
 CleanSample DrawCleanSample(const Data& data, const SampleOptions& options, Context& context);
 
 }  // namespace lsgdr

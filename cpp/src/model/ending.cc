@@ -7,6 +7,7 @@ void RecordConvergence(Archive& model, bool converged) {
 }
 
 void RecordFallback(Archive& model, const std::string& sentence) {
+  if (sentence.empty()) return;
   model.SetText("fallbacks",
                 model.Has("fallbacks") ? model.Text("fallbacks") + "\n" + sentence : sentence);
 }

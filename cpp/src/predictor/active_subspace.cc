@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "data/far_rows.h"
 #include "linalg/interrupt.h"
 #include "model/ending.h"
 #include "model/projection.h"
@@ -130,6 +131,7 @@ Archive FitSubspace(const Data& data, const ActiveSubspaceOptions& options, Cont
       FitSurrogate(RunsToFit(data, survey, sample, options.seed, context), options.seed, context);
   const Archive& fitted = surrogate.model.archive();
   model.SetPart("predictor.", fitted.Part("predictor."));
+  RecordFallback(model, DescribeHugeInputs(data, survey, sample, context));
   if (fitted.Has("fallbacks")) RecordFallback(model, fitted.Text("fallbacks"));
   const bool rejected = data.schema().gradient && !surrogate.used_gradients;
   model.SetCount("rejected_gradients", rejected ? 1 : 0);

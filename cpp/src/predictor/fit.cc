@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "data/far_rows.h"
 #include "data/input_warps.h"
 #include "linalg/interrupt.h"
 #include "model/ending.h"
@@ -87,6 +88,7 @@ class SdrFit {
 
   Archive OnAllColumns() && {
     const Sample sample = DrawForPredictor(data_, survey_, options_.seed, context_);
+    RecordFallback(model_, DescribeHugeInputs(data_, survey_, sample, context_));
     Problem problem(sample, options_.centres, options_.seed, context_);
     problem.inputs = InputsAmong(sample.frame.columns);
     Trials trials;
@@ -228,6 +230,7 @@ Predictor Fit(const Data& data, const KernelPredictorOptions& options, const Exe
   trials.inputs = Range(sample.x.cols());
   context.Stage(1);
   Archive model = NewModel(Kind("kernel", data), data.schema().features);
+  RecordFallback(model, DescribeHugeInputs(data, survey, sample, context));
   StorePredictor(data, problem, std::move(trials), false, InputsOf(sample), model);
   problem.inputs = ColumnsOfInputs({}, sample.frame.columns);
   model.Set("importances", Importances(problem, model.Part("predictor."), {},

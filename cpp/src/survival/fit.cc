@@ -3,9 +3,11 @@
 #include <cmath>
 #include <utility>
 
+#include "data/far_rows.h"
 #include "data/sample.h"
 #include "linalg/interrupt.h"
 #include "lsgdr/survival.h"
+#include "model/ending.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
 #include "statistics/groups.h"
@@ -116,6 +118,7 @@ Archive FitModel(const Data& data, const SurvivalOptions& options, Context& cont
   const Sample sample = DrawSample(data, survey, sampling, context);
   Archive model = reduction.archive();
   model.SetText("kind", "sdr_survival");
+  RecordFallback(model, DescribeHugeInputs(data, survey, sample, context));
   Archive inputs = InputCurves::Fit(sample, options.seed, context);
   inputs.SetCount("features", data.schema().features);
   sample.frame.Write(inputs);
