@@ -24,6 +24,9 @@ constexpr std::chrono::microseconds kSpinTime(2000);
 
 class SharedLoop;
 thread_local SharedLoop* current_loop = nullptr;
+// Counts the ends of the loops that this thread called. It repeats the ordering on a word that
+// outlives them: on the stack's alone, GCC 12's ThreadSanitizer reports a rare false race.
+thread_local std::atomic<Index> loop_ends = 0;
 
 // Tasks that threads take in order. The atomics repeat the ordering that OpenMP gives at the
 // start and end of a region, because ThreadSanitizer cannot see into libgomp.
@@ -53,7 +56,9 @@ class SharedLoop {
     if (reports_ && std::this_thread::get_id() == caller_) AwaitOthers();
     watched_context = watched_before;
     current_loop = nullptr;
+    std::atomic<Index>& ends = callers_ends_;
     next_++;
+    ends++;
   }
 
   // Ends every task at its next check. The loop then throws the exception being handled.
@@ -64,6 +69,7 @@ class SharedLoop {
   bool interrupted() const { return interrupted_; }
 
   void Finish() {
+    callers_ends_++;
     next_++;
     if (failure_) std::rethrow_exception(failure_);
   }
@@ -97,6 +103,7 @@ class SharedLoop {
   std::atomic<Index> next_;
   std::atomic<int> working_ = 0;
   std::atomic<bool> interrupted_ = false;
+  std::atomic<Index>& callers_ends_ = loop_ends;
   Context& context_;
   Context* watched_ = watched_context;
   std::thread::id caller_ = std::this_thread::get_id();
