@@ -266,12 +266,12 @@ class _KernelPredictor(GroupedEstimator):
     def _publish(self) -> None:
         super()._publish()
         self.fallbacks_ = self._model.fallbacks.splitlines()
-
-    def _warn_about_fit(self) -> None:
-        warn_if_misled(self, stacklevel=4)
         self.__dict__.pop("feature_importances_", None)
         if self._model.has("importances"):
             self.feature_importances_ = self._vector("importances")
+
+    def _warn_about_fit(self) -> None:
+        warn_if_misled(self, stacklevel=4)
 
 
 class KernelRegressor(_Regressor, _KernelPredictor):
