@@ -1,4 +1,6 @@
+#include <array>
 #include <atomic>
+#include <numeric>
 #include <stdexcept>
 #include <thread>
 
@@ -6,6 +8,7 @@
 #include "kernels/kernels.h"
 #include "linalg/interrupt.h"
 #include "linalg/symmetric.h"
+#include "predictor/kernel.h"
 
 namespace lsgdr::test {
 namespace {
@@ -35,6 +38,22 @@ TEST(LinalgProductsOfAnyShapeAndLayout) {
   }
   const Matrix tall = NormalMatrix(505, 2, 0);
   CHECK_BELOW(Gap(Gram(tall), Multiply(tall, tall.transpose())), 1e-12);
+}
+
+TEST(LinalgKernelSumsKeepOneOrderOnEveryInstructionSet) {
+  const predictor::Amplitudes amplitudes(0.1, 0.2, 0.3, 0.4);
+  for (const Index rows : {3, 8, 13, 30, 192}) {
+    Matrix squared = NormalMatrix(rows, 9, rows).cwiseAbs2();
+    const Matrix values = predictor::KernelAt(squared, amplitudes);
+    // Products with signs are exact, fused or not.
+    const Vector signs = NormalMatrix(rows, 1, 0).cwiseSign();
+    predictor::ToKernel(squared, amplitudes, 0, signs.data());
+    for (Index j = 0; j < values.cols(); ++j) {
+      std::array<double, 8> lanes{};
+      for (Index i = 0; i < rows; ++i) lanes[i % 8] += signs(i) * values(i, j);
+      CHECK(squared(0, j) == std::accumulate(lanes.begin(), lanes.end(), 0.0));
+    }
+  }
 }
 
 TEST(LinalgExpIsAccurateAndClamped) {
@@ -158,7 +177,7 @@ TEST(LinalgCentredProjectionOfEitherLayout) {
 }
 
 TEST(LinalgSolvesAgreeWithTheirEquations) {
-  for (const Index size : {1, 2, 7, 20, 45}) {
+  for (const Index size : {1, 2, 7, 20, 45, 139}) {
     const Matrix a = Gram(NormalMatrix(size, size / 2 + 1, size));
     const Matrix identity = Matrix::Identity(size, size);
     for (const Index count : {1, 11}) {

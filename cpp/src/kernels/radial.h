@@ -32,6 +32,10 @@ class AxialGap {
 
 }  // namespace
 
+// A weighted sum runs in eight lanes on every instruction set, so that a saved model rounds alike
+// on each. The density of a noise-free model is narrow enough to show the mean's last digits.
+constexpr int kSummedPacks = 8 / kLanes;
+
 template <bool Decays, bool HasPole, bool HasBell>
 static void MapRadialParts(const Radial& arguments) {
   const Radial f = arguments;  // A copy, since the stores could alias the original.
@@ -50,8 +54,8 @@ static void MapRadialParts(const Radial& arguments) {
   };
   for (Size j = 0; j < f.cols; ++j) {
     double* values = f.values + j * f.stride;
-    Pack total{};
-    const auto map = [&](Size i, Size lanes) {
+    Pack totals[kSummedPacks] = {};
+    const auto map = [&](Size i, Size lanes, Pack& total) {
       const Pack pack = value(LoadFirst(values + i, lanes));
       if (f.weights) {
         total += pack * LoadFirst(f.weights + i, lanes);
@@ -60,9 +64,17 @@ static void MapRadialParts(const Radial& arguments) {
       }
     };
     Size i = 0;
-    for (; i + kLanes <= f.rows; i += kLanes) map(i, kLanes);
-    if (i < f.rows) map(i, f.rows - i);
-    if (f.weights) values[0] = Total(total);
+    while (i + kSummedPacks * kLanes <= f.rows) {
+#pragma GCC unroll 4
+      for (int p = 0; p < kSummedPacks; ++p, i += kLanes) map(i, kLanes, totals[p]);
+    }
+    for (int p = 0; i < f.rows; ++p, i += kLanes) map(i, Least(kLanes, f.rows - i), totals[p]);
+    if (!f.weights) continue;
+    double sum = 0;
+    for (const Pack& total : totals) {
+      for (int lane = 0; lane < kLanes; ++lane) sum += total[lane];
+    }
+    values[0] = sum;
   }
 }
 
