@@ -7,7 +7,6 @@ row and the target last.
 """
 
 import argparse
-import time
 import warnings
 from collections.abc import Iterator
 from functools import partial
@@ -52,15 +51,6 @@ def speed(arguments: argparse.Namespace) -> Rows:
             yield [name, seconds, peer, seconds / peer]
         reduction = partial(AdaptiveSDR(n_jobs=1).fit, *table(arguments, "wine_white"))
         yield ["AdaptiveSDR's part of fit", best_seconds(reduction), "", ""]
-
-
-def threads(arguments: argparse.Namespace) -> Rows:
-    """On white wine. It needs a quiet machine."""
-    yield ["Job", "Seconds, one thread", "Two", "Ratio"]
-    both = (jobs(arguments, SDRRegressor(n_jobs=count)) for count in (1, 2))
-    for name, *pair in zip(("fit", "predict"), *both, strict=True):
-        one, two = (best_seconds(job, clock=time.perf_counter) for job in pair)
-        yield [name, one, two, one / two]
 
 
 def distance(ours: np.ndarray, theirs: np.ndarray) -> float:
@@ -132,7 +122,7 @@ def groups(arguments: argparse.Namespace) -> Rows:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, threads, importances, rare, groups)}
+    parts = {part.__name__: part for part in (speed, importances, rare, groups)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--data", type=Path, default=Path())

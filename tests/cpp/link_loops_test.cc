@@ -98,7 +98,7 @@ TEST(LinalgMixtureScoresMatchDifferencesAndRefittingGains) {
 
 TEST(RowBlocksCoverEachRowOnce) {
   for (const Index rows : {1, 512, 513, 1025, 10007}) {
-    const RowBlocks blocks(rows, nullptr);
+    const RowBlocks blocks(rows);
     Vector visits = Vector::Zero(rows);
     blocks.ForEach([&](Index first, Index count) { visits.segment(first, count).array() += 1; });
     CHECK(visits.isOnes());

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "learning/row_blocks.h"
+#include "linalg/interrupt.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -91,7 +92,7 @@ DirectionCurvature::DirectionCurvature(const Matrix& outside, const Matrix& dire
   Matrix pairs(k * k, k);
   for (Index a = 0; a < k; ++a) pairs.col(a) = Gram(axes_.col(a)).reshaped();
   const Matrix weights = Multiply(information, pairs).cwiseMax(0);
-  const Matrix grams = WeightedGrams(outside, weights, context);
+  const Matrix grams = WeightedGrams(outside, weights);
   // Moves within the span get unit precision, which no gradient ever meets.
   const Matrix inside = Gram(directions);
   const Matrix spread = Outside(prior.inputs, directions);
@@ -126,12 +127,12 @@ Vector DirectionCurvature::PropagatedVariances(const Matrix& slopes) const {
   return Multiply(Multiply(slopes, axes_).cwiseAbs2(), variances_);
 }
 
-Matrix WeightedGrams(const Matrix& x, const Matrix& weights, Context& context) {
+Matrix WeightedGrams(const Matrix& x, const Matrix& weights) {
   const Index size = x.cols();
-  return RowBlocks(x.rows(), &context).Sum([&](Index first, Index count) {
+  return RowBlocks(x.rows()).Sum([&](Index first, Index count) {
     Matrix grams(size, size * weights.cols());
     for (Index c = 0; c < weights.cols(); ++c) {
-      context.Check();
+      Interruptible::Check();
       grams.middleCols(c * size, size) =
           WeightedGram(x.middleRows(first, count), weights.col(c).segment(first, count));
     }

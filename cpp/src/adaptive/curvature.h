@@ -77,7 +77,7 @@ class DirectionCurvature {
 };
 
 // x' diag(w) x for each column w of `weights`, side by side.
-Matrix WeightedGrams(const Matrix& x, const Matrix& weights, Context& context);
+Matrix WeightedGrams(const Matrix& x, const Matrix& weights);
 
 // The sum of the rows' k x k matrices.
 Matrix TotalInformation(const Matrix& information);

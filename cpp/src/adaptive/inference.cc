@@ -15,10 +15,9 @@ constexpr double kMostLeverage = 0.7;
 
 // The coefficients on the link's features of what a change in the link could mimic of x: its mean,
 // and its curvature in z. The arguments are demeaned as the groups' intercepts require.
-Matrix Mimicked(const Matrix& features, const Matrix& x, Index k, const Vector& weights,
-                Context& context) {
+Matrix Mimicked(const Matrix& features, const Matrix& x, Index k, const Vector& weights) {
   const Index size = features.cols();
-  const Matrix sums = RowBlocks(x.rows(), &context).Sum([&](Index first, Index count) {
+  const Matrix sums = RowBlocks(x.rows()).Sum([&](Index first, Index count) {
     const auto own = features.middleRows(first, count);
     Matrix part(size, size + x.cols());
     part << WeightedGram(own, weights.segment(first, count)),
@@ -94,7 +93,7 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, const A
   const Vector& weights = problem.weights;
   const Intercepts& intercepts = candidate.intercepts;
   const Evaluation at = candidate.Evaluate(problem);
-  information_ = weights.asDiagonal() * candidate.link.Information(at, &problem.context);
+  information_ = weights.asDiagonal() * candidate.link.Information(at);
   gradients_ = weights.asDiagonal() * at.gradients;
   const Matrix balance = Gram(Whitener(TotalInformation(information_), 1e-9));
   Vector shares = Multiply(information_, balance.reshaped(k * k, 1)).cwiseMax(0);
@@ -102,10 +101,10 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, const A
   shares /= shares.sum();
   // The curvature of a law that misfits is too sharp, so that part of the tempering stays.
   weighting = shares.dot(weights) * problem.misfit_effect;
-  const Matrix mimicked = Mimicked(intercepts.Demeaned(problem, 0, at.features),
-                                   intercepts.Demeaned(problem, 0, problem.x), k,
-                                   shares * problem.rows(), problem.context);
-  x_ = problem.x - MultiplyTall(at.features, mimicked, problem.context);
+  const Matrix mimicked =
+      Mimicked(intercepts.Demeaned(problem, 0, at.features),
+               intercepts.Demeaned(problem, 0, problem.x), k, shares * problem.rows());
+  x_ = problem.x - MultiplyTall(at.features, mimicked);
   hessian = ratio_ * SumKronecker(x_, information_, k, problem.context);
   absorbed_ = intercepts.Absorbed(problem, candidate.link, at, x_);
   if (!intercepts.empty()) AddProduct(hessian, absorbed_.transpose(), absorbed_, -1);
@@ -188,7 +187,7 @@ Matrix Inference::ScoreVariance(const Indices& columns, const Matrix& covariance
   const Index k = dimension();
   const Matrix x = TakeColumns(x_, columns);
   Vector leverages = Vector::Zero(x.rows());
-  RowBlocks(x.rows(), &problem.context).ForEach([&](Index first, Index count) {
+  RowBlocks(x.rows()).ForEach([&](Index first, Index count) {
     const auto own = x.middleRows(first, count);
     for (Index c = 0; c < k * k; ++c) {
       if (c % k > c / k) continue;

@@ -22,11 +22,11 @@ Matrix Intercepts::Values(const Problem& problem, const Matrix& latents) const {
 
 void Intercepts::Rescore(const Problem& problem, const Link& link, const Matrix& latent_variances,
                          Evaluation& at) const {
-  if (empty()) return link.Rescore(at, problem, latent_variances, &problem.context);
+  if (empty()) return link.Rescore(at, problem, latent_variances);
   at.latents = Multiply(at.features, link.coefficients);
   const Matrix values = Values(problem, at.latents);
   at.latents += TakeRows(values, problem.groups);
-  link.Rescore(at, problem, latent_variances, &problem.context);
+  link.Rescore(at, problem, latent_variances);
   const Matrix pulls = values * precisions_.asDiagonal();
   at.loss += pulls.cwiseProduct(values).sum() / 2;
   // A row's latent also moves its group's intercept.
@@ -42,7 +42,7 @@ void Intercepts::Update(const Problem& problem, const Link& link, const Matrix& 
   const bool tune = posterior_.size() > 0;
   const Matrix latents = Multiply(at.features, link.coefficients);
   Matrix values = Values(problem, latents);
-  link.Rescore(at, problem, latent_variances, &problem.context);
+  link.Rescore(at, problem, latent_variances);
   const Matrix curvatures = problem.weights.asDiagonal() * link.Curvatures(at);
   const Matrix totals = GroupSums(curvatures, problem.groups);
   const Matrix scores = GroupSums(problem.weights.asDiagonal() * at.scores, problem.groups);

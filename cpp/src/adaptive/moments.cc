@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "linalg/shared.h"
 #include "linalg/symmetric.h"
 #include "statistics/groups.h"
 
@@ -45,12 +47,12 @@ Vector PulledIn(const Vector& values) {
 Matrix MarginalFeatures(const Matrix& x, const Vector& weights) {
   const Vector roots = weights.cwiseSqrt();
   Matrix features(x.rows(), 2 * x.cols());
-  Matrix powers(x.rows(), 3);
-  for (Index j = 0; j < x.cols(); ++j) {
+  ShareColumns(x.rows(), x.cols(), kHeavyEffort, [&](Index j) {
     const Eigen::ArrayXd pulled = PulledIn(x.col(j));
+    Matrix powers(x.rows(), 3);
     powers << roots, roots.array() * pulled, roots.array() * pulled.square();
-    features.middleCols(2 * j, 2) = Orthonormalise(powers).rightCols(2);
-  }
+    features.middleCols(2 * j, 2) = Orthonormalise(std::move(powers)).rightCols(2);
+  });
   return features;
 }
 

@@ -32,7 +32,7 @@ class Polisher {
         fit_(std::move(candidate)),
         space_(problem, fit_.inputs),
         directions_(space_.Locate(problem, fit_.directions)),
-        blocks_(problem.count(), &problem.context) {}
+        blocks_(problem.count()) {}
 
   void StartLink(const Family& family, const BumpShape& shape, std::uint64_t draw) {
     const Matrix z = Multiply(space_.x, directions_);
@@ -100,10 +100,9 @@ class Polisher {
                  directions_.transpose(), -1);
     });
     prior_ = DirectionPrior(space_, directions_, 1 / problem_.misfit_effect);
-    moves_ = DirectionCurvature(outside, directions_,
-                                weights.asDiagonal() * link.Information(at_, &context),
+    moves_ = DirectionCurvature(outside, directions_, weights.asDiagonal() * link.Information(at_),
                                 intercepts.Absorbed(problem_, link, at_, outside), prior_, context);
-    const Matrix curvatures = weights.asDiagonal() * link.Curvatures(at_, &context);
+    const Matrix curvatures = weights.asDiagonal() * link.Curvatures(at_);
     // The loss is averaged over the latents' variances, which Laplace's approximation would count
     // again.
     fit_.score = 2 * at_.loss - curvatures.cwiseProduct(fit_.latent_variances).sum() +
@@ -127,7 +126,7 @@ class Polisher {
         Evaluate(trial_, directions);
         return Sum(trial_, true);
       }
-      at_.latents = MultiplyTall(at_.features, fit_.link.coefficients, problem_.context);
+      at_.latents = MultiplyTall(at_.features, fit_.link.coefficients);
       Rescore();
       return Sum(at_, false);
     };
@@ -181,7 +180,7 @@ class Polisher {
 
  private:
   void Evaluate(Evaluation& at, const Matrix& directions) const {
-    fit_.EvaluateInto(at, problem_, MultiplyTall(space_.x, directions, problem_.context));
+    fit_.EvaluateInto(at, problem_, MultiplyTall(space_.x, directions));
   }
 
   Totals Sum(const Evaluation& at, bool moving) const {
@@ -201,8 +200,7 @@ class Polisher {
     const Intercepts& intercepts = fit_.intercepts;
     const Index latents = curvatures.cols();
     const Index size = link.basis.size();
-    const Matrix grams =
-        intercepts.empty() ? WeightedGrams(at_.features, curvatures, problem_.context) : Matrix();
+    const Matrix grams = intercepts.empty() ? WeightedGrams(at_.features, curvatures) : Matrix();
     std::vector<Matrix> demeaned(latents);
     Vector costs(latents);
     roots_.resize(latents);
@@ -306,7 +304,7 @@ Evaluation Candidate::EvaluateAt(const Problem& problem, const Matrix& z) const 
 }
 
 void Candidate::EvaluateInto(Evaluation& at, const Problem& problem, const Matrix& z) const {
-  link.Place(at, z, &problem.context);
+  link.Place(at, z);
   intercepts.Rescore(problem, link, latent_variances, at);
 }
 

@@ -82,7 +82,7 @@ Whitened::Whitened(const Problem& problem, const Indices& inputs) {
   const Matrix whitener = Whitener(TakeColumns(TakeRows(problem.covariance, inputs), inputs), 1e-9);
   map.setZero(problem.inputs(), whitener.cols());
   for (Index j = 0; j < whitener.rows(); ++j) map.row(inputs[j]) = whitener.row(j);
-  x = MultiplyTall(problem.x, map, problem.context);
+  x = MultiplyTall(problem.x, map);
 }
 
 Matrix Whitened::Locate(const Problem& problem, const Matrix& directions) const {

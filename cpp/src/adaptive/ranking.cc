@@ -17,7 +17,7 @@ constexpr Index kMostPairs = 4000;
 
 Matrix Latents(const Link& link, const Matrix& z) {
   Matrix latents(z.rows(), link.coefficients.cols());
-  RowBlocks(z.rows(), nullptr).ForEach([&](Index first, Index count) {
+  RowBlocks(z.rows()).ForEach([&](Index first, Index count) {
     MultiplyInto(latents.middleRows(first, count), link.basis.Features(z.middleRows(first, count)),
                  link.coefficients);
   });

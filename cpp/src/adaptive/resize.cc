@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "adaptive/moments.h"
+#include "linalg/shared.h"
 #include "linalg/symmetric.h"
 #include "statistics/chi_squared.h"
 
@@ -54,16 +56,17 @@ void AddAxisStart(const Problem& problem, const Candidate& candidate, const Matr
   if (residuals.cols() == 0) return;
   const Vector roots = problem.weights.cwiseSqrt();
   Vector statistics = Vector::Zero(problem.inputs());
-  Matrix powers(problem.count(), kDegree + 1);
-  powers.col(0) = roots;
-  for (const Index j : OtherRows(problem.inputs(), candidate.inputs)) {
-    const Vector pulled = PulledIn(problem.x.col(j));
+  const Indices others = OtherRows(problem.inputs(), candidate.inputs);
+  ShareColumns(problem.count(), static_cast<Index>(others.size()), kHeavyEffort, [&](Index other) {
+    const Vector pulled = PulledIn(problem.x.col(others[other]));
+    Matrix powers(problem.count(), kDegree + 1);
+    powers.col(0) = roots;
     for (Index p = 1; p <= kDegree; ++p) powers.col(p) = powers.col(p - 1).cwiseProduct(pulled);
-    statistics(j) = WeightedProduct(Orthonormalise(powers), roots, residuals)
-                        .colwise()
-                        .squaredNorm()
-                        .maxCoeff();
-  }
+    statistics(others[other]) = WeightedProduct(Orthonormalise(std::move(powers)), roots, residuals)
+                                    .colwise()
+                                    .squaredNorm()
+                                    .maxCoeff();
+  });
   Index best = 0;
   const auto tests = static_cast<double>(problem.inputs() * residuals.cols());
   if (tests * ChiSquaredTail(statistics.maxCoeff(&best), kDegree) > 0.01) return;

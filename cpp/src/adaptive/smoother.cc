@@ -91,17 +91,16 @@ Smoother::Smoother(const Problem& problem, Matrix points, double width, double s
   const InverseRoot root(TakeColumns(TakeRows(between, distinct), distinct),
                          Vector::Constant(size, 1e-7));
   kernel_.resize(points_.rows(), size);
-  const Matrix sums =
-      RowBlocks(points_.rows(), &problem.context).Sum([&](Index first, Index count) {
-        auto kernel = kernel_.middleRows(first, count);
-        kernel = GaussianKernel(points_.middleRows(first, count), centres_, 1);
-        const Matrix features = root.Whiten(kernel);
-        const Vector own = weights.segment(first, count);
-        Matrix part(size, size + 1 + responses);
-        part << WeightedGram(features, own), WeightedProduct(features, own, Vector::Ones(count)),
-            WeightedProduct(features, own, problem.responses.middleRows(first, count));
-        return part;
-      });
+  const Matrix sums = RowBlocks(points_.rows()).Sum([&](Index first, Index count) {
+    auto kernel = kernel_.middleRows(first, count);
+    kernel = GaussianKernel(points_.middleRows(first, count), centres_, 1);
+    const Matrix features = root.Whiten(kernel);
+    const Vector own = weights.segment(first, count);
+    Matrix part(size, size + 1 + responses);
+    part << WeightedGram(features, own), WeightedProduct(features, own, Vector::Ones(count)),
+        WeightedProduct(features, own, problem.responses.middleRows(first, count));
+    return part;
+  });
   Matrix gram = sums.leftCols(size);
   AddProduct(gram, sums.col(size), sums.col(size).transpose(), -1 / rows);
   const Tridiagonal reduced(gram);
@@ -142,18 +141,17 @@ Matrix Smoother::Values(const Matrix& points) const {
 
 Matrix Smoother::OuterProduct() const {
   const Index dims = points_.cols();
-  const Matrix sum =
-      RowBlocks(points_.rows(), &problem_.context).Sum([&](Index first, Index count) {
-        const auto kernel = kernel_.middleRows(first, count);
-        const Matrix values = Multiply(kernel, coefficients_);
-        Matrix outer = Matrix::Zero(dims, dims);
-        for (Index c = 0; c < coefficients_.cols(); ++c) {
-          Matrix gradients = Multiply(kernel, Matrix(coefficients_.col(c).asDiagonal() * centres_));
-          gradients -= values.col(c).asDiagonal() * points_.middleRows(first, count);
-          outer += WeightedGram(gradients, problem_.weights.segment(first, count));
-        }
-        return outer;
-      });
+  const Matrix sum = RowBlocks(points_.rows()).Sum([&](Index first, Index count) {
+    const auto kernel = kernel_.middleRows(first, count);
+    const Matrix values = Multiply(kernel, coefficients_);
+    Matrix outer = Matrix::Zero(dims, dims);
+    for (Index c = 0; c < coefficients_.cols(); ++c) {
+      Matrix gradients = Multiply(kernel, Matrix(coefficients_.col(c).asDiagonal() * centres_));
+      gradients -= values.col(c).asDiagonal() * points_.middleRows(first, count);
+      outer += WeightedGram(gradients, problem_.weights.segment(first, count));
+    }
+    return outer;
+  });
   return sum / problem_.rows();
 }
 

@@ -10,7 +10,10 @@
 namespace lsgdr {
 namespace {
 
-constexpr Index kBlocksPerTask = 16;
+constexpr Index kMostBlocksPerTask = 16;
+// A short chunk is cut into this many tasks, if each then has this many values.
+constexpr Index kLeastTasks = 8;
+constexpr Index kLeastTaskValues = Index{1} << 14;
 constexpr Index kTasksPerThread = 4;
 
 const Pass* last_pass = nullptr;
@@ -24,6 +27,11 @@ void MergeInto(const Pass& pass, Archive& earlier, Archive later) {
     pass.merge(earlier, later);
   }
   earlier.SetCount("pass.rows", rows);
+}
+
+Index BlocksPerTask(const Table& x, Index block_rows) {
+  const Index rows = std::max(x.rows() / kLeastTasks, kLeastTaskValues / (x.cols() + 1));
+  return std::min(1 + rows / block_rows, kMostBlocksPerTask);
 }
 
 // One pass over a sequence of chunks.
@@ -42,7 +50,7 @@ class Run {
                        plan_.Has(kProductsOnly), InputWarps(plan_, frame_.mean.size()));
     const double expected_rows = plan_.Number("pass.expected_rows");
     // Tasks go in waves, so that few partial sums are held at once.
-    const Index task_rows = reader.block_rows() * kBlocksPerTask;
+    const Index task_rows = reader.block_rows() * BlocksPerTask(chunk.x, reader.block_rows());
     const Index wave_rows = task_rows * kTasksPerThread * context_.threads();
     for (Indices rows; !(rows = reader.NextRows(wave_rows)).empty();) {
       const auto count = static_cast<Index>(rows.size());

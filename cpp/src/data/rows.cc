@@ -25,6 +25,12 @@ Rows Rows::Take(const Indices& rows) const {
   return part;
 }
 
+ExtraColumns Rows::ExtrasOf(Index first_row, Index rows) const {
+  ExtraColumns part;
+  for (const auto& [name, values] : extras) part[name] = values.middleRows(first_row, rows);
+  return part;
+}
+
 Data Rows::AsData() const {
   Extras views;
   for (const ExtraKind& kind : kExtraKinds) {

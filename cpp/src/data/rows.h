@@ -38,6 +38,7 @@ struct Rows {
   Schema schema() const;
 
   Rows Take(const Indices& rows) const;
+  ExtraColumns ExtrasOf(Index first_row, Index rows) const;
   // These rows as data in their own right. They must outlive it.
   Data AsData() const;
 

@@ -75,16 +75,6 @@ Matrix GramOfPanels(Index size, Index total, Context& context, const Panel& pane
   return std::move(sums[0]);
 }
 
-// a b, a panel of a's rows at a time.
-Matrix MultiplyInPanels(const Operand& a, const Operand& b, Context& context) {
-  Matrix product(a.rows, b.cols);
-  context.ParallelFor((a.rows + kPanel - 1) / kPanel, [&](Index task) {
-    const Index count = std::min(kPanel, a.rows - task * kPanel);
-    MultiplyInto(product.middleRows(task * kPanel, count), a.Rows(task * kPanel, count), b);
-  });
-  return product;
-}
-
 // The thin SVD of the sample's leading columns times `units`, from the smaller Gram matrix.
 void FactorSample(Components& out, const Vector& units, Context& context) {
   const auto x = out.sample->x.leftCols(units.size());
@@ -106,12 +96,11 @@ void FactorSample(Components& out, const Vector& units, Context& context) {
   const auto vectors = spectrum.vectors.leftCols(rank);
   if (wide) {
     out.scores = Demeaned(vectors);
-    out.axes = MultiplyInPanels(x.transpose(),
-                                out.scores * out.variances.cwiseInverse().asDiagonal(), context);
+    out.axes = Multiply(x.transpose(), out.scores * out.variances.cwiseInverse().asDiagonal());
     out.axes.array().colwise() *= units.array().square();
   } else {
     out.axes = units.asDiagonal() * vectors * out.variances.cwiseSqrt().cwiseInverse().asDiagonal();
-    out.scores = Demeaned(MultiplyInPanels(x, out.axes, context));
+    out.scores = Demeaned(Multiply(x, out.axes));
   }
   out.origin = Multiply(mean.transpose(), out.axes).transpose();
 }

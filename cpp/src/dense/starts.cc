@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "linalg/shared.h"
 #include "runtime/random.h"
 
 namespace lsgdr::dense {
@@ -44,7 +45,9 @@ Start CurvedStart(const Propagation& propagation, const Matrix& z, const Matrix&
   for (double& value : first.reshaped()) value = random.Uniform() - 0.5;
   const Indices widths = shrinkage.Widths();
   std::vector<Start> starts(widths.size());
-  propagation.problem().context.ParallelFor(static_cast<Index>(widths.size()), [&](Index w) {
+  propagation.problem().context.ParallelFor(static_cast<Index>(widths.size()), [&](Index task) {
+    // The widest go first, so that the threads end together.
+    const std::size_t w = widths.size() - 1 - task;
     Matrix working = first;
     Matrix values;
     for (int step = 0; step < kPowerSteps; ++step) {
@@ -72,25 +75,22 @@ Start SingleStart(const Components& components, const Indices& taken, const Matr
   const auto values = components.single_values();
   const Matrix weighted = Demeaned(Softened(residuals));
   const Matrix squares = weighted.cwiseAbs2();
-  Start start;
-  Index best = -1;
-  Matrix powers(values.rows(), 2);
-  for (Index j = 0; j < values.cols(); ++j) {
+  Vector gains(values.cols());
+  ShareColumns(values.rows(), values.cols(), kHeavyEffort, [&](Index j) {
+    Matrix powers(values.rows(), 2);
     powers.col(0) = values.col(j).cwiseMax(-3).cwiseMin(3);
     powers.col(1) = powers.col(0).cwiseAbs2();
     powers = Demeaned(std::move(powers));
-    const double gain = (Multiply(powers.transpose(), weighted).array().square() /
-                         (Multiply(powers.cwiseAbs2().transpose(), squares).array() + 1e-200))
-                            .maxCoeff();
-    if (gain > start.gain && std::find(taken.begin(), taken.end(), j) == taken.end()) {
-      start.gain = gain;
-      best = j;
-    }
-  }
-  if (best < 0) return {};
+    gains(j) = (Multiply(powers.transpose(), weighted).array().square() /
+                (Multiply(powers.cwiseAbs2().transpose(), squares).array() + 1e-200))
+                   .maxCoeff();
+  });
+  for (const Index j : taken) gains(j) = 0;
+  Index best = 0;
+  if (gains.size() == 0 || !(gains.maxCoeff(&best) > 0)) return {};
   return {values.col(best),
           {best},
-          start.gain - 2 * std::log(static_cast<double>(components.axes.rows()))};
+          gains(best) - 2 * std::log(static_cast<double>(components.axes.rows()))};
 }
 
 // A start needs no exact weights, and finds more without their noise.

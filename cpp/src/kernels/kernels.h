@@ -87,6 +87,7 @@ struct WeightedDots {
   const double* b;
   Size b_stride;
   double* c;
+  Size c_stride;
   bool lower_only;  // Entries above the diagonal are then unspecified.
 };
 

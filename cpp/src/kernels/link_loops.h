@@ -143,7 +143,7 @@ static void DotTile(Size across, Size down, const WeightedDots& dots, const doub
 #pragma GCC unroll 4
   for (int j = 0; j < Across; ++j) {
 #pragma GCC unroll 4
-    for (int i = 0; i < Down; ++i) dots.c[j * dots.m + i] += Total(sums[j][i]);
+    for (int i = 0; i < Down; ++i) dots.c[j * dots.c_stride + i] += Total(sums[j][i]);
   }
 }
 
@@ -164,7 +164,7 @@ static void AddWeightedDots(const WeightedDots& dots) {
       }
       for (Size i = dots.lower_only ? j : 0; i < dots.m; i += kDotColumns) {
         part.a = dots.a + i * dots.a_stride + first;
-        part.c = dots.c + j * dots.m + i;
+        part.c = dots.c + j * dots.c_stride + i;
         DotTile<kDotColumns, kDotColumns>(across, dots.m - i, part, scaled);
       }
     }

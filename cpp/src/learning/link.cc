@@ -34,7 +34,7 @@ Matrix Guide(const Basis& basis, const Matrix& z, const Vector& weights) {
   const InverseRoot root(WeightedGram(features, weights),
                          Vector::Constant(features.cols(), 0.1 * weights.sum()));
   const Vector roots = weights.cwiseSqrt();
-  RowBlocks(z.rows(), nullptr).ForEach([&](Index first, Index count) {
+  RowBlocks(z.rows()).ForEach([&](Index first, Index count) {
     features.middleRows(first, count) =
         roots.segment(first, count).asDiagonal() * root.Whiten(features.middleRows(first, count));
   });
@@ -93,11 +93,11 @@ Evaluation Link::Evaluate(const Matrix& z, const Rows& rows, const Matrix& laten
   return at;
 }
 
-void Link::Place(Evaluation& at, const Matrix& z, Context* context) const {
+void Link::Place(Evaluation& at, const Matrix& z) const {
   at.features.resize(z.rows(), basis.size());
   at.latents.resize(z.rows(), coefficients.cols());
   at.slopes.resize(z.rows(), z.cols() * coefficients.cols());
-  RowBlocks(z.rows(), context).ForEach([&](Index first, Index count) {
+  RowBlocks(z.rows()).ForEach([&](Index first, Index count) {
     const auto features = at.features.middleRows(first, count);
     basis.FeaturesInto(at.features.middleRows(first, count), z.middleRows(first, count));
     MultiplyInto(at.latents.middleRows(first, count), features, coefficients);
@@ -106,14 +106,12 @@ void Link::Place(Evaluation& at, const Matrix& z, Context* context) const {
   });
 }
 
-void Link::Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_variances,
-                   Context* context) const {
+void Link::Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_variances) const {
   at.scores.resize(rows.count(), coefficients.cols());
   at.gradients.resize(rows.count(), at.slopes.cols() / coefficients.cols());
   const auto loss = [&](Index row, Index size) {
     const Vector weights = rows.weights.segment(row, size);
-    ExtraColumns extras;
-    for (const auto& [name, values] : rows.extras) extras[name] = values.middleRows(row, size);
+    const ExtraColumns extras = rows.ExtrasOf(row, size);
     Matrix sum = Matrix::Zero(1, 1);
     ForEachLaw(laws, [&](Index t, Index first, Index count) {
       sum(0) += laws[t]->Loss(
@@ -124,7 +122,7 @@ void Link::Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_varian
     ChainRows(at, row, size);
     return sum;
   };
-  at.loss = RowBlocks(rows.count(), context).Sum(loss)(0);
+  at.loss = RowBlocks(rows.count()).Sum(loss)(0);
   at.conditions.resize(laws.size());
   ForEachLaw(laws, [&](Index t, Index first, Index count) {
     at.conditions[t] = laws[t]->Conditions(Observe(at, rows, latent_variances, t, first, count));
@@ -146,9 +144,9 @@ std::string Link::LawNames() const {
   return names;
 }
 
-Matrix Link::Curvatures(const Evaluation& at, Context* context) const {
+Matrix Link::Curvatures(const Evaluation& at) const {
   Matrix curvatures(at.latents.rows(), at.latents.cols());
-  RowBlocks(at.latents.rows(), context).ForEach([&](Index row, Index rows) {
+  RowBlocks(at.latents.rows()).ForEach([&](Index row, Index rows) {
     ForEachLaw(laws, [&](Index t, Index first, Index count) {
       curvatures.block(row, first, rows, count) =
           laws[t]->Curvatures(at.conditions[t].middleRows(row, rows));
@@ -157,10 +155,10 @@ Matrix Link::Curvatures(const Evaluation& at, Context* context) const {
   return curvatures;
 }
 
-Matrix Link::Information(const Evaluation& at, Context* context) const {
+Matrix Link::Information(const Evaluation& at) const {
   const Index k = at.gradients.cols();
   Matrix information = Matrix::Zero(at.latents.rows(), k * k);
-  RowBlocks(at.latents.rows(), context).ForEach([&](Index row, Index rows) {
+  RowBlocks(at.latents.rows()).ForEach([&](Index row, Index rows) {
     auto own = information.middleRows(row, rows);
     ForEachLaw(laws, [&](Index t, Index first, Index count) {
       Matrix slopes(rows, k * count);

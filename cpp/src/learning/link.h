@@ -33,20 +33,19 @@ struct Link {
 
   // These use the rows' y, weights and extras, and z in place of their x.
   Evaluation Evaluate(const Matrix& z, const Rows& rows, const Matrix& latent_variances) const;
-  // Sets the features, latents and slopes alone, on the context's threads if there is one.
-  void Place(Evaluation& at, const Matrix& z, Context* context = nullptr) const;
+  // Sets the features, latents and slopes alone.
+  void Place(Evaluation& at, const Matrix& z) const;
   // Sets the loss, scores and gradients alone, for when only the laws or variances have changed.
-  void Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_variances,
-               Context* context = nullptr) const;
+  void Rescore(Evaluation& at, const Rows& rows, const Matrix& latent_variances) const;
   // Refits the laws' own parameters.
   void RefitLaws(const Evaluation& at, const Rows& rows, const Matrix& latent_variances,
                  bool settled);
 
   // The distinct names of the laws, with commas between them.
   std::string LawNames() const;
-  Matrix Curvatures(const Evaluation& at, Context* context = nullptr) const;
+  Matrix Curvatures(const Evaluation& at) const;
   // Each row's Fisher information about z. Entry (a, b) is in column a k + b.
-  Matrix Information(const Evaluation& at, Context* context = nullptr) const;
+  Matrix Information(const Evaluation& at) const;
   // The laws' summaries, side by side.
   Matrix Summaries(const Matrix& latents) const;
   bool AveragesOver(Index latent) const;

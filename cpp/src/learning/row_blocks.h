@@ -1,22 +1,19 @@
-// Work on rows in blocks that stay in cache and can go to several threads. The blocks depend on the
-// number of rows alone, so the results do not depend on the threads.
+// Work on rows in blocks that stay in cache and, within a fit, go to its threads. The blocks depend
+// on the number of rows alone, so the results do not depend on the threads.
 #pragma once
 
 #include <algorithm>
 #include <vector>
 
 #include "linalg/dense.h"
-#include "runtime/context.h"
+#include "runtime/watched.h"
 
 namespace lsgdr {
 
 class RowBlocks {
  public:
-  // Without a context, the blocks run in turn.
-  RowBlocks(Index rows, Context* context)
-      : rows_(rows),
-        count_(rows <= kMostRows ? 1 : 2 * ((rows - 1) / (2 * kMostRows) + 1)),
-        context_(context) {}
+  explicit RowBlocks(Index rows)
+      : rows_(rows), count_(rows <= kMostRows ? 1 : 2 * ((rows - 1) / (2 * kMostRows) + 1)) {}
 
   // Calls visit(first row, number of rows).
   template <typename Visit>
@@ -46,20 +43,19 @@ class RowBlocks {
     return block == count_ ? rows_ : block * rows_ / count_ / 8 * 8;
   }
 
-  void Run(const std::function<void(Index)>& task, Index tasks) const {
-    if (context_ != nullptr) return context_->ParallelFor(tasks, task);
+  static void Run(const std::function<void(Index)>& task, Index tasks) {
+    if (watched_context) return watched_context->ParallelFor(tasks, task);
     for (Index index = 0; index < tasks; ++index) task(index);
   }
 
   Index rows_;
   Index count_;
-  Context* context_;
 };
 
 // a b, for an `a` of many rows.
-inline Matrix MultiplyTall(const Matrix& a, const Matrix& b, Context& context) {
+inline Matrix MultiplyTall(const Matrix& a, const Matrix& b) {
   Matrix product(a.rows(), b.cols());
-  RowBlocks(a.rows(), &context).ForEach([&](Index first, Index count) {
+  RowBlocks(a.rows()).ForEach([&](Index first, Index count) {
     MultiplyInto(product.middleRows(first, count), a.middleRows(first, count), b);
   });
   return product;

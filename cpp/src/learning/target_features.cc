@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "linalg/shared.h"
 #include "runtime/random.h"
 #include "statistics/levels.h"
 #include "statistics/weighted.h"
@@ -69,7 +70,7 @@ Matrix TrimmedQuantiles(const Matrix& y) {
 Matrix QuantileFeatures(const Matrix& quantiles, const Matrix& y, Index waves) {
   const Index targets = y.cols();
   Matrix columns(y.rows(), targets * (1 + waves));
-  for (Index t = 0; t < targets; ++t) {
+  ShareColumns(y.rows(), targets, kHeavyEffort, [&](Index t) {
     columns.col(t) = y.col(t).cwiseMax(quantiles(0, t)).cwiseMin(quantiles(kQuantiles - 1, t));
     for (Index i = 0; waves > 0 && i < y.rows(); ++i) {
       const double angle = kPi * Level(quantiles.col(t), y(i, t));
@@ -77,7 +78,7 @@ Matrix QuantileFeatures(const Matrix& quantiles, const Matrix& y, Index waves) {
         columns(i, w * targets + t) = std::cos(static_cast<double>(w) * angle);
       }
     }
-  }
+  });
   return columns;
 }
 

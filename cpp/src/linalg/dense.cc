@@ -9,6 +9,7 @@
 #include "kernels/kernels.h"
 #include "linalg/interrupt.h"
 #include "linalg/large.h"
+#include "linalg/shared.h"
 
 namespace lsgdr {
 namespace {
@@ -16,28 +17,58 @@ namespace {
 // In multiplications.
 constexpr Index kPartWork = Index{1} << 29;
 constexpr Index kLeastCheckedWork = Index{1} << 20;
+// A thinner product is no quicker, since it waits for memory.
+constexpr Index kThinnest = 8;
+// Threads share a product by whole tiles of the kernel's, and a triangle by several panels each.
+constexpr Index kSharedStep = 24;
+constexpr Index kPanelsForEachThread = 3;
+
+void RunInParts(const kernels::Product& whole) {
+  const Index size = whole.m * whole.n;
+  const bool large = size * whole.k > kLeastCheckedWork;
+  // Parts of the depth that are whole strips of the kernel's give the bits of one product.
+  const Index depth =
+      large ? (1 + kPartWork / size / kernels::kStripDepth) * kernels::kStripDepth : whole.k;
+  for (Index p = 0; p < whole.k; p += depth) {
+    if (large) Interruptible::Check();
+    kernels::Product part = whole;
+    part.k = std::min(depth, whole.k - p);
+    part.a.data += p * whole.a.col_stride;
+    part.b.data += p * whole.b.row_stride;
+    part.accumulate = whole.accumulate || p > 0;
+    kernels::Active().multiply(part);
+  }
+}
 
 void RunProduct(Output& out, ConstMatrixView a, ConstMatrixView b, double scale, bool accumulate,
                 bool lower_only = false) {
   assert(a.cols == b.rows && out.rows() == a.rows && out.cols() == b.cols);
   if (a.cols == 0 && !accumulate) out.setZero();
-  if (out.size() == 0) return;
-  const bool large = out.size() * a.cols > kLeastCheckedWork;
-  // Parts of the depth that are whole strips of the kernel's give the bits of one product.
-  const Index depth =
-      large ? (1 + kPartWork / out.size() / kernels::kStripDepth) * kernels::kStripDepth : a.cols;
-  for (Index p = 0; p < a.cols; p += depth) {
-    if (large) Interruptible::Check();
-    kernels::Active().multiply({a.rows,
-                                b.cols,
-                                std::min(depth, a.cols - p),
-                                {&a(0, p), a.row_stride, a.col_stride},
-                                {&b(p, 0), b.row_stride, b.col_stride},
-                                out.data(),
-                                out.outerStride(),
-                                scale,
-                                accumulate || p > 0,
-                                lower_only});
+  if (out.size() == 0 || a.cols == 0) return;
+  const auto block = [&](Index row, Index rows, Index column, Index columns) {
+    RunInParts({rows,
+                columns,
+                a.cols,
+                {&a(row, 0), a.row_stride, a.col_stride},
+                {&b(0, column), b.row_stride, b.col_stride},
+                &out(row, column),
+                out.outerStride(),
+                scale,
+                accumulate,
+                lower_only});
+  };
+  const Index cost = std::max(a.rows, kThinnest) * std::max(b.cols, kThinnest) * a.cols;
+  if (lower_only) {
+    const auto panel = [&](Index first, Index count) {
+      block(first, a.rows - first, first, count);
+    };
+    ShareRanges(b.cols, kSharedStep, cost / 2, panel, kPanelsForEachThread);
+  } else if (a.rows >= b.cols) {
+    ShareRanges(a.rows, kSharedStep, cost,
+                [&](Index first, Index count) { block(first, count, 0, b.cols); });
+  } else {
+    ShareRanges(b.cols, kSharedStep, cost,
+                [&](Index first, Index count) { block(0, a.rows, first, count); });
   }
 }
 
@@ -126,14 +157,18 @@ Indices Range(Index count, Index first) {
 
 Matrix TakeRows(const Operand& matrix, const Indices& rows) {
   Matrix taken = LargeMatrix(static_cast<Index>(rows.size()), matrix.cols);
-  for (Index j = 0; j < taken.cols(); ++j) {
+  ShareColumns(taken.rows(), taken.cols(), kLightEffort, [&](Index j) {
     for (Index i = 0; i < taken.rows(); ++i) taken(i, j) = matrix(rows[i], j);
-  }
+  });
   return taken;
 }
 
 Matrix TakeColumns(const Operand& matrix, const Indices& columns) {
-  return TakeRows(matrix.Transposed(), columns).transpose();
+  Matrix taken = LargeMatrix(matrix.rows, static_cast<Index>(columns.size()));
+  ShareColumns(taken.rows(), taken.cols(), kLightEffort, [&](Index j) {
+    for (Index i = 0; i < taken.rows(); ++i) taken(i, j) = matrix(i, columns[j]);
+  });
+  return taken;
 }
 
 double Median(std::vector<double> values) {

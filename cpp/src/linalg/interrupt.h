@@ -5,7 +5,8 @@
 
 namespace lsgdr {
 
-// While one lives, the large operations of linalg on its thread call context.Check() as they go.
+// While one lives, the large operations of linalg on its thread call context.Check() as they go,
+// and use the context's threads.
 class Interruptible {
  public:
   explicit Interruptible(Context& context);

@@ -2,16 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "kernels/kernels.h"
 #include "linalg/interrupt.h"
+#include "linalg/shared.h"
 #include "runtime/require.h"
 
 namespace lsgdr {
 namespace {
 
+// Columns are eliminated a panel at a time, within blocks that make the most of each product.
+// Blocks as deep as the kernel's strips give the bits of panels alone.
 constexpr Index kCholeskyPanel = 8;
+constexpr Index kCholeskyBlock = kernels::kStripDepth;
 
 Index Padded(Index rows) {
   return (rows + kernels::kPadding - 1) / kernels::kPadding * kernels::kPadding;
@@ -101,25 +104,29 @@ Matrix Tridiagonal::RotatedPath(const Matrix& rotated, const Vector& lambdas) co
   return path;
 }
 
-Spectrum::Spectrum(const Operand& symmetric) {
-  Tridiagonal reduced(symmetric);
+// Each strip of the eigenvectors' rows repeats the iteration on T, which is a small part of the
+// work.
+Spectrum::Spectrum(const Operand& symmetric)
+    : values(symmetric.rows), vectors(symmetric.rows, symmetric.rows) {
+  const Tridiagonal reduced(symmetric);
   const Index size = reduced.size_;
-  Matrix padded = Matrix::Identity(Padded(size), size);
-  reduced.Reflect(padded, false);
-  Require<Error>(
-      kernels::Active().diagonalise(size, reduced.diagonal_.data(), reduced.off_diagonal_.data(),
-                                    padded.data(), padded.rows(), PauseFor(size)),
-      "An eigenvalue problem did not converge.");
-  Indices order(size);
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](Index a, Index b) { return reduced.diagonal_(a) > reduced.diagonal_(b); });
-  values.resize(size);
-  vectors.resize(size, size);
-  for (Index j = 0; j < size; ++j) {
-    values(j) = reduced.scale_ * reduced.diagonal_(order[j]);
-    vectors.col(j) = padded.col(order[j]).head(size);
-  }
+  ShareRanges(size, kernels::kPadding, size * size * size, [&](Index first, Index count) {
+    Matrix strip = Matrix::Zero(Padded(count), size);
+    strip.block(0, first, count, count).setIdentity();
+    reduced.Reflect(strip, false);
+    Vector diagonal = reduced.diagonal_;
+    Vector off_diagonal = reduced.off_diagonal_;
+    Require<Error>(kernels::Active().diagonalise(size, diagonal.data(), off_diagonal.data(),
+                                                 strip.data(), strip.rows(), PauseFor(size)),
+                   "An eigenvalue problem did not converge.");
+    Indices order = Range(size);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](Index a, Index b) { return diagonal(a) > diagonal(b); });
+    for (Index j = 0; j < size; ++j) {
+      if (first == 0) values(j) = reduced.scale_ * diagonal(order[j]);
+      vectors.col(j).segment(first, count) = strip.col(order[j]).head(count);
+    }
+  });
 }
 
 Matrix Whitener(const Operand& a, double tolerance) {
@@ -149,11 +156,16 @@ Matrix Orthonormalise(Matrix a) {
 Cholesky::Cholesky(const Operand& a, double ridge) : factor_(ToEigen(a)) {
   const Index size = a.rows;
   factor_.diagonal().array() += ridge;
+  // Takes the columns from `from` to before `first` out of the next `width`.
+  const auto eliminate = [&](Index from, Index first, Index width) {
+    AddProduct(factor_.block(first, first, size - first, width),
+               factor_.block(first, from, size - first, first - from),
+               factor_.block(first, from, width, first - from).transpose(), -1);
+  };
   for (Index first = 0; first < size; first += kCholeskyPanel) {
     const Index width = std::min(kCholeskyPanel, size - first);
-    AddProduct(factor_.block(first, first, size - first, width),
-               factor_.block(first, 0, size - first, first),
-               factor_.block(first, 0, width, first).transpose(), -1);
+    if (first % kCholeskyBlock == 0) eliminate(0, first, std::min(kCholeskyBlock, size - first));
+    eliminate(first - first % kCholeskyBlock, first, width);
     for (Index j = first; j < first + width; ++j) {
       auto column = factor_.col(j).tail(size - j);
       for (Index i = first; i < j; ++i) column -= factor_(j, i) * factor_.col(i).tail(size - j);
@@ -204,15 +216,19 @@ Matrix Cholesky::Solve(const Operand& b) const {
 
 Matrix Cholesky::Whiten(Matrix rows) const {
   const Matrix& lower = factor();
-  for (Index first = 0; first < lower.rows(); first += kCholeskyPanel) {
-    const Index width = std::min(kCholeskyPanel, lower.rows() - first);
-    AddProduct(rows.middleCols(first, width), rows.leftCols(first),
-               lower.block(first, 0, width, first).transpose(), -1);
-    for (Index j = first; j < first + width; ++j) {
-      for (Index i = first; i < j; ++i) rows.col(j) -= lower(j, i) * rows.col(i);
-      rows.col(j) *= 1 / lower(j, j);
+  const Index cost = rows.rows() * lower.size() / 2;
+  ShareRanges(rows.rows(), kernels::kPadding, cost, [&](Index top, Index count) {
+    auto strip = rows.middleRows(top, count);
+    for (Index first = 0; first < lower.rows(); first += kCholeskyPanel) {
+      const Index width = std::min(kCholeskyPanel, lower.rows() - first);
+      AddProduct(strip.middleCols(first, width), strip.leftCols(first),
+                 lower.block(first, 0, width, first).transpose(), -1);
+      for (Index j = first; j < first + width; ++j) {
+        for (Index i = first; i < j; ++i) strip.col(j) -= lower(j, i) * strip.col(i);
+        strip.col(j) *= 1 / lower(j, j);
+      }
     }
-  }
+  });
   return rows;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "linalg/shared.h"
+
 namespace lsgdr {
 namespace {
 
@@ -40,11 +42,13 @@ Matrix InvertLower(const Matrix& lower) {
 
 Matrix MultiplyLower(const Eigen::Ref<const Matrix>& lower, const Eigen::Ref<const Matrix>& b) {
   Matrix out(lower.rows(), b.cols());
-  for (Index first = 0; first < lower.rows(); first += kPanel) {
-    const Index end = std::min(first + kPanel, lower.rows());
-    MultiplyInto(out.middleRows(first, end - first), lower.block(first, 0, end - first, end),
-                 b.topRows(end));
-  }
+  ShareRanges(b.cols(), 8, lower.size() * b.cols() / 2, [&](Index column, Index columns) {
+    for (Index first = 0; first < lower.rows(); first += kPanel) {
+      const Index end = std::min(first + kPanel, lower.rows());
+      MultiplyInto(out.block(first, column, end - first, columns),
+                   lower.block(first, 0, end - first, end), b.block(0, column, end, columns));
+    }
+  });
   return out;
 }
 

@@ -1,6 +1,7 @@
 #include "predictor/kernel.h"
 
 #include "kernels/kernels.h"
+#include "linalg/shared.h"
 
 namespace lsgdr::predictor {
 namespace {
@@ -36,9 +37,11 @@ void ToKernel(Output squared, const Amplitudes& amplitudes, int order, const dou
   if (order == 3) factors << -third, 0, 0, 0;
   double bell = a(kGaussian);
   for (int step = 0; step < order; ++step) bell *= 2 * kGaussianRate;
-  kernels::Active().radial({squared.rows(), squared.cols(), squared.data(), squared.outerStride(),
-                            weights, kSoftening, factors(0), factors(1), factors(2), factors(3),
-                            bell, kGaussianRate});
+  ShareRanges(squared.cols(), 1, squared.size() * kLightEffort, [&](Index first, Index count) {
+    kernels::Active().radial({squared.rows(), count, squared.data() + first * squared.outerStride(),
+                              squared.outerStride(), weights, kSoftening, factors(0), factors(1),
+                              factors(2), factors(3), bell, kGaussianRate});
+  });
 }
 
 }  // namespace lsgdr::predictor

@@ -144,6 +144,8 @@ Context::Context(Execution execution)
   Check();
 }
 
+int Context::free_threads() const { return current_loop ? 1 : threads_; }
+
 Execution Context::Nested() {
   Execution nested = execution_;
   nested.threads = threads_;
@@ -186,7 +188,7 @@ void Context::Progress(double share) {
 }
 
 void Context::ParallelFor(Index count, const std::function<void(Index)>& task) {
-  if (threads_ == 1 || count <= 1 || current_loop) {
+  if (count <= 1 || free_threads() == 1) {
     for (Index index = 0; index < count; ++index) {
       Check();
       task(index);

@@ -15,6 +15,8 @@ class Context {
   explicit Context(Execution execution);
 
   int threads() const { return threads_; }
+  // Those that a loop would get if this thread started it now.
+  int free_threads() const;
   // For calls to another method's Fit: this context's limits, with progress inside the stage.
   Execution Nested();
 

@@ -4,8 +4,11 @@
 #include <cmath>
 
 #include "learning/gcv.h"
+#include "learning/row_blocks.h"
+#include "linalg/shared.h"
 #include "linalg/symmetric.h"
 #include "selection/folds.h"
+#include "statistics/weighted.h"
 #include "target/target_type.h"
 
 namespace lsgdr {
@@ -24,16 +27,18 @@ Matrix Beside(const Matrix& left, const Matrix& right) {
 // A constant, a quartic in each input, and products of the first few. The factors make the ridge
 // penalty fall harder on the higher terms.
 Matrix Terms(const Matrix& found) {
-  const Matrix t = Squash(found);
-  const Index count = t.cols();
+  const Index count = found.cols();
   const Index partners = std::min(count, kMostPartners);
-  Matrix terms(t.rows(), 1 + 4 * count + partners * (partners - 1) / 2);
-  const Eigen::ArrayXXd squares = t.array().square();
+  Matrix terms(found.rows(), 1 + 4 * count + partners * (partners - 1) / 2);
   terms.col(0).setConstant(100);
-  terms.middleCols(1, count) = t;
-  terms.middleCols(1 + count, count) = 0.6 * (squares - 0.6);
-  terms.middleCols(1 + 2 * count, count) = 0.4 * t.array() * (squares - 1.4);
-  terms.middleCols(1 + 3 * count, count) = 0.2 * (squares * (squares - 2.4) + 0.6);
+  auto t = terms.middleCols(1, count);
+  ShareColumns(found.rows(), count, 4 * kLightEffort, [&](Index j) {
+    t.col(j) = Squash(found.col(j));
+    const Eigen::ArrayXd squares = t.col(j).array().square();
+    terms.col(1 + count + j) = 0.6 * (squares - 0.6);
+    terms.col(1 + 2 * count + j) = 0.4 * t.col(j).array() * (squares - 1.4);
+    terms.col(1 + 3 * count + j) = 0.2 * (squares * (squares - 2.4) + 0.6);
+  });
   Index next = 1 + 4 * count;
   for (Index a = 1; a < partners; ++a) {
     for (Index b = 0; b < a; ++b) terms.col(next++) = 0.5 * t.col(a).cwiseProduct(t.col(b));
@@ -46,18 +51,19 @@ class Smoother {
  public:
   Smoother(const Matrix& terms, const Sample& sample)
       : sample_(sample),
-        roots_(sample.weights.cwiseSqrt()),
-        scaled_(roots_.asDiagonal() * terms),
-        spectrum_(Gram(scaled_.transpose())) {}
+        terms_(terms),
+        spectrum_(RowBlocks(terms.rows()).Sum([&](Index first, Index count) {
+          return WeightedGram(terms.middleRows(first, count), sample.weights.segment(first, count));
+        })) {}
 
   Matrix Coefficients(const Matrix& columns) const {
-    const Matrix scaled = roots_.asDiagonal() * columns;
-    Matrix moments = Multiply(spectrum_.vectors.transpose(), Multiply(scaled_.transpose(), scaled));
+    Matrix moments =
+        Multiply(spectrum_.vectors.transpose(), WeightedProduct(terms_, sample_.weights, columns));
     const Vector values = spectrum_.values.cwiseMax(0);
     const double rows = sample_.effective_rows;
     const Gcv gcv{LogGrid(1e4, 1e-2, 13), rows, 1.4, 0, 1 / rows};
     for (Index c = 0; c < columns.cols(); ++c) {
-      const double total = scaled.col(c).squaredNorm() + 1e-300;
+      const double total = columns.col(c).cwiseAbs2().dot(sample_.weights) + 1e-300;
       moments.col(c).array() /= values.array() + gcv.Choose(values, moments.col(c), total).penalty;
     }
     return Multiply(spectrum_.vectors, moments);
@@ -65,8 +71,7 @@ class Smoother {
 
  private:
   const Sample& sample_;
-  Vector roots_;
-  Matrix scaled_;
+  const Matrix& terms_;
   Spectrum spectrum_;
 };
 
@@ -74,10 +79,9 @@ class Smoother {
 // on the earlier ones comes out short, and is dropped.
 struct Orthonormal {
   Orthonormal(const Matrix& columns, const Vector& shares) {
-    const Matrix scaled = shares.cwiseSqrt().asDiagonal() * columns;
-    mixing = Cholesky(Gram(scaled.transpose()), 1e-6)
-                 .Whiten(Matrix::Identity(columns.cols(), columns.cols()));
-    lengths = Multiply(scaled, mixing).colwise().norm();
+    const Matrix gram = WeightedGram(columns, shares);
+    mixing = Cholesky(gram, 1e-6).Whiten(Matrix::Identity(columns.cols(), columns.cols()));
+    lengths = Multiply(gram, mixing).cwiseProduct(mixing).colwise().sum().cwiseMax(0).cwiseSqrt();
   }
 
   // What gives those from `first` to before `end` that are not dropped.
@@ -99,11 +103,9 @@ Matrix TargetFeatures(const Archive& fitted, const Rows& rows) {
                 TargetTypeOf(rows.schema()).PlannedFeatures(fitted, rows));
 }
 
-// The errors of the mean, in units of their typical size.
-Matrix Errors(const Archive& fitted, const Matrix& terms, const Rows& rows) {
-  return (Multiply(TargetFeatures(fitted, rows), fitted.Array("decorrelate")) -
-          Multiply(terms, fitted.Array("mean"))) *
-         fitted.Array("units").col(0).asDiagonal();
+// Of the mean.
+Matrix Errors(const Archive& fitted, const Matrix& terms, const Matrix& features) {
+  return Multiply(features, fitted.Array("decorrelate")) - Multiply(terms, fitted.Array("mean"));
 }
 
 Matrix LogSizes(const Matrix& errors, Index targets) {
@@ -111,9 +113,8 @@ Matrix LogSizes(const Matrix& errors, Index targets) {
 }
 
 // For numbers: each target's error, weighted by its precision; what is unexplained of its size;
-// and the errors of the waves.
-Matrix RawResiduals(const Archive& fitted, const Matrix& terms, const Rows& rows) {
-  Matrix errors = Errors(fitted, terms, rows);
+// and the errors of the waves. `errors` are in units of their typical size.
+Matrix RawResiduals(const Archive& fitted, const Matrix& terms, const Matrix& errors) {
   if (!fitted.Has("spread")) return errors;
   const Index targets = fitted.Array("spread").cols();
   const Matrix spread = Multiply(terms, fitted.Array("spread"));
@@ -125,10 +126,9 @@ Matrix RawResiduals(const Archive& fitted, const Matrix& terms, const Rows& rows
 }
 
 // A constant, the controls and the residuals, before they are made orthonormal.
-Matrix Unmixed(const Archive& fitted, const Matrix& found, const Rows& rows) {
-  const Matrix terms = Terms(found);
-  return Beside(terms.leftCols(1 + std::min(found.cols(), kMostControls)),
-                RawResiduals(fitted, terms, rows));
+Matrix Unmixed(const Archive& fitted, const Matrix& terms, Index found, const Matrix& errors) {
+  return Beside(terms.leftCols(1 + std::min(found, kMostControls)),
+                RawResiduals(fitted, terms, errors));
 }
 
 }  // namespace
@@ -143,16 +143,15 @@ Archive Responses::Fit(const Sample& sample, const Matrix& found) {
   // would be a function of the found inputs alone, and would find every input that is like those.
   const Matrix features = TargetFeatures(fitted, sample);
   fitted.Set("decorrelate", Orthonormal(features, shares).Part(1, features.cols()));
-  const Matrix described = Multiply(features, fitted.Array("decorrelate"));
-  fitted.Set("mean", smoother.Coefficients(described));
-  const Matrix sizes = (described - Multiply(terms, fitted.Array("mean"))).cwiseAbs();
-  fitted.Set("units", Multiply(sizes.transpose(), shares).cwiseMax(1e-12).cwiseInverse());
-  if (const Index spreading = std::min(fitted.Count("spreading"), described.cols());
-      spreading > 0) {
-    fitted.Set("spread", smoother.Coefficients(LogSizes(Errors(fitted, terms, sample), spreading)));
-  }
+  fitted.Set("mean", smoother.Coefficients(Multiply(features, fitted.Array("decorrelate"))));
+  Matrix errors = Errors(fitted, terms, features);
+  fitted.Set("units",
+             Multiply(errors.cwiseAbs().transpose(), shares).cwiseMax(1e-12).cwiseInverse());
+  errors *= fitted.Array("units").col(0).asDiagonal();
+  if (const Index spreading = std::min(fitted.Count("spreading"), errors.cols()); spreading > 0)
+    fitted.Set("spread", smoother.Coefficients(LogSizes(errors, spreading)));
 
-  const Orthonormal all(Unmixed(fitted, found, sample), shares);
+  const Orthonormal all(Unmixed(fitted, terms, found.cols(), errors), shares);
   const Index first_residual = 1 + std::min(found.cols(), kMostControls);
   fitted.Set("controls", all.Part(1, first_residual));
   fitted.Set("residuals", all.Part(first_residual, all.lengths.size()));
@@ -160,7 +159,10 @@ Archive Responses::Fit(const Sample& sample, const Matrix& found) {
 }
 
 Responses::Values Responses::At(const Matrix& found, const Rows& rows) const {
-  const Matrix unmixed = Unmixed(fitted_, found, rows);
+  const Matrix terms = Terms(found);
+  const Matrix unmixed = Unmixed(fitted_, terms, found.cols(),
+                                 Errors(fitted_, terms, TargetFeatures(fitted_, rows)) *
+                                     fitted_.Array("units").col(0).asDiagonal());
   Values values{Multiply(unmixed, fitted_.Array("residuals")), Matrix(rows.count(), 0),
                 Multiply(unmixed, fitted_.Array("controls"))};
   if (values.residuals.cols() > 0) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <optional>
 #include <utility>
 
@@ -119,6 +118,7 @@ class Search {
     sampling.seed = options_.seed;
     sampling.columns = std::move(columns);
     sample_ = DrawSample(data_, survey_, sampling, context_);
+    sample_shapes_.reset();
   }
 
   // For blocks that hold these columns of x.
@@ -155,7 +155,7 @@ class Search {
     if (!shapes_) plan.SetCount("with_powers", 1);
     Archive sums =
         SumRows(data_, survey_.frame, survey_.rows, kScoreSums, std::move(plan), context_);
-    if (!shapes_) shapes_ = std::make_unique<InputShapes>(sums);
+    if (!shapes_) shapes_.emplace(sums);
     return sums;
   }
 
@@ -176,12 +176,13 @@ class Search {
   }
 
   // For the sample's columns, with 0 for those already found.
-  Vector ScoreSample() const {
+  Vector ScoreSample() {
     Archive plan = Plan(sample_.frame.columns);
-    plan.SetCount("with_powers", 1);
-    Archive sums;
-    ScoreSums(plan).Add({sample_}, sums);
-    Vector log_p = InputShapes(sums).LogPValues(sums, InGroups(plan, 1));
+    if (!sample_shapes_) plan.SetCount("with_powers", 1);
+    const Data held = sample_.AsData();
+    const Archive sums = SumRows(held, IdentityFrame(held.schema()), 0, kScoreSums, plan, context_);
+    if (!sample_shapes_) sample_shapes_.emplace(sums);
+    Vector log_p = sample_shapes_->LogPValues(sums, InGroups(plan, 1));
     for (const Index position : PositionsIn(sample_.frame.columns, found_)) log_p(position) = 0;
     return log_p;
   }
@@ -249,7 +250,8 @@ class Search {
   Indices found_;     // Columns of x, in the order of their entry.
   Index rounds_ = 0;
   Sample sample_;
-  std::unique_ptr<InputShapes> shapes_;
+  std::optional<InputShapes> shapes_;
+  std::optional<InputShapes> sample_shapes_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/kernels.h"
+#include "linalg/shared.h"
 
 namespace lsgdr {
 namespace {
@@ -15,9 +16,14 @@ constexpr Index kMostDottedColumns = 128;
 Matrix WeightedDots(ConstMatrixView a, const Vector& weights, const Eigen::Ref<const Matrix>& b,
                     bool lower_only) {
   Matrix dots = Matrix::Zero(a.cols, b.cols());
-  kernels::Active().add_weighted_dots({a.rows, a.cols, b.cols(), a.data, a.col_stride,
-                                       weights.data(), b.data(), b.outerStride(), dots.data(),
-                                       lower_only});
+  const auto add = [&](Index first, Index count) {
+    kernels::Active().add_weighted_dots({a.rows, count, b.cols(), a.data + first * a.col_stride,
+                                         a.col_stride, weights.data(), b.data(), b.outerStride(),
+                                         dots.data() + first, a.cols, lower_only});
+  };
+  // A triangle is not shared.
+  const Index cost = lower_only ? 0 : a.rows * a.cols * std::max(b.cols(), kLightEffort);
+  ShareRanges(a.cols, kernels::kPadding, cost, add);
   if (lower_only) Symmetrise(dots);
   return dots;
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "learning/lbfgs.h"
+#include "learning/row_blocks.h"
 #include "statistics/weighted.h"
 
 namespace lsgdr::survival {
@@ -70,6 +71,21 @@ class Fitter {
     invert();
   }
 
+  // The rows' loss in the first entry and, below that row, the gradient of their log-likelihood.
+  Matrix SumRange(const Operand& coefficients, Index first, Index count) const {
+    const auto features = features_.middleRows(first, count);
+    const Vector weights = rows_.weights.segment(first, count);
+    const ExtraColumns extras = rows_.ExtrasOf(first, count);
+    Matrix scores(count, coefficients.cols);
+    Matrix sums = Matrix::Zero(1 + coefficients.rows, coefficients.cols);
+    sums(0) =
+        fit_.law->Loss({rows_.y.col(0).segment(first, count), weights,
+                        Multiply(features, coefficients), no_variances_.topRows(count), extras},
+                       scores);
+    sums.bottomRows(coefficients.rows) = WeightedProduct(features, weights, scores);
+    return sums;
+  }
+
   void Descend() {
     Matrix& coefficients = fit_.coefficients;
     const auto shaped = [&](auto& point) {
@@ -78,11 +94,12 @@ class Fitter {
     Lbfgs lbfgs{{}, {}, [] {}, 5, 0.01, 8};
     lbfgs.evaluate = [&](const Vector& point) {
       context_.Check();
-      Matrix scores(rows_.count(), coefficients.cols());
-      const double loss = fit_.law->Loss(Observe(Multiply(features_, shaped(point))), scores);
+      const Matrix sums = RowBlocks(rows_.count()).Sum([&](Index first, Index count) {
+        return SumRange(shaped(point), first, count);
+      });
       const Vector shrink = Vector::Map(penalties_.data(), point.size()).cwiseProduct(point);
-      ValueAndGradient slope{loss + shrink.dot(point) / 2, shrink};
-      shaped(slope.gradient) -= WeightedProduct(features_, rows_.weights, scores);
+      ValueAndGradient slope{sums(0) + shrink.dot(point) / 2, shrink};
+      shaped(slope.gradient) -= sums.bottomRows(coefficients.rows());
       return slope;
     };
     lbfgs.precondition = [&](const Vector& gradient) {
