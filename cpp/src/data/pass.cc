@@ -51,7 +51,8 @@ class Run {
     const double expected_rows = plan_.Number("pass.expected_rows");
     // Tasks go in waves, so that few partial sums are held at once.
     const Index task_rows = reader.block_rows() * BlocksPerTask(chunk.x, reader.block_rows());
-    const Index wave_rows = task_rows * kTasksPerThread * context_.threads();
+    const Index threads = context_.free_threads();
+    const Index wave_rows = task_rows * (threads == 1 ? 1 : kTasksPerThread * threads);
     for (Indices rows; !(rows = reader.NextRows(wave_rows)).empty();) {
       const auto count = static_cast<Index>(rows.size());
       std::vector<Archive> parts((count + task_rows - 1) / task_rows);
