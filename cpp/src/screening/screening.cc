@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -155,7 +156,7 @@ class Search {
     if (!shapes_) plan.SetCount("with_powers", 1);
     Archive sums =
         SumRows(data_, survey_.frame, survey_.rows, kScoreSums, std::move(plan), context_);
-    if (!shapes_) shapes_.emplace(sums);
+    if (!shapes_) shapes_ = std::make_unique<InputShapes>(sums);
     return sums;
   }
 
@@ -181,7 +182,7 @@ class Search {
     if (!sample_shapes_) plan.SetCount("with_powers", 1);
     const Data held = sample_.AsData();
     const Archive sums = SumRows(held, IdentityFrame(held.schema()), 0, kScoreSums, plan, context_);
-    if (!sample_shapes_) sample_shapes_.emplace(sums);
+    if (!sample_shapes_) sample_shapes_ = std::make_unique<InputShapes>(sums);
     Vector log_p = sample_shapes_->LogPValues(sums, InGroups(plan, 1));
     for (const Index position : PositionsIn(sample_.frame.columns, found_)) log_p(position) = 0;
     return log_p;
@@ -250,8 +251,8 @@ class Search {
   Indices found_;     // Columns of x, in the order of their entry.
   Index rounds_ = 0;
   Sample sample_;
-  std::optional<InputShapes> shapes_;
-  std::optional<InputShapes> sample_shapes_;
+  std::unique_ptr<InputShapes> shapes_;
+  std::unique_ptr<InputShapes> sample_shapes_;
 };
 
 }  // namespace
