@@ -30,4 +30,5 @@ target_compile_options(coordinator PRIVATE -O0)
 add_test(NAME static_worker COMMAND coordinator $<TARGET_FILE:worker>)
 
 add_test(NAME subdirectory COMMAND ${CMAKE_COMMAND} -G ${CMAKE_GENERATOR}
+  -DCMAKE_MAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}
   -S ${PROJECT_SOURCE_DIR}/tests/parent -B parent -UBUILD_SHARED_LIBS -DEigen3_DIR=${Eigen3_DIR})
