@@ -40,7 +40,7 @@ static void MultiplyTile(const Tile& tile, Strided source = {}) {
     for (int j = 0; j < Columns; ++j) {
       const Pack factor = Splat(b[j * across]);
 #pragma GCC unroll 4
-      for (int v = 0; v < Vectors; ++v) sums[j][v] += column[v] * factor;
+      for (int v = 0; v < Vectors; ++v) sums[j][v] = MultiplyAdd(column[v], factor, sums[j][v]);
     }
   }
   const Tile end = tile;  // A copy, since the stores below could alias the original.
@@ -51,7 +51,7 @@ static void MultiplyTile(const Tile& tile, Strided source = {}) {
       double* c = end.c + j * end.c_stride + v * kLanes;
       const Size lanes = v + 1 == Vectors ? end.last_lanes : kLanes;
       const Pack before = end.accumulate ? LoadFirst(c, lanes) : Pack{};
-      StoreFirst(c, before + sums[j][v] * end.scale, lanes);
+      StoreFirst(c, MultiplyAdd(sums[j][v], Splat(end.scale), before), lanes);
     }
   }
 }

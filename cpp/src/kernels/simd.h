@@ -50,6 +50,19 @@ static inline Pack AtLeast(Pack a, Pack floor) { return floor > a ? floor : a; }
 static inline Pack AtMost(Pack a, Pack ceiling) { return ceiling < a ? ceiling : a; }
 #endif
 
+// a * b + c. Left to itself, a compiler may fuse one copy of a loop and not another.
+static inline Pack MultiplyAdd(Pack a, Pack b, Pack c) {
+#if defined(__AVX512F__)
+  return _mm512_fmadd_pd(a, b, c);
+#elif defined(__AVX2__) && defined(__FMA__)
+  return _mm256_fmadd_pd(a, b, c);
+#elif defined(__aarch64__)
+  return vfmaq_f64(c, a, b);
+#else
+  return a * b + c;
+#endif
+}
+
 static inline Pack Load(const double* from) {
   Pack pack;
   __builtin_memcpy(&pack, from, sizeof pack);
