@@ -104,7 +104,7 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, const A
   const Matrix mimicked =
       Mimicked(intercepts.Demeaned(problem, 0, at.features),
                intercepts.Demeaned(problem, 0, problem.x), k, shares * problem.rows());
-  x_ = problem.x - MultiplyTall(at.features, mimicked);
+  x_ = problem.x - Multiply(at.features, mimicked);
   hessian = ratio_ * SumKronecker(x_, information_, k, problem.context);
   absorbed_ = intercepts.Absorbed(problem, candidate.link, at, x_);
   if (!intercepts.empty()) AddProduct(hessian, absorbed_.transpose(), absorbed_, -1);

@@ -126,7 +126,7 @@ class Polisher {
         Evaluate(trial_, directions);
         return Sum(trial_, true);
       }
-      at_.latents = MultiplyTall(at_.features, fit_.link.coefficients);
+      at_.latents = Multiply(at_.features, fit_.link.coefficients);
       Rescore();
       return Sum(at_, false);
     };
@@ -180,7 +180,7 @@ class Polisher {
 
  private:
   void Evaluate(Evaluation& at, const Matrix& directions) const {
-    fit_.EvaluateInto(at, problem_, MultiplyTall(space_.x, directions));
+    fit_.EvaluateInto(at, problem_, Multiply(space_.x, directions));
   }
 
   Totals Sum(const Evaluation& at, bool moving) const {

@@ -5,7 +5,6 @@
 
 #include "adaptive/rare_levels.h"
 #include "learning/link.h"
-#include "learning/row_blocks.h"
 #include "linalg/symmetric.h"
 #include "runtime/random.h"
 #include "runtime/require.h"
@@ -82,7 +81,7 @@ Whitened::Whitened(const Problem& problem, const Indices& inputs) {
   const Matrix whitener = Whitener(TakeColumns(TakeRows(problem.covariance, inputs), inputs), 1e-9);
   map.setZero(problem.inputs(), whitener.cols());
   for (Index j = 0; j < whitener.rows(); ++j) map.row(inputs[j]) = whitener.row(j);
-  x = MultiplyTall(problem.x, map);
+  x = Multiply(problem.x, map);
 }
 
 Matrix Whitened::Locate(const Problem& problem, const Matrix& directions) const {

@@ -52,13 +52,4 @@ class RowBlocks {
   Index count_;
 };
 
-// a b, for an `a` of many rows.
-inline Matrix MultiplyTall(const Matrix& a, const Matrix& b) {
-  Matrix product(a.rows(), b.cols());
-  RowBlocks(a.rows()).ForEach([&](Index first, Index count) {
-    MultiplyInto(product.middleRows(first, count), a.middleRows(first, count), b);
-  });
-  return product;
-}
-
 }  // namespace lsgdr
