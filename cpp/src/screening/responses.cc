@@ -103,9 +103,9 @@ Matrix TargetFeatures(const Archive& fitted, const Rows& rows) {
                 TargetTypeOf(rows.schema()).PlannedFeatures(fitted, rows));
 }
 
-// Of the mean.
-Matrix Errors(const Archive& fitted, const Matrix& terms, const Matrix& features) {
-  return Multiply(features, fitted.Array("decorrelate")) - Multiply(terms, fitted.Array("mean"));
+// Of the mean, where `described` is the decorrelated features of y.
+Matrix Errors(const Archive& fitted, const Matrix& terms, const Matrix& described) {
+  return described - Multiply(terms, fitted.Array("mean"));
 }
 
 Matrix LogSizes(const Matrix& errors, Index targets) {
@@ -143,8 +143,9 @@ Archive Responses::Fit(const Sample& sample, const Matrix& found) {
   // would be a function of the found inputs alone, and would find every input that is like those.
   const Matrix features = TargetFeatures(fitted, sample);
   fitted.Set("decorrelate", Orthonormal(features, shares).Part(1, features.cols()));
-  fitted.Set("mean", smoother.Coefficients(Multiply(features, fitted.Array("decorrelate"))));
-  Matrix errors = Errors(fitted, terms, features);
+  const Matrix described = Multiply(features, fitted.Array("decorrelate"));
+  fitted.Set("mean", smoother.Coefficients(described));
+  Matrix errors = Errors(fitted, terms, described);
   fitted.Set("units",
              Multiply(errors.cwiseAbs().transpose(), shares).cwiseMax(1e-12).cwiseInverse());
   errors *= fitted.Array("units").col(0).asDiagonal();
@@ -160,9 +161,10 @@ Archive Responses::Fit(const Sample& sample, const Matrix& found) {
 
 Responses::Values Responses::At(const Matrix& found, const Rows& rows) const {
   const Matrix terms = Terms(found);
-  const Matrix unmixed = Unmixed(fitted_, terms, found.cols(),
-                                 Errors(fitted_, terms, TargetFeatures(fitted_, rows)) *
-                                     fitted_.Array("units").col(0).asDiagonal());
+  const Matrix described = Multiply(TargetFeatures(fitted_, rows), fitted_.Array("decorrelate"));
+  const Matrix unmixed =
+      Unmixed(fitted_, terms, found.cols(),
+              Errors(fitted_, terms, described) * fitted_.Array("units").col(0).asDiagonal());
   Values values{Multiply(unmixed, fitted_.Array("residuals")), Matrix(rows.count(), 0),
                 Multiply(unmixed, fitted_.Array("controls"))};
   if (values.residuals.cols() > 0) {

@@ -89,9 +89,14 @@ double Combine(const std::vector<double>& deviances) {
       {0.0, LogTail(deviances[0]) - std::log(0.4), LogTail(largest) - std::log(0.6 / count)});
 }
 
-}  // namespace
+class ScoreSums {
+ public:
+  explicit ScoreSums(const Archive& plan) : plan_(plan) {}
+  void Add(const Block& block, Archive& sums) const;
 
-const Pass kScoreSums("screening.scores", Pass::Make<ScoreSums>);
+ private:
+  const Archive& plan_;
+};
 
 // Row j of "linear" is for the first power of input j, against the residuals, products and
 // controls. "curved" has the higher powers in turn, against the residuals alone.
@@ -130,6 +135,10 @@ void ScoreSums::Add(const Block& block, Archive& sums) const {
     }
   }
 }
+
+}  // namespace
+
+const Pass kScoreSums("screening.scores", Pass::Make<ScoreSums>);
 
 InputShapes::InputShapes(const Archive& sums)
     : moments_(Matrix::Ones(kPowers, sums.Array("powers").rows())) {

@@ -7,15 +7,6 @@ namespace lsgdr {
 
 // The plan is a fitted Responses with "found", the positions of the found inputs among the
 // block's columns. If it has "with_powers", the sums that InputShapes reads are added too.
-class ScoreSums {
- public:
-  explicit ScoreSums(const Archive& plan) : plan_(plan) {}
-  void Add(const Block& block, Archive& sums) const;
-
- private:
-  const Archive& plan_;
-};
-
 extern const Pass kScoreSums;
 
 // Rows that repeat each other make a sum vary more than the totals say: for input j and tested

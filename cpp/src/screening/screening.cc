@@ -152,12 +152,17 @@ class Search {
     return sample_.whole && sample_.count() < survey_.rows ? std::max(copies, 1.0) : 1;
   }
 
-  Archive SumAll(Archive plan) {
-    if (!shapes_) plan.SetCount("with_powers", 1);
-    Archive sums =
-        SumRows(data_, survey_.frame, survey_.rows, kScoreSums, std::move(plan), context_);
-    if (!shapes_) shapes_ = std::make_unique<InputShapes>(sums);
+  // The first pass over these rows also sets their `shapes`.
+  Archive SumScores(const Data& data, const Frame& frame, Index rows, Archive plan,
+                    std::unique_ptr<InputShapes>& shapes) {
+    if (!shapes) plan.SetCount("with_powers", 1);
+    Archive sums = SumRows(data, frame, rows, kScoreSums, std::move(plan), context_);
+    if (!shapes) shapes = std::make_unique<InputShapes>(sums);
     return sums;
+  }
+
+  Archive SumAll(Archive plan) {
+    return SumScores(data_, survey_.frame, survey_.rows, std::move(plan), shapes_);
   }
 
   double ScoreAll(const Archive& plan, const Archive& sums) {
@@ -178,11 +183,9 @@ class Search {
 
   // For the sample's columns, with 0 for those already found.
   Vector ScoreSample() {
-    Archive plan = Plan(sample_.frame.columns);
-    if (!sample_shapes_) plan.SetCount("with_powers", 1);
+    const Archive plan = Plan(sample_.frame.columns);
     const Data held = sample_.AsData();
-    const Archive sums = SumRows(held, IdentityFrame(held.schema()), 0, kScoreSums, plan, context_);
-    if (!sample_shapes_) sample_shapes_ = std::make_unique<InputShapes>(sums);
+    const Archive sums = SumScores(held, IdentityFrame(held.schema()), 0, plan, sample_shapes_);
     Vector log_p = sample_shapes_->LogPValues(sums, InGroups(plan, 1));
     for (const Index position : PositionsIn(sample_.frame.columns, found_)) log_p(position) = 0;
     return log_p;
