@@ -21,18 +21,19 @@ import dense_problems
 from common import FIRST_REPORTED_SEED, print_table, timed
 from lsgdr_native import LSGDR, AdaptiveSDR, SDRRegressor, SDRSurvival
 from lsgdr_native.classic import SIR
+from predictors import table
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from reference.survival import two_directions
 
 
-def jobs(data: Path) -> Iterator[tuple[str, Any, str, tuple[np.ndarray, ...]]]:
+def jobs(options: argparse.Namespace) -> Iterator[tuple[str, Any, str, tuple[np.ndarray, ...]]]:
     """A name, a model, its method and that method's arguments."""
     for name in ("concrete", "wine_white"):
-        values = np.loadtxt(data / f"{name}.csv", delimiter=",", skiprows=1)
+        X, y = table(options, name)
         model = SDRRegressor()
-        yield name, model, "fit", (values[:, :-1], values[:, -1])
-    yield "100,000 rows of it", model, "predict", (np.resize(values, (100_000, 12))[:, :-1],)
+        yield name, model, "fit", (X, y)
+    yield "100,000 rows of it", model, "predict", (np.resize(X, (100_000, X.shape[1])),)
     rng = np.random.default_rng(FIRST_REPORTED_SEED)
     X = rng.standard_normal((1_000_000, 10))
     long = X, adaptive_problems.ratio(X[:, :2].T, rng)
@@ -50,11 +51,13 @@ def jobs(data: Path) -> Iterator[tuple[str, Any, str, tuple[np.ndarray, ...]]]:
     )
 
 
-def rows(data: Path, repeats: int) -> Iterator[list[Any]]:
-    for name, model, method, arguments in jobs(data):
+def rows(options: argparse.Namespace) -> Iterator[list[Any]]:
+    for name, model, method, arguments in jobs(options):
         # In turns, so that a slow spell of the machine falls on both.
         calls = [partial(call, model, method, arguments, count) for count in (1, 2)]
-        seconds = [[timed(each, time.perf_counter)[1] for each in calls] for _ in range(repeats)]
+        seconds = [
+            [timed(each, time.perf_counter)[1] for each in calls] for _ in range(options.repeats)
+        ]
         one, two = np.min(seconds, axis=0)
         yield [f"`{type(model).__name__}.{method}`", name, one, one / two]
 
@@ -70,4 +73,4 @@ if __name__ == "__main__":
     options = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     header = ["Job", "Data", "Seconds, one thread", "Speed on two"]
-    print_table("threads", header, rows(options.data, options.repeats))
+    print_table("threads", header, rows(options))
