@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(lsgdr VERSION 0.1.0 LANGUAGES CXX)
+project(lsgdr VERSION 0.2.0 LANGUAGES CXX)
 
 option(LSGDR_PYTHON "Build the Python extension" OFF)
 option(LSGDR_TESTS "Build the C++ tests, examples and benchmarks" OFF)

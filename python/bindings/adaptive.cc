@@ -9,8 +9,12 @@ void BindAdaptive(py::module_& module) {
       .value("auto", Loadings::kAuto)
       .value("sparse", Loadings::kSparse)
       .value("dense", Loadings::kDense);
+  py::enum_<Directions>(module, "Directions")
+      .value("linear", Directions::kLinear)
+      .value("curved", Directions::kCurved);
   py::class_<AdaptiveOptions> options(module, "AdaptiveOptions");
   DefView(options, "inputs", &AdaptiveOptions::inputs);
+  DefView(options, "adjust_for", &AdaptiveOptions::adjust_for);
   options.def(py::init<>())
       .def_readwrite("components", &AdaptiveOptions::components)
       .def_readwrite("centres", &AdaptiveOptions::centres)
@@ -18,6 +22,7 @@ void BindAdaptive(py::module_& module) {
       .def_readwrite("tuning_rows", &AdaptiveOptions::tuning_rows)
       .def_readwrite("loadings", &AdaptiveOptions::loadings)
       .def_readwrite("warp_inputs", &AdaptiveOptions::warp_inputs)
+      .def_readwrite("directions", &AdaptiveOptions::directions)
       .def_readwrite("seed", &AdaptiveOptions::seed);
   DefModel<AdaptiveModel, Projection>(module, "AdaptiveModel")
       .def_property_readonly("dense",

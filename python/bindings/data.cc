@@ -46,8 +46,11 @@ Chunk MakeChunk(const Table& x, const Doubles& y, const Doubles& weights, const 
       throw py::type_error("Extras must be float64 arrays.");
     return ViewOfArray(extras[name].cast<Doubles>());
   };
-  return {
-      x, ViewOfArray(y), ViewOfArray(weights), {view("group"), view("event"), view("gradient")}};
+  return {x,
+          ViewOfArray(y),
+          ViewOfArray(weights),
+          {view("group"), view("event"), view("gradient"), view("exposure"), view("treatment"),
+           view("propensity")}};
 }
 
 Schema MakeSchema(Index features, Index targets, Index classes, const py::dict& extras) {
@@ -56,7 +59,10 @@ Schema MakeSchema(Index features, Index targets, Index classes, const py::dict& 
           classes,
           extras.contains("group"),
           extras.contains("event"),
-          extras.contains("gradient")};
+          extras.contains("gradient"),
+          extras.contains("exposure"),
+          extras.contains("treatment"),
+          extras.contains("propensity")};
 }
 
 Data FromChunks(const Schema& schema, const py::function& read) {

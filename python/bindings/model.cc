@@ -1,3 +1,5 @@
+#include <pybind11/stl.h>
+
 #include <string>
 
 #include "support.h"
@@ -6,6 +8,17 @@ namespace lsgdr::python {
 
 void BindModel(py::module_& module) {
   using py::arg;
+  py::class_<FlaggedCell>(module, "FlaggedCell")
+      .def_readonly("row", &FlaggedCell::row)
+      .def_readonly("column", &FlaggedCell::column)
+      .def_readonly("in_target", &FlaggedCell::in_target)
+      .def_readonly("value", &FlaggedCell::value);
+  py::class_<Diagnostic>(module, "Diagnostic")
+      .def_readonly("code", &Diagnostic::code)
+      .def_readonly("sentence", &Diagnostic::sentence)
+      .def_readonly("figures", &Diagnostic::figures)
+      .def_readonly("columns", &Diagnostic::columns)
+      .def_readonly("cells", &Diagnostic::cells);
   py::class_<Model>(module, "Model")
       .def_static(
           "load", [](const py::bytes& path) { return Model::Load(path); }, arg("path"))
@@ -18,8 +31,7 @@ void BindModel(py::module_& module) {
       .def_property_readonly("converged",
                              [](const Model& model) { return model.ending().converged; })
       .def_property_readonly("law", [](const Model& model) { return model.ending().law; })
-      .def_property_readonly("fallbacks",
-                             [](const Model& model) { return model.ending().fallbacks; })
+      .def_property_readonly("diagnostics", &Model::diagnostics)
       .def_property_readonly("features", &Model::features)
       .def(
           "array",

@@ -25,6 +25,10 @@ py::str MessageOf(const Error& error) {
 void Translate(std::exception_ptr thrown) {
   try {
     std::rethrow_exception(std::move(thrown));
+  } catch (const InvalidCell& error) {
+    const py::object raised = py::handle(PyExc_ValueError)(MessageOf(error));
+    raised.attr("cell") = py::make_tuple(error.row, error.column, error.value);
+    py::set_error(PyExc_ValueError, raised);
   } catch (const InvalidArgument& error) {
     py::set_error(PyExc_ValueError, MessageOf(error));
   } catch (const FormatError& error) {

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ._registry import load
     from ._survival import SDRSurvival
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "LSGDR",
     "LSLCG",
@@ -39,7 +39,6 @@ __all__ = [
 ]
 
 _SUBMODULES = ("classic", "datasets", "plot")
-# The command needs only the first few, which do not import scikit-learn.
 _HOMES = (
     "_execution",
     "_registry",

@@ -8,7 +8,7 @@ import numpy as np
 from . import _core
 from ._adaptive import IndependenceWarning
 from ._base import COMPONENT_CONSTRAINTS, RUN_CONSTRAINTS, TABLE_CONSTRAINTS, core_components
-from ._cautions import warn_if_misled
+from ._cautions import fallbacks_of, warn_about_fallbacks
 from ._execution import seed_from
 from ._predictors import KernelRegression, PredictingReducer, as_numbers
 
@@ -110,10 +110,10 @@ class ActiveSubspace(KernelRegression, PredictingReducer):
         self.scales_ = self._vector("scales")
         self.eigenvalue_intervals_ = self._array("eigenvalue_intervals")
         self.subspace_errors_ = self._vector("subspace_errors")
-        self.fallbacks_ = self._model.fallbacks.splitlines()
+        self.fallbacks_ = fallbacks_of(self)
 
     def _warn_about_fit(self) -> None:
-        warn_if_misled(self, stacklevel=4)
+        warn_about_fallbacks(self, stacklevel=4, cells_only=True)
         if self._array("rejected_gradients").item():
             warnings.warn(
                 "The gradients disagree with the values of y, so the fit used the values alone."

@@ -4,10 +4,13 @@ import warnings
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils._param_validation import StrOptions
 
 from . import _core
 from ._base import (
     COMPONENT_CONSTRAINTS,
+    DEFAULT_MISSING,
     RUN_CONSTRAINTS,
     TABLE_CONSTRAINTS,
     TARGET_CONSTRAINTS,
@@ -16,9 +19,8 @@ from ._base import (
     core_components,
     count_from,
 )
-from ._cautions import warn_if_misled
+from ._cautions import fallbacks_of, warn_about_fallbacks
 from ._execution import seed_from
-from ._sklearn import ConvergenceWarning, StrOptions
 
 
 class IndependenceWarning(UserWarning):
@@ -43,7 +45,7 @@ class AdaptiveReducer(Reducer):
         self.standard_errors_ = self._array("standard_errors")
         self.converged_ = self._model.converged
         self.law_ = self._model.law or None
-        self.fallbacks_ = self._model.fallbacks.splitlines()
+        self.fallbacks_ = fallbacks_of(self)
 
     def _input_warps(self) -> list[tuple[np.ndarray, np.ndarray] | None] | None:
         if not self._model.has("input_warps"):
@@ -55,7 +57,7 @@ class AdaptiveReducer(Reducer):
         ]
 
     def _warn_about_fit(self) -> None:
-        warn_if_misled(self, stacklevel=4)
+        warn_about_fallbacks(self, stacklevel=4, cells_only=True)
         if self.is_dependent_:
             if not self.converged_:
                 warnings.warn(
@@ -180,7 +182,7 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         tuning_rows: int = 10_000,
         loadings: str = "auto",
         warp_inputs: bool = False,
-        missing: str = "error",
+        missing: str = DEFAULT_MISSING,
         target_type: str = "auto",
         random_state: Any = 0,
         n_jobs: int | None = None,

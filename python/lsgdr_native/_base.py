@@ -9,6 +9,15 @@ from numbers import Integral
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    RegressorMixin,
+    TransformerMixin,
+)
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._batches import map_slices
@@ -17,16 +26,6 @@ from ._columns import Array, check_x, describe_columns, explaining_bad_cells
 from ._execution import execution
 from ._inputs import Rows, data_in_memory, warn_if_misread
 from ._notes import Notes
-from ._sklearn import (
-    BaseEstimator,
-    ClassifierMixin,
-    ClassNamePrefixFeaturesOutMixin,
-    Interval,
-    RegressorMixin,
-    StrOptions,
-    TransformerMixin,
-    check_is_fitted,
-)
 from ._summary.findings import findings_of
 from ._summary.layout import Summary
 from ._summary.sections import sections
@@ -53,6 +52,7 @@ RUN_CONSTRAINTS: dict[str, list[Any]] = {
 TARGET_CONSTRAINTS: dict[str, list[Any]] = {
     "target_type": [StrOptions({"auto", "numbers", "classes"})]
 }
+DEFAULT_MISSING = "error"
 TABLE_CONSTRAINTS: dict[str, list[Any]] = {"missing": [StrOptions({"error", "fill"})]}
 COMPONENT_CONSTRAINTS: dict[str, list[Any]] = {
     "n_components": [count_from(1), StrOptions({"auto"})]

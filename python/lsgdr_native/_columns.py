@@ -1,6 +1,5 @@
 """X as users have it: its names are checked, its cells encoded, and the core gets a view."""
 
-import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -282,10 +281,11 @@ def to_table(X: Any) -> _core.Table:
 
 def explain_bad_cell(error: ValueError, estimator: Any, rows_before: int = 0) -> None:
     """If the core has met NaN or infinity in X, put its message in terms of the user's table."""
-    found = re.match(r"X contains (\w+) in row (\d+), column (\d+)(, but .*)", str(error))
-    if not found:
+    if not hasattr(error, "cell"):
         return
-    value, row, column, rule = found[1], int(found[2]) + rows_before, int(found[3]), found[4]
+    row, column, number = error.cell
+    row += rows_before
+    value, rule = "NaN" if np.isnan(number) else "infinity", ", but all values must be finite."
     names = getattr(estimator, "feature_names_in_", None)
     if (encoding := estimator._encoding) and encoding.whole_inputs:
         column = encoding.owners[column]
@@ -293,6 +293,7 @@ def explain_bad_cell(error: ValueError, estimator: Any, rows_before: int = 0) ->
     if value == "NaN" and takes_tables(estimator):
         rule += ' Fit with missing="fill" to accept missing cells.'
     error.args = (f"X contains {value} in row {row}, {place}{rule}",)
+    del error.cell
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import hashlib
 import warnings
 from collections.abc import Callable
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -91,6 +92,13 @@ def _check_gradients(gradients: Any, rows: int, features: int) -> Array:
     return values
 
 
+def _check_column(name: str, values: Any, rows: int, features: int = 0) -> Array:
+    column = check_numbers(name, values)
+    if column.shape not in ((rows,), (rows, 1)):
+        raise ValueError(f"{name} has shape {column.shape}, but must have shape ({rows},).")
+    return column.ravel()
+
+
 class _Extra(NamedTuple):
     name: str  # In the core.
     check: Callable[[Any, int, int], Array]  # From the argument, and X's rows and features.
@@ -101,6 +109,10 @@ class _Extra(NamedTuple):
 _EXTRAS = {
     "groups": _Extra("group", code_groups),
     "gradients": _Extra("gradient", _check_gradients, is_per_feature=True),
+    **{
+        name: _Extra(name, partial(_check_column, name))
+        for name in ("exposure", "treatment", "propensity")
+    },
 }
 
 

@@ -5,11 +5,15 @@ from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.base import MultiOutputMixin
+from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._adaptive import AdaptiveReducer
 from ._base import (
     COMPONENT_CONSTRAINTS,
+    DEFAULT_MISSING,
     RUN_CONSTRAINTS,
     TABLE_CONSTRAINTS,
     Classifier,
@@ -20,10 +24,9 @@ from ._base import (
     core_components,
     count_from,
 )
-from ._cautions import warn_if_misled
+from ._cautions import fallbacks_of, warn_about_fallbacks
 from ._execution import seed_from
 from ._inputs import Array, TargetCoding
-from ._sklearn import MultiOutputMixin, StrOptions, check_is_fitted
 
 # What each of the core's terms counts as. Three are kernels on all inputs.
 _TERMS = ("reduced", "selected", "inputs", "linear", "inputs", "inputs")
@@ -150,7 +153,7 @@ class _SDRPredictor(GroupedEstimator, PredictingReducer, AdaptiveReducer):
         loadings: str = "auto",
         warp_inputs: bool = False,
         n_centers: int | str = "auto",
-        missing: str = "error",
+        missing: str = DEFAULT_MISSING,
         random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,
@@ -249,7 +252,7 @@ class _KernelPredictor(GroupedEstimator):
         *,
         learn_scales: bool = True,
         n_centers: int | str = "auto",
-        missing: str = "error",
+        missing: str = DEFAULT_MISSING,
         random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,
@@ -265,13 +268,13 @@ class _KernelPredictor(GroupedEstimator):
 
     def _publish(self) -> None:
         super()._publish()
-        self.fallbacks_ = self._model.fallbacks.splitlines()
+        self.fallbacks_ = fallbacks_of(self)
         self.__dict__.pop("feature_importances_", None)
         if self._model.has("importances"):
             self.feature_importances_ = self._vector("importances")
 
     def _warn_about_fit(self) -> None:
-        warn_if_misled(self, stacklevel=4)
+        warn_about_fallbacks(self, stacklevel=4, cells_only=True)
 
 
 class KernelRegressor(_Regressor, _KernelPredictor):

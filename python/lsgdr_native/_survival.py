@@ -4,11 +4,13 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.utils._param_validation import StrOptions
 
 from . import _core
 from ._adaptive import AdaptiveReducer
 from ._base import (
     COMPONENT_CONSTRAINTS,
+    DEFAULT_MISSING,
     RUN_CONSTRAINTS,
     TABLE_CONSTRAINTS,
     GroupedEstimator,
@@ -16,7 +18,6 @@ from ._base import (
 )
 from ._execution import seed_from
 from ._inputs import Array, check_weights
-from ._sklearn import StrOptions
 from ._targets import TargetCoding, split_censored
 
 
@@ -68,7 +69,7 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer):
         n_components: int | str = "auto",
         *,
         metric: str = "auto",
-        missing: str = "error",
+        missing: str = DEFAULT_MISSING,
         random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,

@@ -17,6 +17,12 @@ enum class Loadings : char {
   kDense,   // All inputs matter a little, and their loadings are shrunk.
 };
 
+// What an index is made of.
+enum class Directions : char {
+  kLinear,  // A loading for each input.
+  kCurved,  // A curve for each input.
+};
+
 struct AdaptiveOptions {
   Index components = kAuto;
   Index centres = 100;
@@ -32,6 +38,10 @@ struct AdaptiveOptions {
   Loadings loadings = Loadings::kAuto;
   // Whether to learn an increasing function of each input together with the directions.
   bool warp_inputs = false;
+  Directions directions = Directions::kLinear;
+  // One column of columns of x, which get a flexible term of their own and no loading. Directions,
+  // tests and importances are then of what the other inputs add.
+  ConstMatrixView adjust_for = {};
 };
 
 // The evidence for the directions.

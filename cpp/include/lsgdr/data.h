@@ -35,6 +35,12 @@ struct Extras {
   ConstMatrixView event = {};
   // The gradient of y, with a column for each of x's.
   ConstMatrixView gradient = {};
+  // One column, not negative: the time, area or number at risk over which y was counted.
+  ConstMatrixView exposure = {};
+  // One column: the arm, as 0 or 1, or the dose.
+  ConstMatrixView treatment = {};
+  // One column: the known mean of the treatment at each row, as in a randomised trial.
+  ConstMatrixView propensity = {};
 };
 
 // Consecutive rows. An empty `weights` means equal weights, and a zero weight an absent row.
@@ -54,6 +60,9 @@ struct Schema {
   bool group = false;
   bool event = false;
   bool gradient = false;
+  bool exposure = false;
+  bool treatment = false;
+  bool propensity = false;
 };
 
 class LSGDR_EXPORT Data {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lsgdr/export.h"
+#include "lsgdr/matrix.h"
 
 namespace lsgdr {
 
@@ -17,6 +18,17 @@ class LSGDR_EXPORT Error : public std::runtime_error {
 class LSGDR_EXPORT InvalidArgument : public Error {
  public:
   using Error::Error;
+};
+
+// A cell of x is NaN or infinite.
+class LSGDR_EXPORT InvalidCell : public InvalidArgument {
+ public:
+  InvalidCell(const std::string& message, Index row, Index column, double value)
+      : InvalidArgument(message), row(row), column(column), value(value) {}
+
+  Index row;
+  Index column;
+  double value;
 };
 
 // A model file is truncated, altered, of another kind or from a newer release.

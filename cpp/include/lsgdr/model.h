@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lsgdr/matrix.h"
 
@@ -20,6 +21,23 @@ struct Ending {
   std::string_view law;
   // A sentence on each line for what the fit did in place of its usual way.
   std::string_view fallbacks;
+};
+
+struct FlaggedCell {
+  Index row;
+  Index column;    // Of x, or else of y.
+  bool in_target;  // Whether it is in y.
+  double value;
+};
+
+// One thing that a fit did in place of its usual way. docs/diagnostics.md lists the codes.
+struct Diagnostic {
+  std::string code;
+  // In English. "{cells}" and "{columns}" stand for the lists below, which callers name their way.
+  std::string sentence;
+  std::vector<double> figures = {};
+  std::vector<Index> columns = {};  // Of x.
+  std::vector<FlaggedCell> cells = {};
 };
 
 // A model of any kind. Convert it to use it: Projection(Model::Load(path)).
@@ -38,6 +56,7 @@ class LSGDR_EXPORT Model {
   // The number of columns of x.
   Index features() const { return features_; }
   Ending ending() const;
+  std::vector<Diagnostic> diagnostics() const;
   // A stored array, valid while a copy of the model lives. Each method's page lists them.
   ConstMatrixView Array(std::string_view name) const;
   bool Has(std::string_view name) const;

@@ -96,33 +96,43 @@ void StoreEnding(Archive& model, const Problem& problem, const Candidate& fit, I
   if (problem.options.inputs.cols > 0) ShareAmongColumns(model, InputOfColumn(problem.options));
   RecordConvergence(model, fit.converged);
   if (problem.misfit_effect > 1 && components > 0) {
-    RecordFallback(model, Join("Rows that are close in X have similar residuals, so the directions "
-                               "do not describe y in full. The evidence was divided by ",
-                               std::round(10 * problem.misfit_effect) / 10, " to allow for it."));
+    Record(model, {"misfit",
+                   Join("Rows that are close in X have similar residuals, so the directions "
+                        "do not describe y in full. The evidence was divided by ",
+                        std::round(10 * problem.misfit_effect) / 10, " to allow for it."),
+                   {problem.misfit_effect}});
     model.SetCount("most_dimension",
                    std::max(model.Count("most_dimension"), problem.sharp_dimension));
   }
   if (fit.wander > kOtherDirection) {
-    RecordFallback(model,
+    Record(model, {"other_directions",
                    "Other directions fit nearly as well, so the last ones may change with the seed"
-                   " or with a few rows. The standard errors allow for those that were found.");
+                   " or with a few rows. The standard errors allow for those that were found.",
+                   {fit.wander}});
     model.SetCount("least_dimension", std::min(model.Count("least_dimension"),
                                                std::max<Index>(fit.dimension() - 1, 1)));
   }
   if (problem.sample_suffices && components > 0)
-    RecordFallback(model,
+    Record(model, {"sample_only",
                    Join("The groups are large, so the estimate uses the ", problem.count(),
-                        " rows drawn for tuning. AdaptiveSDR's tuning_rows sets their number."));
+                        " rows drawn for tuning. AdaptiveSDR's tuning_rows sets their number."),
+                   {static_cast<double>(problem.count())}});
   if (problem.set_aside > 0)
-    RecordFallback(model, Join("Set aside ", problem.set_aside,
-                               " row(s) with an input far outside its usual range."));
+    Record(model, {"far_rows",
+                   Join("Set aside ", problem.set_aside,
+                        " row(s) with an input far outside its usual range."),
+                   {static_cast<double>(problem.set_aside)}});
   if (problem.classes > kMostClassGroups)
-    RecordFallback(model, Join("The rarest of the ", problem.classes,
-                               " classes count as one, which leaves ", kMostClassGroups, "."));
+    Record(model, {"merged_classes",
+                   Join("The rarest of the ", problem.classes,
+                        " classes count as one, which leaves ", kMostClassGroups, "."),
+                   {kMostClassGroups}});
   if (components > fit.dimension())
-    RecordFallback(
-        model, Join("Only ", fit.dimension(), " of the ", components,
-                    " directions come from the likelihood. The others have no standard errors."));
+    Record(model,
+           {"spare_directions",
+            Join("Only ", fit.dimension(), " of the ", components,
+                 " directions come from the likelihood. The others have no standard errors."),
+            {static_cast<double>(fit.dimension())}});
 }
 
 }  // namespace lsgdr::adaptive

@@ -19,6 +19,7 @@ class Archive {
   void SetCount(const std::string& name, Index count);
   void SetIndices(const std::string& name, const Indices& indices);
   void SetText(const std::string& name, std::string text);
+  void Erase(const std::string& name) { arrays_.erase(name), texts_.erase(name); }
   // An array to add to, which starts at zero.
   Matrix& Sum(const std::string& name, Index rows, Index cols = 1);
 

@@ -12,7 +12,7 @@ namespace {
 
 // The high byte and the line ending show up transfers that treated the file as text.
 constexpr std::string_view kMagic = "\x89LSGDR\r\n";
-constexpr std::uint32_t kVersion = 2;
+constexpr std::uint32_t kVersion = 3;
 constexpr std::size_t kChecksumSize = sizeof(std::uint32_t);
 
 template <typename T>
@@ -118,6 +118,10 @@ void CheckHeader(std::string_view header, std::uint64_t size) {
   const std::uint64_t written = cursor.Get();
   Require<FormatError>(size == written, "The model is ", size < written ? "truncated" : "damaged",
                        ": it has ", size, " bytes, but was written with ", written, ".");
+}
+
+std::uint32_t VersionOf(std::string_view bytes) {
+  return Cursor(bytes.substr(kMagic.size())).Get<std::uint32_t>();
 }
 
 Archive Decode(std::string_view bytes) {

@@ -19,5 +19,7 @@ Archive Decode(std::string_view bytes);
 void CheckHeader(std::string_view header, std::uint64_t size);
 // The checksum of zlib and PNG.
 std::uint32_t Crc32(std::string_view bytes);
+// Of bytes that Decode has accepted.
+std::uint32_t VersionOf(std::string_view bytes);
 
 }  // namespace lsgdr

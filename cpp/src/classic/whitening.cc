@@ -17,7 +17,6 @@ constexpr double kSlightVariance = 2e-3;
 // A column whose values are further apart than this many standard deviations is discrete, and not
 // rounded.
 constexpr double kCoarsestRounding = 0.3;
-constexpr std::size_t kMostNamedColumns = 12;
 
 // They are the last columns of a whitener.
 Index CountSlightAxes(const Matrix& map) {
@@ -47,16 +46,14 @@ Indices RoundingAxes(const Sample& sample, const Matrix& map) {
 }
 
 // Those with a notable part in the combinations, which are in the frame's units.
-std::string NameColumns(const Frame& frame, const Matrix& combinations) {
+Indices MainColumns(const Frame& frame, const Matrix& combinations) {
   const Vector sizes = combinations.rowwise().norm();
   const double least = 0.1 * sizes.maxCoeff();
-  std::string names;
-  std::size_t count = 0;
+  Indices columns;
   for (Index j = 0; j < sizes.size(); ++j) {
-    if (sizes(j) >= least && ++count <= kMostNamedColumns)
-      names += Join(count > 1 ? ", " : "", frame.columns[j]);
+    if (sizes(j) >= least) columns.push_back(frame.columns[j]);
   }
-  return Join("columns ", names, " of X", count > kMostNamedColumns ? ", and more," : "");
+  return columns;
 }
 
 }  // namespace
@@ -78,7 +75,7 @@ Whitening::Whitening(const CleanSample& sample, const Matrix& covariance)
     : frame_(sample.frame),
       map_(Whitener(covariance)),
       truncated_(map_.cols() >= sample.total_rows - 1) {
-  if (!sample.note.empty()) notes_.push_back(sample.note);
+  notes_.push_back(sample.note);
   if (truncated_) {
     // Whitened in full, so few rows would all be equally far apart, and would fit any y exactly.
     map_ = map_.leftCols(sample.total_rows / 2).eval();
@@ -86,21 +83,26 @@ Whitening::Whitening(const CleanSample& sample, const Matrix& covariance)
   }
   const Indices noise = RoundingAxes(sample, map_);
   if (noise.empty()) return;
-  notes_.push_back(Join("Left out ", noise.size(), " combination(s) of ",
-                        NameColumns(frame_, TakeColumns(map_, noise)),
-                        " that vary by their rounding alone, as the sum of shares does."));
+  notes_.push_back({"rounding_only",
+                    Join("Left out ", noise.size(),
+                         " combination(s) of {columns} that vary by their rounding alone, as the "
+                         "sum of shares does."),
+                    {static_cast<double>(noise.size())},
+                    MainColumns(frame_, TakeColumns(map_, noise))});
   map_ = TakeColumns(map_, OtherRows(rank(), noise));
 }
 
 // Whitening magnifies the noise along slight axes, which can then swamp the loadings.
-std::string Whitening::NoteCollinear(const Matrix& directions) const {
+Diagnostic Whitening::NoteCollinear(const Matrix& directions) const {
   const Index slight = CountSlightAxes(map_);
   const Matrix along = directions.bottomRows(slight);
   const Matrix loadings = Multiply(map_.rightCols(slight), along);
   if (loadings.squaredNorm() <= Multiply(map_, directions).squaredNorm() / 2) return {};
-  return Join("The loadings mostly follow a combination of ", NameColumns(frame_, loadings),
-              " that hardly varies, so they may be noise though the projections are not. Drop one "
-              "of those columns, or use AdaptiveSDR.");
+  return {"collinear",
+          "The loadings mostly follow a combination of {columns} that hardly varies, so they may "
+          "be noise though the projections are not. Drop one of those columns, or use AdaptiveSDR.",
+          {},
+          MainColumns(frame_, loadings)};
 }
 
 Projection Whitening::Finish(const Method& method, const Spectrum& spectrum, Index components,
@@ -114,9 +116,8 @@ Projection Whitening::Finish(const Method& method, const Spectrum& spectrum, Ind
   model.SetCount("rank", rank());
   model.SetCount("truncated", truncated_ ? 1 : 0);
   model.SetPart("", details);
-  for (const std::string& note : notes_) RecordFallback(model, note);
-  if (const std::string note = NoteCollinear(spectrum.vectors.leftCols(found)); !note.empty())
-    RecordFallback(model, note);
+  for (const Diagnostic& note : notes_) Record(model, note);
+  Record(model, NoteCollinear(spectrum.vectors.leftCols(found)));
   return Projection(Model(std::move(model)));
 }
 

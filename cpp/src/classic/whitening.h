@@ -34,12 +34,12 @@ class Whitening {
                     const Archive& details) const;
 
  private:
-  std::string NoteCollinear(const Matrix& directions) const;
+  Diagnostic NoteCollinear(const Matrix& directions) const;
 
   Frame frame_;
   Matrix map_;
   bool truncated_;
-  std::vector<std::string> notes_;
+  std::vector<Diagnostic> notes_;
 };
 
 }  // namespace lsgdr::classic

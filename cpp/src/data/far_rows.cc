@@ -233,21 +233,25 @@ Data FarRows::Removed(const Data& data) const {
   });
 }
 
-std::string FarRows::Describe(bool removed) const {
-  std::string text = Join(removed ? "Set aside " : "The fit may be misled by ", cells_.size(),
-                          " row(s) with a value far beyond all others of its column: ");
+Diagnostic FarRows::Describe(bool removed) const {
+  Diagnostic found{
+      "far_values",
+      Join(removed ? "Set aside " : "The fit may be misled by ", cells_.size(),
+           " row(s) with a value far beyond all others of its column: {cells}. Correct "
+           "such values, or put the column on a logarithmic scale."),
+      {static_cast<double>(cells_.size())}};
   for (std::size_t c = 0; c < std::min(cells_.size(), kMostNamedCells); ++c) {
-    const bool input = cells_[c].column < features_;
-    text += Join(c > 0 ? "; " : "", cells_[c].value, " in row ", cells_[c].row, ", column ",
-                 cells_[c].column - (input ? 0 : features_), input ? " of X" : " of y");
+    const auto [row, column, value] = cells_[c];
+    const bool in_target = column >= features_;
+    found.cells.push_back({row, column - (in_target ? features_ : 0), in_target, value});
   }
-  return text + ". Correct such values, or put the column on a logarithmic scale.";
+  return found;
 }
 
-std::string DescribeHugeInputs(const Data& data, const Survey& survey, const Sample& sample,
-                               Context& context) {
+Diagnostic DescribeHugeInputs(const Data& data, const Survey& survey, const Sample& sample,
+                              Context& context) {
   const FarRows far(data, survey, sample, context, FarSearch::kHugeInputs);
-  return far.empty() ? "" : far.Describe(false);
+  return far.empty() ? Diagnostic() : far.Describe(false);
 }
 
 CleanSample DrawCleanSample(const Data& data, Survey& survey, const SampleOptions& options,

@@ -2,10 +2,10 @@
 // One such value sets the column's scale, and so hides the rest from a method that standardises it.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "data/sample.h"
+#include "lsgdr/model.h"
 
 namespace lsgdr {
 
@@ -32,8 +32,8 @@ class FarRows {
   bool empty() const { return cells_.empty(); }
   // The same rows, with no weight on the far ones. They must not be on a cluster.
   Data Removed(const Data& data) const;
-  // A sentence that names the first few cells.
-  std::string Describe(bool removed) const;
+  // It names the first few cells.
+  Diagnostic Describe(bool removed) const;
 
  private:
   struct Cell {
@@ -48,14 +48,14 @@ class FarRows {
   std::vector<Cell> cells_;  // One for each far row, in order.
 };
 
-// A sentence that names the cells of x that kHugeInputs finds, or nothing.
-std::string DescribeHugeInputs(const Data& data, const Survey& survey, const Sample& sample,
-                               Context& context);
+// It names the cells of x that kHugeInputs finds, if there are any.
+Diagnostic DescribeHugeInputs(const Data& data, const Survey& survey, const Sample& sample,
+                              Context& context);
 
 // A sample without the far rows, except of data on a cluster.
 struct CleanSample : Sample {
-  Data data;         // What further passes must read.
-  std::string note;  // About the far rows, for RecordFallback. Empty if there are none.
+  Data data;        // What further passes must read.
+  Diagnostic note;  // About the far rows, if there are any.
 };
 
 // Brings `survey` up to date. Also refuses weights that leave the worth of fewer than two rows.

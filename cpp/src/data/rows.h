@@ -18,14 +18,17 @@ struct ExtraKind {
   bool Schema::* declared;
   bool per_input;  // A column for each of x's, or else one column.
 };
-inline constexpr std::array<ExtraKind, 3> kExtraKinds{
+inline constexpr std::array<ExtraKind, 6> kExtraKinds{
     {{"group", &Extras::group, &Schema::group, false},
      {"event", &Extras::event, &Schema::event, false},
-     {"gradient", &Extras::gradient, &Schema::gradient, true}}};
+     {"gradient", &Extras::gradient, &Schema::gradient, true},
+     {"exposure", &Extras::exposure, &Schema::exposure, false},
+     {"treatment", &Extras::treatment, &Schema::treatment, false},
+     {"propensity", &Extras::propensity, &Schema::propensity, false}}};
 
-// Class codes and censored times keep their values, and other targets are standardised.
+// Class codes, censored times and counts keep their values, and other targets are standardised.
 inline bool StandardisesTarget(const Schema& schema) {
-  return schema.classes == 0 && !schema.event;
+  return schema.classes == 0 && !schema.event && !schema.exposure;
 }
 
 // By name. They stay in the caller's units.

@@ -75,8 +75,12 @@ double CellOf(const Table& x, Index row, Index column) {
 
 void RequireFiniteRow(const Table& x, Index row, const char* name, Index shown_row) {
   const auto check = [&](Index column, double value) {
-    Require(std::isfinite(value), name, " contains ", std::isnan(value) ? "NaN" : "infinity",
-            " in row ", shown_row, ", column ", column, ", but all values must be finite.");
+    if (std::isfinite(value)) return;
+    const std::string message =
+        Join(name, " contains ", std::isnan(value) ? "NaN" : "infinity", " in row ", shown_row,
+             ", column ", column, ", but all values must be finite.");
+    if (std::string_view(name) == "X") throw InvalidCell(message, shown_row, column, value);
+    throw InvalidArgument(message);
   };
   std::visit([&](auto view) { VisitRow(view, row, check); }, x.storage());
 }

@@ -85,11 +85,13 @@ Archive FitMap(const Data& data, const DiffusionOptions& options, Context& conte
     learner = LearnGradient(data, rows.frame, options.gradient, context);
     model.SetPart("gradient.", learner->archive());
   }
-  if (!rows.note.empty()) {
-    RecordFallback(model, rows.note);
-  } else if (learner && !learner->ending().fallbacks.empty()) {
-    RecordFallback(model, Join("For the gradient, counting labelled rows only: ",
-                               learner->ending().fallbacks));
+  if (!rows.note.code.empty()) {
+    Record(model, rows.note);
+  } else if (learner) {
+    for (Diagnostic diagnostic : learner->diagnostics()) {
+      diagnostic.sentence.insert(0, "For the gradient, counting labelled rows only: ");
+      Record(model, diagnostic);
+    }
   }
   context.Stage(0.6);
   const Sites sites = MakeSites(std::move(rows.points), learner, context);

@@ -3,6 +3,7 @@
 
 #include "data/frame.h"
 #include "lsgdr/diffusion.h"
+#include "lsgdr/model.h"
 #include "runtime/context.h"
 
 namespace lsgdr::diffusion {
@@ -14,7 +15,7 @@ Data WithoutTarget(const Data& data);
 struct DistinctRows {
   DistinctRows(const Data& unlabelled, bool standardise, Context& context);
 
-  std::string note;  // About rows with far values. Empty if there are none.
+  Diagnostic note;  // About rows with far values, if there are any.
   Frame frame;
   Matrix points;
   Vector weights;

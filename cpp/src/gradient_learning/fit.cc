@@ -140,7 +140,7 @@ Archive FitModel(const Data& data, const GradientLearningOptions& asked, Context
                                   units.response_weights, options, context);
     if (refit == options.refits) {
       Archive model = MakeModel(sample, units, std::move(axes), settings, learned, options);
-      if (!sample.note.empty()) RecordFallback(model, sample.note);
+      Record(model, sample.note);
       return model;
     }
     metric = LearnedMetric(axes.points, learned.outer_product);

@@ -106,7 +106,7 @@ std::optional<Inputs> ReadWideChunk(const Chunk& chunk, const Schema& schema, bo
   sampling.standardise = false;
   Survey survey = SurveyData(narrow, sampling.least_rows, context);
   CleanSample sample = DrawCleanSample(narrow, survey, sampling, context, FarSearch::kTargets);
-  if (!sample.note.empty() || sample.x.cols() < points.cols()) return std::nullopt;
+  if (!sample.note.code.empty() || sample.x.cols() < points.cols()) return std::nullopt;
   axes.points = std::exchange(sample.x, Matrix(sample.count(), 0)).transpose();
   sample.frame.columns = std::move(frame.columns);
   sample.frame.mean = std::move(frame.mean);

@@ -98,7 +98,7 @@ class Stages {
 
   Archive StartModel(const char* kind) const {
     Archive model = NewModel(kind, sample_.data.schema().features);
-    if (!sample_.note.empty()) RecordFallback(model, sample_.note);
+    Record(model, sample_.note);
     return model;
   }
 

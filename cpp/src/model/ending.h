@@ -1,15 +1,17 @@
-// Records how a fit ended, for Model::ending.
+// Records how a fit ended, for Model::ending and Model::diagnostics.
 #pragma once
 
-#include <string>
+#include <vector>
 
 #include "archive/archive.h"
+#include "lsgdr/model.h"
 
 namespace lsgdr {
 
 // A fit has converged if all of its parts have.
 void RecordConvergence(Archive& model, bool converged);
-// Adds a sentence about what the fit did in place of its usual way, unless it is empty.
-void RecordFallback(Archive& model, const std::string& sentence);
+// Adds what the fit did in place of its usual way, unless it has no code.
+void Record(Archive& model, const Diagnostic& diagnostic);
+std::vector<Diagnostic> ReadDiagnostics(const Archive& model);
 
 }  // namespace lsgdr

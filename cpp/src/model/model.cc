@@ -4,7 +4,9 @@
 
 #include "archive/archive.h"
 #include "archive/format.h"
+#include "model/ending.h"
 #include "model/file.h"
+#include "model/migration.h"
 #include "runtime/require.h"
 
 namespace lsgdr {
@@ -27,7 +29,10 @@ Model Model::Load(const std::string& path) {
   }
 }
 
-Model Model::FromBytes(std::string_view bytes) { return Model(Decode(bytes)); }
+Model Model::FromBytes(std::string_view bytes) {
+  Archive stored = Decode(bytes);
+  return Model(Migrated(std::move(stored), VersionOf(bytes)));
+}
 
 void Model::Save(const std::string& path) const { WriteAtomically(path, ToBytes()); }
 
@@ -42,6 +47,8 @@ Ending Model::ending() const {
   return {!Has("converged") || archive_->Count("converged", 0, 1) == 1, text("law"),
           text("fallbacks")};
 }
+
+std::vector<Diagnostic> Model::diagnostics() const { return ReadDiagnostics(*archive_); }
 
 ConstMatrixView Model::Array(std::string_view name) const { return ViewOf(archive_->Array(name)); }
 

@@ -131,13 +131,14 @@ Archive FitSubspace(const Data& data, const ActiveSubspaceOptions& options, Cont
       FitSurrogate(RunsToFit(data, survey, sample, options.seed, context), options.seed, context);
   const Archive& fitted = surrogate.model.archive();
   model.SetPart("predictor.", fitted.Part("predictor."));
-  RecordFallback(model, DescribeHugeInputs(data, survey, sample, context));
-  if (fitted.Has("fallbacks")) RecordFallback(model, fitted.Text("fallbacks"));
+  Record(model, DescribeHugeInputs(data, survey, sample, context));
+  for (const Diagnostic& diagnostic : surrogate.model.diagnostics()) Record(model, diagnostic);
   const bool rejected = data.schema().gradient && !surrogate.used_gradients;
   model.SetCount("rejected_gradients", rejected ? 1 : 0);
   if (rejected)
-    RecordFallback(
-        model, "The gradients disagree with the values of y, so the fit used the values alone.");
+    Record(model,
+           {"rejected_gradients",
+            "The gradients disagree with the values of y, so the fit used the values alone."});
   GradientFields fields =
       surrogate.used_gradients
           ? GradientFields{InFrameUnits(sample.extras.at("gradient"), sample.frame)}

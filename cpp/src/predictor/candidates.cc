@@ -118,10 +118,11 @@ class CrossFit {
       trials.discriminants->held_out = TakeRows(values.back(), problem_.checked);
     const auto failed = std::max_element(failures.begin(), failures.end());
     if (failed->empty()) return;
-    trials.fallbacks.push_back(
-        "The directions could not be fitted without one of the folds, so they were given no credit "
-        "for its rows. " +
-        *failed);
+    trials.diagnostics.push_back({"failed_fold",
+                                  "The directions could not be fitted without one of the folds, so "
+                                  "they were given no credit "
+                                  "for its rows. " +
+                                      *failed});
   }
 
  private:
@@ -336,9 +337,10 @@ void TryReduction(const Problem& problem, const Findings& findings, const Adapti
     if (has_inputs && (sample.whole || problem.has_groups())) {
       CrossFit(problem, findings, options).Run(reduced, trials);
     } else {
-      trials.fallbacks.emplace_back(
-          "The data was too large to fit the directions again without each fold, so their held-out "
-          "error is an estimate from the number of their parameters.");
+      trials.diagnostics.push_back({"no_cross_fit",
+                                    "The data was too large to fit the directions again without "
+                                    "each fold, so their held-out "
+                                    "error is an estimate from the number of their parameters."});
       trials.discriminants.reset();
     }
     trusted = true;

@@ -65,7 +65,7 @@ struct Trials {
   std::optional<Discriminants> discriminants = {};
   // The held-out error of the directions alone, if other terms were tried beside them.
   std::optional<double> reduced_error = {};
-  std::vector<std::string> fallbacks = {};
+  std::vector<Diagnostic> diagnostics = {};
   bool logarithmic = false;  // Whether the terms were fitted to the logarithm of y.
 };
 

@@ -88,7 +88,7 @@ class SdrFit {
 
   Archive OnAllColumns() && {
     const Sample sample = DrawForPredictor(data_, survey_, options_.seed, context_);
-    RecordFallback(model_, DescribeHugeInputs(data_, survey_, sample, context_));
+    Record(model_, DescribeHugeInputs(data_, survey_, sample, context_));
     Problem problem(sample, options_.centres, options_.seed, context_);
     problem.inputs = InputsAmong(sample.frame.columns);
     Trials trials;
@@ -107,8 +107,8 @@ class SdrFit {
     const Narrowed narrowed =
         Narrow(data_, survey_, findings_, with_linear, options_.seed, context_);
     if (with_linear && narrowed.predictions == 0) {
-      RecordFallback(model_,
-                     "There are too many inputs and outputs to fit a linear term on all inputs.");
+      Record(model_, {"no_linear_term",
+                      "There are too many inputs and outputs to fit a linear term on all inputs."});
     }
     const bool varies = narrowed.table.x.cols() > 0 && !narrowed.table.x.isZero(0);
     const Data table = varies ? narrowed.table.AsData() : data_;
@@ -230,7 +230,7 @@ Predictor Fit(const Data& data, const KernelPredictorOptions& options, const Exe
   trials.inputs = Range(sample.x.cols());
   context.Stage(1);
   Archive model = NewModel(Kind("kernel", data), data.schema().features);
-  RecordFallback(model, DescribeHugeInputs(data, survey, sample, context));
+  Record(model, DescribeHugeInputs(data, survey, sample, context));
   StorePredictor(data, problem, std::move(trials), false, InputsOf(sample), model);
   problem.inputs = ColumnsOfInputs({}, sample.frame.columns);
   model.Set("importances", Importances(problem, model.Part("predictor."), {},

@@ -104,11 +104,11 @@ void StorePredictor(const Data& data, const Problem& problem, Trials trials, boo
     if (!problem.has_classes()) ToCallerUnits(sample.frame, term);
     part.SetPart(std::string(kRoleNames[trial.role]) + ".", term.ToArchive());
     if (trial.settled) continue;
-    RecordFallback(model, std::string("The search for the kernel of the term '") +
-                              kRoleNames[trial.role] +
-                              "' met its cap on rounds, and the best kernel so far was kept.");
+    Record(model, {"unsettled_kernel",
+                   std::string("The search for the kernel of the term '") + kRoleNames[trial.role] +
+                       "' met its cap on rounds, and the best kernel so far was kept."});
   }
-  for (const std::string& sentence : trials.fallbacks) RecordFallback(model, sentence);
+  for (const Diagnostic& diagnostic : trials.diagnostics) Record(model, diagnostic);
   if (!problem.has_classes()) {
     StoreDistribution(problem, blend, trials, part);
   } else if (blend.terms.empty()) {

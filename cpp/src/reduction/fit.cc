@@ -139,9 +139,9 @@ Archive FitWarpedModel(const Data& data, const AdaptiveOptions& options, Context
   const Matrix warps = log_p < std::log(adaptive::kDependenceLevel) ? way->LearnWarps() : Matrix();
   if (warps.size() == 0) {
     Archive model = ModelOf(task, *way, log_p);
-    RecordFallback(model, model.Count("dense") == 1
-                              ? "No input was warped, because the loadings are dense."
-                              : "No input was warped, because straight lines fit as well.");
+    Record(model, {"no_warps", model.Count("dense") == 1
+                                   ? "No input was warped, because the loadings are dense."
+                                   : "No input was warped, because straight lines fit as well."});
     return model;
   }
   context.Stage(1);

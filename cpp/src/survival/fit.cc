@@ -118,7 +118,7 @@ Archive FitModel(const Data& data, const SurvivalOptions& options, Context& cont
   const Sample sample = DrawSample(data, survey, sampling, context);
   Archive model = reduction.archive();
   model.SetText("kind", "sdr_survival");
-  RecordFallback(model, DescribeHugeInputs(data, survey, sample, context));
+  Record(model, DescribeHugeInputs(data, survey, sample, context));
   Archive inputs = InputCurves::Fit(sample, options.seed, context);
   inputs.SetCount("features", data.schema().features);
   sample.frame.Write(inputs);

@@ -52,9 +52,11 @@ void RareEvents::Note(Archive& model) const {
   if (2 * sampled > rows_) return;
   const double held = events_ * sampled / rows_;
   if (held >= kFewEvents) return;
-  RecordFallback(model, Join("The search saw only about ", std::lround(held), " of the ",
-                             std::lround(events_), " events, in a sample of ", sample_rows_,
-                             " rows, so it may have missed effects."));
+  Record(model,
+         {"rare_events",
+          Join("The search saw only about ", std::lround(held), " of the ", std::lround(events_),
+               " events, in a sample of ", sample_rows_, " rows, so it may have missed effects."),
+          {held, events_}});
 }
 
 }  // namespace lsgdr

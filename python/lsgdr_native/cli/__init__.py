@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Sequence
 
-from .._process import start_arrow
 from ._arguments import UsageError, parse
 
 __all__ = ["main"]
@@ -18,7 +17,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parse(argv)
         # Imported late, so that --help and usage errors do not wait for NumPy.
-        start_arrow()
         if arguments.command == "fit":
             from ._fit import run
         else:
