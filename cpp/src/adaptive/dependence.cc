@@ -101,6 +101,7 @@ double SignFlipPValue(const Problem& problem) {
 }
 
 double ResamplingPValue(const Problem& problem) {
+  if (!problem.target.Exchangeable()) return SignFlipPValue(problem);
   const bool exchangeable = problem.groups.empty() &&
                             problem.effective() > (1 - 1e-9) * static_cast<double>(problem.count());
   return std::max(PermutationPValue(problem), exchangeable ? 0 : SignFlipPValue(problem));

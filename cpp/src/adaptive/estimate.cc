@@ -22,9 +22,7 @@ constexpr Index kUnreducedKernels = 2;
 // Without noise, the link's few bumps limit its slopes, and what they miss of y passes for a spread
 // with slopes of its own. Returns a surrogate on z if that comes far closer.
 std::unique_ptr<Surrogate> CloserThanLink(const Problem& problem, const Candidate& fit) {
-  if (problem.y.cols() != 1 || problem.classes > 0 || problem.schema().event ||
-      !problem.groups.empty())
-    return nullptr;
+  if (!problem.target.IsOneNumber(problem) || !problem.groups.empty()) return nullptr;
   const Matrix means = fit.link.Summaries(fit.Evaluate(problem).latents).col(0);
   const auto variance = [&](const Matrix& values) {
     return MeanSquare(Centred(values, problem.weights), problem.weights)(0);

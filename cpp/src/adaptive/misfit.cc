@@ -84,8 +84,7 @@ Misfit MeasureMisfit(const Problem& problem, const Candidate& candidate) {
 
 bool ResidualsKeepTheirShape(const Problem& problem, const Candidate& candidate) {
   const Link& link = candidate.link;
-  if (problem.y.cols() != 1 || problem.schema().event || problem.has_intercepts ||
-      !link.AveragesOver(0))
+  if (!problem.target.IsOneNumber(problem) || problem.has_intercepts || !link.AveragesOver(0))
     return false;
   const Vector& weights = problem.weights;
   const Matrix features = link.basis.Features(Multiply(problem.x, candidate.directions));

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "statistics/levels.h"
+#include "target/target_type.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -16,7 +17,7 @@ constexpr double kMostOfThem = 0.6;
 }  // namespace
 
 Vector TrustedWeights(const Rows& rows) {
-  if (rows.classes > 0 || rows.y.cols() != 1) return {};
+  if (!TargetTypeOf(rows.schema()).IsOneNumber(rows)) return {};
   const Levels levels(rows.y.col(0), rows.weights);
   const Eigen::ArrayXd scaled = (rows.y.col(0).array() - levels.Quantile(0.5)) / levels.Spread();
   const Vector sides = (scaled.abs() > kFar).select(scaled.sign(), 0.0);

@@ -103,7 +103,8 @@ std::unique_ptr<Way> BetterWay(const Task& task) {
 
 Task Prepare(const Data& data, const AdaptiveOptions& options, Context& context) {
   context.Stage(0.1);
-  Survey survey = SurveyData(data, kLeastRows, context, {"event", "group"});
+  Survey survey =
+      SurveyData(data, kLeastRows, context, {"event", "group", "exposure", "treatment"});
   const auto rows = static_cast<double>(std::min(options.tuning_rows, survey.rows));
   const double centres = std::min(static_cast<double>(options.centres), rows);
   RequireMemory(centres * (4 * rows + 8 * centres), "n_centers=", options.centres,

@@ -67,6 +67,8 @@ class Numbers : public TargetType {
                             rows.y.cols() <= kMostTargetsWithShape ? 3 : 0);
   }
 
+  bool IsOneNumber(const Rows& rows) const override { return rows.y.cols() == 1; }
+
   Matrix Outcomes(const Rows& rows) const override { return rows.y; }
   Matrix Losses(const Matrix& errors) const override { return errors.cwiseAbs2(); }
 };

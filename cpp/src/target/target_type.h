@@ -26,6 +26,14 @@ class TargetType {
   virtual Archive PlanFeatures(const Rows& sample) const = 0;
   virtual Matrix PlannedFeatures(const Archive& plan, const Rows& rows) const = 0;
 
+  // Whether the rows' features are exchangeable if y does not depend on x. If only their means are
+  // free of x, and their spreads may follow it, the test for dependence flips signs and does not
+  // permute.
+  virtual bool Exchangeable() const { return true; }
+  // Whether y is one column of numbers that need nothing else to be read, so that y less a fitted
+  // mean is a residual.
+  virtual bool IsOneNumber(const Rows& /*rows*/) const { return false; }
+
   // The held-out rows of each fold. A sample is ordered by y, so these are stratified.
   virtual std::vector<Indices> Folds(const Rows& sample, Index count, Random& random) const {
     return MakeFolds(sample.count(), count, random);
