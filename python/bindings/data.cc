@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <string>
 
+#include "schema.h"
 #include "support.h"
 
 namespace lsgdr::python {
@@ -144,6 +145,7 @@ void BindData(py::module_& module) {
         return py::bytes(MergeSums(earlier, later));
       },
       arg("earlier"), arg("later"));
+  BindSchema(module);
 }
 
 }  // namespace lsgdr::python

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/ending.h"
+#include "schema/earlier_notes.h"
 
 namespace lsgdr {
 namespace {
@@ -20,6 +21,7 @@ void CodeTheFallbacks(Archive& model) {
 
 Archive Migrated(Archive model, std::uint32_t version) {
   if (version < 3) CodeTheFallbacks(model);
+  if (version < 3) AddSchemaFromNotes(model);
   return model;
 }
 
