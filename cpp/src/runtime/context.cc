@@ -1,64 +1,69 @@
-// The only file that uses OpenMP.
+// The only file that uses OpenMP, whose limit on threads is the one that users know how to set.
 #include "runtime/context.h"
 
 #include <algorithm>
 #include <atomic>
 #include <exception>
 #include <mutex>
+#include <optional>
 #include <utility>
+#include <vector>
 
+#include "runtime/pool.h"
+#include "runtime/quota.h"
 #include "runtime/require.h"
 #include "runtime/watched.h"
 
 #ifdef _OPENMP
 #include <omp.h>
-#include <pthread.h>
+#include <sched.h>
 #endif
 
 namespace lsgdr {
 namespace {
 
 constexpr std::chrono::milliseconds kReportInterval(50);
-// A wait for other threads spins for this long, and then sleeps for a tenth of it at a time.
-constexpr std::chrono::microseconds kSpinTime(2000);
 
 class SharedLoop;
 thread_local SharedLoop* current_loop = nullptr;
-// Counts the ends of the loops that this thread called. It repeats the ordering on a word that
-// outlives them: on the stack's alone, GCC 12's ThreadSanitizer reports a rare false race.
-thread_local std::atomic<Index> loop_ends = 0;
 
-// Tasks that threads take in order. The atomics repeat the ordering that OpenMP gives at the
-// start and end of a region, because ThreadSanitizer cannot see into libgomp.
+#ifdef _OPENMP
+int UsableThreads(int wanted) {
+  if (wanted == 1 || omp_in_parallel()) return 1;
+  static const std::optional<int> quota = CpuQuota();
+  const int cpus = std::min(omp_get_num_procs(), omp_get_thread_limit());
+  return std::min(cpus,
+                  wanted > 0 ? wanted : std::min(omp_get_max_threads(), quota.value_or(cpus)));
+}
+#else
+int UsableThreads(int /*wanted*/) { return 1; }
+#endif
+
+// OMP_PROC_BIND ties the main thread to one place, and the threads that it starts inherit that.
+void UseAllPlaces() {
+#if defined(_OPENMP) && defined(__linux__)
+  thread_local bool done = false;
+  if (std::exchange(done, true) || omp_get_num_places() == 0) return;
+  cpu_set_t all{};
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> cpus(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, cpus.data());
+    for (const int cpu : cpus) CPU_SET(cpu, &all);
+  }
+  sched_setaffinity(0, sizeof all, &all);
+#endif
+}
+
+// Tasks that threads take in order.
 class SharedLoop {
  public:
-  // With `reports`, the calling thread goes on checking while it waits for the others' last tasks,
-  // since it alone can hear of Ctrl-C.
-  SharedLoop(Context& context, Index count, const std::function<void(Index)>& task, bool reports)
-      : context_(context), task_(task), count_(count), reports_(reports), failed_task_(count) {
-    next_.store(0, std::memory_order_release);
-  }
+  SharedLoop(Context& context, Index count, const std::function<void(Index)>& task)
+      : context_(context), task_(task), count_(count), failed_task_(count) {}
 
-  __attribute__((noinline)) void Work() noexcept {
-    next_.load();  // ThreadSanitizer checks an increment before it acquires, but a load after.
-    current_loop = this;
-    Context* const watched_before = std::exchange(watched_context, watched_);
-    ++working_;
-    for (Index index = next_++; index < count_; index = next_++) {
-      try {
-        context_.Check();
-        task_(index);
-      } catch (...) {
-        Fail(index);
-      }
-    }
-    --working_;
-    if (reports_ && std::this_thread::get_id() == caller_) AwaitOthers();
-    watched_context = watched_before;
-    current_loop = nullptr;
-    std::atomic<Index>& ends = callers_ends_;
-    next_++;
-    ends++;
+  // Throws the exception of the first task that failed.
+  void Run(int threads) {
+    RunWithHelpers(threads - 1, [this] { Work(); }, [this] { CheckWhileWaiting(); });
+    if (failure_) std::rethrow_exception(failure_);
   }
 
   // Ends every task at its next check. The loop then throws the exception being handled.
@@ -67,12 +72,6 @@ class SharedLoop {
     interrupted_ = true;
   }
   bool interrupted() const { return interrupted_; }
-
-  void Finish() {
-    callers_ends_++;
-    next_++;
-    if (failure_) std::rethrow_exception(failure_);
-  }
 
  private:
   void Fail(Index index) {
@@ -84,55 +83,43 @@ class SharedLoop {
     }
   }
 
-  void AwaitOthers() {
-    const auto spin_end = std::chrono::steady_clock::now() + kSpinTime;
-    try {
-      while (working_ > 0) {
-        if (std::chrono::steady_clock::now() < spin_end) {
-          std::this_thread::yield();
-        } else {
-          std::this_thread::sleep_for(kSpinTime / 10);
-          context_.Check();
-        }
+  void Work() noexcept {
+    if (std::this_thread::get_id() != caller_) UseAllPlaces();
+    current_loop = this;
+    Context* const watched_before = std::exchange(watched_context, watched_);
+    for (Index index = next_++; index < count_; index = next_++) {
+      try {
+        context_.Check();
+        task_(index);
+      } catch (...) {
+        Fail(index);
       }
+    }
+    watched_context = watched_before;
+    current_loop = nullptr;
+  }
+
+  // The calling thread alone can hear of Ctrl-C, so it checks during the others' last tasks.
+  void CheckWhileWaiting() noexcept {
+    if (interrupted_) return;
+    try {
+      context_.Check();
     } catch (...) {
       Interrupt();
     }
   }
 
-  std::atomic<Index> next_;
-  std::atomic<int> working_ = 0;
+  std::atomic<Index> next_ = 0;
   std::atomic<bool> interrupted_ = false;
-  std::atomic<Index>& callers_ends_ = loop_ends;
   Context& context_;
   Context* watched_ = watched_context;
   std::thread::id caller_ = std::this_thread::get_id();
   const std::function<void(Index)>& task_;
   Index count_;
-  bool reports_;
   std::mutex mutex_;
   Index failed_task_;
   std::exception_ptr failure_;
 };
-
-#ifdef _OPENMP
-int UsableThreads(int wanted) {
-  return wanted == 1 ? 1
-                     : std::min(wanted > 0 ? wanted : omp_get_max_threads(), omp_get_num_procs());
-}
-
-// libgomp would wait for ever in a forked child for threads that were not copied.
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-
-__attribute__((no_sanitize("thread"), noinline)) void RunTeam(SharedLoop* loop, int threads) {
-#pragma omp parallel num_threads(threads) firstprivate(loop)
-  loop->Work();
-}
-#else
-int UsableThreads(int /*wanted*/) { return 1; }
-void RunTeam(SharedLoop* loop, int /*threads*/) { loop->Work(); }
-#endif
 
 }  // namespace
 
@@ -195,9 +182,7 @@ void Context::ParallelFor(Index count, const std::function<void(Index)>& task) {
     }
     return;
   }
-  SharedLoop loop(*this, count, task, execution_.progress != nullptr);
-  RunTeam(&loop, static_cast<int>(std::min<Index>(threads_, count)));
-  loop.Finish();
+  SharedLoop(*this, count, task).Run(static_cast<int>(std::min<Index>(threads_, count)));
 }
 
 }  // namespace lsgdr
