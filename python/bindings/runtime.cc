@@ -36,7 +36,7 @@ void Translate(std::exception_ptr thrown) {
   } catch (const FileError& error) {
     py::set_error(PyExc_OSError, py::make_tuple(error.code(), MessageOf(error)));
   } catch (const Cancelled& error) {
-    py::set_error(py::module_::import("lsgdr_native._execution").attr("FitCancelled"),
+    py::set_error(py::module_::import("lsgdr_native._control").attr("FitCancelled"),
                   MessageOf(error));
   }
 }

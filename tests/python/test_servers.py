@@ -9,13 +9,15 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 from estimators import SCALABLE, answer, fit_answer, make, problem
 from numpy.testing import assert_array_equal
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from threadpoolctl import threadpool_limits
 
-from lsgdr_native import LSGDR, FitCancelled, FitControl, _core
+from lsgdr_native import LSGDR, FitCancelled, FitControl, KernelRegressor, _core
 from lsgdr_native._execution import thread_count
 
 X, y = problem(LSGDR, 400)
@@ -78,6 +80,59 @@ def test_a_deadline_stops_a_running_fit():
         endless_fit()
 
 
+@pytest.mark.parametrize("backend", ["sequential", "threading", "multiprocessing"])
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_search_does_not_swallow_a_deadline_in_any_backend(backend):
+    search = GridSearchCV(KernelRegressor(), {"n_centers": [5, 10]}, cv=2, refit=False, n_jobs=2)
+    with joblib.parallel_config(backend):
+        with pytest.raises(FitCancelled, match="deadline") as caught, FitControl(timeout=0):
+            search.fit(X, y)
+        assert isinstance(caught.value, RuntimeError)
+        assert np.isfinite(search.fit(X, y).best_score_)  # The workers keep no limits.
+
+
+def test_a_deadline_reaches_a_search_inside_a_cross_validation():
+    search = GridSearchCV(KernelRegressor(), {"n_centers": [5]}, cv=2, refit=False, n_jobs=2)
+    with pytest.raises(FitCancelled, match="deadline"), FitControl(timeout=0):
+        cross_val_score(search, X, y, cv=2, n_jobs=2)
+
+
+@pytest.mark.parametrize("prefer", ["threads", "processes"])
+def test_cancelling_stops_fits_that_run_in_joblib(prefer, tmp_path):
+    started, control = tmp_path / "started", FitControl(timeout=100)
+
+    def fit_for_ever():
+        def chunks():
+            while True:
+                started.touch()
+                yield X, y
+
+        LSGDR().fit_chunks(chunks)
+
+    def cancel_once_started():
+        while not started.exists():
+            time.sleep(0.01)
+        control.cancel()
+
+    threading.Thread(target=cancel_once_started, daemon=True).start()
+    with pytest.raises(FitCancelled, match="cancelled"), control:
+        joblib.Parallel(2, prefer=prefer)(joblib.delayed(fit_for_ever)() for _ in range(2))
+
+
+def test_a_control_keeps_the_settings_of_joblib_or_refuses_its_backend():
+    with joblib.parallel_config("threading", n_jobs=2), FitControl():
+        assert joblib.effective_n_jobs(None) == 2
+        assert joblib.Parallel()([joblib.delayed(os.getpid)()]) == [os.getpid()]
+
+    class Cluster(joblib.parallel.ParallelBackendBase):
+        def effective_n_jobs(self, n_jobs):
+            return 2
+
+    with joblib.parallel_config(Cluster()), pytest.raises(ValueError, match="joblib's Cluster"):
+        FitControl(timeout=0).__enter__()
+    assert LSGDR().fit(X, y).n_components_ > 0
+
+
 def test_ctrl_c_stops_a_fit_inside_the_core():
     # Ten billion rows that take no memory: the core reads them without returning to Python.
     table = _core.Table(np.broadcast_to(X[0], (10**10, 4)))
@@ -133,8 +188,9 @@ def test_thread_counts_follow_threadpoolctl_and_the_affinity():
     with threadpool_limits(1):
         assert _core.most_threads() == 1
     with threadpool_limits(len(cpus) + 3):
-        assert _core.most_threads() == len(cpus)
-        assert thread_count(-2) == max(len(cpus) - 1, 1)
+        allowed = joblib.cpu_count()  # It too goes by the affinity and the quota.
+        assert _core.most_threads() == allowed
+        assert thread_count(-2) == max(allowed - 1, 1)
         os.sched_setaffinity(0, [min(cpus)])
         try:
             assert _core.most_threads() == 1
