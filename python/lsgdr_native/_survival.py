@@ -1,10 +1,13 @@
 """Survival curves for censored times."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._adaptive import AdaptiveReducer
@@ -18,15 +21,39 @@ from ._base import (
 )
 from ._execution import seed_from
 from ._inputs import Array, check_weights
-from ._targets import TargetCoding, split_censored
+from ._targets import TargetCoding, as_durations, holds_durations, in_days, split_censored
+
+
+@dataclass(frozen=True, eq=False)
+class StepFunction:
+    """One row's curve, to be called with a time or with several, as scikit-survival's are.
+
+    It is ``start`` before the first of the times ``x``, and ``y[i]`` from ``x[i]`` to the next.
+    """
+
+    x: Array
+    y: Array
+    start: float
+
+    @property
+    def domain(self) -> tuple[Any, Any]:
+        """From 0 to the last step. Beyond it the curve stays level."""
+        return 0 * self.x[-1], self.x[-1]
+
+    def __call__(self, times: Any) -> Any:
+        coding = TargetCoding((), is_duration=holds_durations(self.x))
+        steps = np.searchsorted(in_days(self.x), _check_times(times, coding), "right")
+        values = np.where(steps > 0, self.y[steps - 1], self.start)
+        return values if np.ndim(times) else values[0]
 
 
 class SDRSurvival(GroupedEstimator, AdaptiveReducer):
     """`AdaptiveSDR` and survival curves in one fit, for times that may be censored.
 
     y is a structured array of event and time, as in scikit-survival:
-    ``np.rec.fromarrays([event, time])``, where ``event`` is False if the row was censored. Hazards
-    need not be proportional, and the censoring may depend on X.
+    ``np.rec.fromarrays([event, time])``, where ``event`` is False if the row was censored. It
+    may also be a frame of the time and a 0/1 event, as in lifelines. Times are numbers or
+    timedeltas. Hazards need not be proportional, and the censoring may depend on X.
 
     Parameters
     ----------
@@ -47,8 +74,8 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer):
 
     Attributes
     ----------
-    event_times_ : ndarray
-        The times at which the curves fall, ascending.
+    event_times_, unique_times_ : ndarray
+        The times at which the curves fall, ascending. The second is scikit-survival's name.
     metric_weights_ : dict
         The shares of "reduced" and "inputs" in the blend.
 
@@ -92,7 +119,9 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer):
 
     def _publish(self) -> None:
         super()._publish()
-        self.event_times_ = self._model.event_times().ravel()
+        times = self._model.event_times().ravel()
+        self.event_times_ = as_durations(times) if self._coding.is_duration else times
+        self.unique_times_ = self.event_times_
         share = self._model.reduced_share
         self.metric_weights_ = {"reduced": share, "inputs": 1 - share}
 
@@ -103,15 +132,33 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer):
     def predict_survival(self, X: Any, times: Any) -> Any:
         """The chance that each row's event comes after each of ``times``: shape (n, len(times)).
 
-        Past the last of ``event_times_`` the data says nothing, and the curves stay level.
+        ``times`` are timedeltas if those of the fit were, and otherwise numbers in its units. Past
+        the last of ``event_times_`` the data says nothing, and the curves stay level.
         """
-        times = np.asarray(times)
-        if times.ndim > 1 or times.dtype.kind not in "iuf":
-            raise ValueError(
-                f"times has shape {times.shape} and dtype {times.dtype}, but must be a number or a"
-                " list of numbers, in the units of y."
-            )
-        return self._map_rows(X, partial(_predict_survival, times.astype(float).ravel()))
+        check_is_fitted(self)
+        return self._map_rows(X, partial(_predict_survival, _check_times(times, self._coding)))
+
+    def predict_survival_function(self, X: Any, return_array: bool = False) -> Any:
+        """Each row's survival curve, as a function of time.
+
+        With ``return_array``, the curves' values at ``event_times_``, a row for each.
+        """
+        return self._curves(X, _predict_survival, 1, return_array)
+
+    def predict_cumulative_hazard_function(self, X: Any, return_array: bool = False) -> Any:
+        """Each row's cumulative hazard, in the form of `predict_survival_function`.
+
+        As in Nelson and Aalen's estimate, it sums the chance of the event at each time, given that
+        the row has come so far. So it stays finite where a survival curve ends at 0.
+        """
+        return self._curves(X, _predict_cumulative_hazard, 0, return_array)
+
+    def _curves(self, X: Any, predict: Callable[..., Array], start: float, as_array: bool) -> Any:
+        check_is_fitted(self)
+        values = self._map_rows(X, partial(predict, self._model.event_times().ravel()))
+        if as_array:
+            return values
+        return np.array([StepFunction(self.event_times_, y, start) for y in np.asarray(values)])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's concordance of ``predict(X)``: 0.5 for chance, and 1 for a perfect order."""
@@ -137,9 +184,31 @@ def _follow_up(time: Any, event: Any, sample_weight: Any) -> tuple[Array, Array,
     return np.require(time, float, "A"), np.require(event, float, "A"), weights
 
 
+def _check_times(times: Any, coding: TargetCoding) -> Array:
+    given = np.atleast_1d(times)
+    if given.ndim > 1 or not (given.dtype.kind in "iuf" or holds_durations(given)):
+        raise ValueError(
+            f"times has shape {given.shape} and dtype {given.dtype}, but must be a time or a list"
+            " of times: numbers in the units of y, or timedeltas."
+        )
+    coding.check_unit("times", given)
+    if given.dtype == object and not all(holds_durations(time) for time in given[:, None]):
+        raise ValueError("times holds timedeltas and other values, but must hold one kind.")
+    values = np.asarray(in_days(given), float)
+    if (wrong := ~(values >= 0)).any():
+        raise ValueError(f"times holds {given[wrong][0]}, but must hold times of 0 or more.")
+    return values
+
+
 def _predict_risk(model: _core.SurvivalModel, X: _core.Table) -> Array:
     return model.predict(X)[:, 0]
 
 
 def _predict_survival(times: Array, model: _core.SurvivalModel, X: _core.Table) -> Array:
     return model.predict_survival(X, times)
+
+
+def _predict_cumulative_hazard(times: Array, model: _core.SurvivalModel, X: _core.Table) -> Array:
+    after = model.predict_survival(X, times)
+    before = np.column_stack([np.ones(len(after)), after[:, :-1]])
+    return np.cumsum(1 - np.divide(after, before, np.zeros_like(after), where=before > 0), axis=1)

@@ -1,12 +1,19 @@
 """Censored times, in AdaptiveSDR and SDRSurvival."""
 
+import datetime
+import pickle
+
 import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+from lifelines import CoxPHFitter
+from lifelines.datasets import load_rossi
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from sksurv import metrics
+from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from lsgdr_native import (
     AdaptiveSDR,
@@ -228,3 +235,93 @@ def test_other_misuse_is_named():
             model.predict_survival(X, times)
     with pytest.raises(ValueError, match="concordance needs"):
         model.score(X, np.rec.fromarrays([np.zeros(80, bool), y.time]))
+
+
+@pytest.fixture(scope="module")
+def trial():
+    """Rows, their censored times in whole hours, and a model of the times in days."""
+    X, y = draw(rows=150)
+    hours = np.ceil(y.time * 24_000).astype(int)
+    return X, y.event, hours, SDRSurvival(1).fit(X, np.rec.fromarrays([y.event, hours / 24]))
+
+
+@pytest.mark.parametrize("spell", [int, float, str, lambda event: str(int(event))])
+def test_events_are_found_by_their_values(spell, trial):
+    X, event, hours, model = trial
+    y = pd.DataFrame({"week": hours / 24, "arrest": [spell(e) for e in event]})
+    assert_array_equal(SDRSurvival(1).fit(X, y).predict(X), model.predict(X))
+    with pytest.raises(ValueError, match="status='2' in row 0"):
+        SDRSurvival().fit(X, pd.DataFrame({"week": hours, "status": "2"}))
+
+
+@pytest.mark.parametrize("kind", [AdaptiveSDR, SDRSurvival])
+@pytest.mark.parametrize("name", ["censored", "is_censored", "CNSR", "alive"])
+def test_a_column_that_may_mark_the_censored_rows_is_refused(kind, name, trial):
+    X, event, hours, _ = trial
+    for marks in (~event, (~event).astype(int)):
+        with pytest.raises(ValueError, match=f"'{name}' may mark the rows that were censored"):
+            kind().fit(X, pd.DataFrame({"days": hours, name: marks}))
+    with pytest.raises(ValueError, match="may mark the rows"):
+        kind().fit(X, np.rec.fromarrays([~event, hours], names="censored,days"))
+
+
+def test_scikit_survivals_own_names_for_an_event_are_taken(trial):
+    X, event, hours, model = trial
+    y = np.rec.fromarrays([event, hours], names="cens,time")
+    assert model.score(X, y) == concordance(hours, event, model.predict(X))
+
+
+@pytest.mark.parametrize("unit", ["s", "ns"])
+def test_follow_up_as_a_timedelta_gives_the_same_in_any_unit(unit, trial):
+    X, event, hours, plain = trial
+    y = pd.DataFrame({"span": pd.to_timedelta(hours, "h").as_unit(unit), "died": event})
+    fitted, expected = SDRSurvival(1).fit(X, y), plain.predict_survival(X, [365])
+    for model in (fitted, pickle.loads(pickle.dumps(fitted))):
+        for year in (np.timedelta64(365, "D"), [pd.Timedelta("8760h")], datetime.timedelta(365)):
+            assert_array_equal(model.predict_survival(X, year), expected)
+            assert np.ravel(model.predict_survival_function(X)[3](year)) == expected[3]
+        assert_array_equal(model.event_times_, np.unique(y.span[event]))
+        with pytest.raises(ValueError, match="times holds plain numbers, but must hold timedeltas"):
+            model.predict_survival(X, 365)
+    with pytest.raises(ValueError, match="times holds timedeltas, but must hold plain numbers"):
+        plain.predict_survival(X, year)
+    with pytest.raises(ValueError, match="holds dates"):
+        SDRSurvival().fit(X, y.assign(span=y.span + pd.Timestamp("2020")))
+
+
+def test_curves_as_functions(trial):
+    X, _, _, model = trial
+    times = np.r_[0, model.event_times_, model.event_times_ + 0.01, 1e9]
+    curves = model.predict_survival_function(X)
+    assert_array_equal([curve(times) for curve in curves], model.predict_survival(X, times))
+    hazards = model.predict_cumulative_hazard_function(X, return_array=True)
+    survival = np.cumprod(1 - np.diff(hazards, prepend=0), axis=1)
+    assert_allclose(survival, model.predict_survival_function(X, return_array=True), atol=1e-12)
+    hazard = model.predict_cumulative_hazard_function(X)[0]
+    assert (hazard(0), hazard(1e9)) == (0, hazards[0, -1])
+
+
+@pytest.mark.parametrize(
+    ("scorer", "settings"),
+    [
+        (metrics.as_concordance_index_ipcw_scorer, {"tau": 1}),
+        (metrics.as_integrated_brier_score_scorer, {"times": TIMES[:3]}),
+        (metrics.as_cumulative_dynamic_auc_scorer, {"times": TIMES[:3]}),
+    ],
+)
+def test_scikit_survivals_scorers_put_us_beside_cox_where_his_model_holds(scorer, settings):
+    X, y = draw(rows=500)
+    new = (np.arange(500) % 2 == 0) & (y.time < y.time.max())
+    ours, cox = (
+        scorer(model, **settings).fit(X[~new], y[~new]).score(X[new], y[new])
+        for model in (SDRSurvival(), CoxPHSurvivalAnalysis())
+    )
+    assert ours == pytest.approx(cox, abs=0.03)
+
+
+def test_a_table_of_lifelines_as_it_is():
+    table = load_rossi()
+    X, y = table.drop(columns=["week", "arrest"]), table[["week", "arrest"]]
+    model, cox = SDRSurvival().fit(X, y), CoxPHFitter().fit(table, "week", "arrest")
+    assert model.score(X, y) == pytest.approx(cox.concordance_index_, abs=0.05)
+    assert model.predict_survival(X, 52).mean() == pytest.approx(1 - y.arrest.mean(), abs=0.01)

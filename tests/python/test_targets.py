@@ -161,8 +161,42 @@ def test_censored_times_come_in_a_frame_too(event):
     ):
         assert_allclose(model.fit(rows, times).components_, directions, atol=1e-4)
         assert model.score(rows, times) == pytest.approx(score, abs=1e-3)
-    with pytest.warns(UserWarning, match="read as two targets"):
-        AdaptiveSDR(1).fit(X, y)
+    expected = AdaptiveSDR(1).fit(X, records).components_
+    assert_array_equal(AdaptiveSDR(1).fit(X, y).components_, expected)
+    assert_allclose(AdaptiveSDR(1).fit_chunks([(X, y)]).components_, expected, atol=1e-6)
+
+
+def test_two_targets_are_told_from_censored_times():
+    def fit(y, **settings):
+        return AdaptiveSDR(1, **settings).fit(X, y).components_
+
+    doubtful = pd.DataFrame({"week": np.exp(Y), "arrest": (X.c < 1).astype(int)})
+    with pytest.raises(ValueError, match="may be censored times or two targets"):
+        fit(doubtful)
+    assert_array_equal(fit(doubtful, target_type="numbers"), fit(doubtful.to_numpy()))
+    signed = pd.DataFrame({"gain": Y, "won": X.c < 1})
+    assert_array_equal(fit(signed), fit(signed.to_numpy(float)))
+
+
+def test_a_timedelta_target_counts_in_days_whatever_its_unit():
+    hours = np.rint(24 * Y).astype(int)
+    expected = KernelRegressor(**SMALL).fit(X, hours / 24)
+    spans = pd.to_timedelta(hours, "h")
+    for y in (
+        spans,
+        spans.dt.as_unit("s").to_frame(),
+        hours.to_numpy().astype("m8[h]"),
+        pl.from_pandas(spans),
+        pa.array(spans),
+        [span.to_pytimedelta() for span in spans],
+    ):
+        model = KernelRegressor(**SMALL).fit(X, y)
+        assert_array_equal(model.predict(X).ravel(), expected.predict(X))
+        assert model.score(X, spans.dt.as_unit("ms")) == expected.score(X, hours / 24)
+    with pytest.raises(ValueError, match="y holds plain numbers, but must hold timedeltas"):
+        model.score(X, hours)
+    with pytest.raises(ValueError, match="y holds plain numbers"):
+        KernelRegressor(**SMALL).fit_chunks([(X, spans), (X, hours)])
 
 
 def test_equal_group_labels_get_equal_codes_whatever_their_type():
