@@ -84,13 +84,13 @@ def test_output_keeps_semicolons_and_decimal_commas(model, path):
 def test_missing_cells_and_unseen_categories_keep_their_rows(model, path):
     table = [list(row) for row in NEW]
     table[2][0], table[4][3] = "", "east"
-    result = succeed("predict", model, write(path, table))
+    result = succeed("predict", model, write(path, table), "--missing", "drop")
     assert np.flatnonzero(np.isnan(column(records(result.out), "predicted_strength"))).tolist() == [
         1,
         3,
     ]
     assert "'east'" in result.err and "2 rows" in result.err
-    assert np.isfinite(predictions(model, path, "--missing", "fill")).all()
+    assert np.isfinite(predictions(model, path)).all()
     assert "Row 3" in fail("predict", model, path, "--missing", "error")
 
 
@@ -228,3 +228,40 @@ def test_nanoseconds_need_no_pandas(model, path):
     subprocess.run([sys.executable, "-m", "lsgdr_native", *words], check=True)
     header, first, *_ = openpyxl.load_workbook(output).active.values
     assert first[header.index("at")].second == 1 and first[header.index("took")] == "0:00:01"
+
+
+@pytest.mark.parametrize("suffix", [".xlsx", ".parquet"])
+def test_carried_columns_of_text_keep_the_values_that_were_read(suffix, model, path):
+    carried = {
+        "price": (["12.500", "3,5", ""], [12500, 3.5, None]),
+        "count": (["1.200", "7", "-3"], [1200, 7, -3]),
+        "code": (["A12", "013", "007"],) * 2,
+        "version": (["1.5", "1.10", "2.0"],) * 2,
+        "card": (["1234567890123456789", "1" * 16, "2" * 16],) * 2,
+    }
+    table = [[cell.replace(".", ",") for cell in row] for row in NEW[:4]]
+    for name, (cells, _) in carried.items():
+        table = with_column(table, name, cells)
+    output = path.with_suffix(suffix)
+    succeed("predict", model, write(path, table, delimiter=";"), "-o", output)
+    if suffix == ".xlsx":
+        columns = zip(*openpyxl.load_workbook(output).active.values, strict=True)
+        found = {name: cells for name, *cells in columns}
+    else:
+        found = pyarrow.parquet.read_table(output).to_pydict()
+    assert {name: found[name] for name in carried} == {n: v for n, (_, v) in carried.items()}
+    assert found["strength"] == [float(row[4]) for row in NEW[1:4]]
+
+
+def test_its_own_output_is_read_back_with_escaped_names_and_labels(tmp_path, path):
+    def marked(table):
+        rows = ([cell.replace("north", "-ve") for cell in row] for row in table[1:])
+        return [["+cement", "@water", *table[0][2:]], *rows]
+
+    model, output = tmp_path / "marked.lsgdr", tmp_path / "output.csv"
+    fit(write(path, marked(mixes())), *QUICK, "--model", model)
+    succeed("transform", model, write(path, marked(NEW)), "-o", output)
+    assert output.read_text().startswith("'+cement,'@water") and "'-ve" in output.read_text()
+    rows = records(succeed("transform", model, output).out)
+    assert "'+cement" in rows[0]
+    np.testing.assert_array_equal(column(rows, "new_direction_1"), column(rows, "direction_1"))

@@ -8,12 +8,16 @@ import sys
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 import pytest
 from scipy.io import savemat
 from tables import QUICK, as_text, fail, fit, mixes, with_column, write
+
+from lsgdr_native.cli._arguments import parse
+from lsgdr_native.cli._table import Table
 
 TABLE = mixes()
 HEADER, *BODY = TABLE
@@ -135,6 +139,64 @@ def test_numpy_matlab_and_arff_files(path, clean):
     assert_same(fit(path.with_suffix(".arff"), *QUICK), clean)
 
 
+def read(path):
+    """The columns of a file that makes one batch, as the reader gives them."""
+    table = Table(parse(["fit", str(path), "-t", "y"]), ["y"])
+    (batch,) = table.batches()
+    return dict(zip(table.header.names, batch.columns, strict=True))
+
+
+def test_arff_with_strings_dates_and_accents(tmp_path):
+    (path := tmp_path / "towns.arff").write_text(
+        "@relation towns\n@attribute 'the name' string\n@attribute région {2,1,été}\n"
+        '@attribute seen DATE "yyyy-MM-dd"\n@attribute y integer\n@data\n'
+        "'Köln, Süd',été,2024-05-01,1.5\n?,1,?,?\n",
+        "utf-8",
+    )
+    columns = read(path)
+    assert {name: column.to_pylist() for name, column in columns.items()} == {
+        "the name": ["Köln, Süd", None],
+        "région": ["été", "1"],
+        "seen": ["2024-05-01", None],
+        "y": [1.5, None],
+    }
+    assert columns["région"].dictionary.to_pylist() == ["2", "1", "été"]
+
+
+@pytest.mark.parametrize("form", ["parquet", "feather"])
+@pytest.mark.parametrize("labels", [["1", "2", "3"], [1, 2, 3]])
+def test_declared_categories_stay_categories(form, labels, tmp_path):
+    cells = [labels[2], None, labels[0], labels[1]]
+    frame = pd.DataFrame({"grade": pd.Categorical(cells, labels, ordered=True), "y": range(4)})
+    getattr(frame, f"to_{form}")(path := tmp_path / f"grades.{form}")
+    grade = read(path)["grade"]
+    assert (grade.to_pylist(), grade.dictionary.to_pylist()) == (cells, labels)
+    assert grade.type.ordered
+
+
+def test_a_folder_of_partitioned_parquet(path, clean):
+    folder = path.parent / "parts"
+    folder.mkdir()
+    assert "has none" in fail("fit", folder, "-t", "strength")
+    pd.read_csv(write(path, TABLE)).to_parquet(folder, partition_cols=["plant"])
+    (folder / "_SUCCESS").touch()
+    found = fit(folder, *QUICK)
+    assert found["features"] == clean["features"]
+    assert_same(found, clean)
+    pd.read_csv(path).drop(columns=["air", "plant"]).to_parquet(folder / "plant=west/z.parquet")
+    assert "has 'air', but the files" in fail("fit", folder, "-t", "strength")
+
+
+def test_quoted_lines_and_row_numbers_cross_the_blocks_of_a_long_file(path):
+    remarks = [f'line {row}\r\n"and", {"x" * 300}\nmore' for row in range(ROWS * 80)]
+    table = with_column([HEADER, *BODY * 80], "remark", remarks)
+    write(path, table)
+    batches = list(Table(parse(["fit", str(path), "-t", "air"]), ["air"]).batches())
+    assert len(batches) > 1
+    assert [cell for batch in batches for cell in batch.columns[0].to_pylist()] == remarks
+    assert [row for batch in batches for row in batch.rows] == list(range(2, len(table) + 1))
+
+
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
 @pytest.mark.parametrize("columns", [[0, 1, 2, 3, 4], [0, 1, 2, 4]])
 def test_a_table_without_a_header(suffix, columns, path):
@@ -201,16 +263,16 @@ def test_a_number_that_seems_to_mark_gaps_gets_a_note(marker, path, clean):
     )
     assert f"--na={marker}." in " ".join(fit(path, *QUICK)["notes"])
     respelled = f"--na={float(marker):E}"
-    assert fit(path, *QUICK, respelled)["rows_used"] == ROWS - 15
+    assert fit(path, *QUICK, respelled)["rows_with_missing_inputs"] == 15
     assert "--na" not in " ".join(clean["notes"])
 
 
-def test_many_incomplete_rows_are_filled_in_unless_told_otherwise(path):
+def test_incomplete_rows_are_filled_in_unless_told_otherwise(path):
     table = [list(row) for row in TABLE]
-    for row in range(1, 31):  # No column lacks a fifth of its cells, but a quarter of the rows do.
+    for row in range(1, 31):
         table[row][row % 3] = ""
     found = fit(write(path, table), *QUICK)
-    assert found["rows_used"] == ROWS and "lose 25% of the rows" in " ".join(found["notes"])
+    assert found["rows_used"] == ROWS
     assert found["features"][:2] == ["cement", "cement is missing"]
     assert fit(path, *QUICK, "--missing", "drop")["rows_used"] == ROWS - 30
 
@@ -274,8 +336,8 @@ def test_a_stray_cell_far_down_a_long_file(path):
 def test_a_common_word_does_not_turn_numbers_into_categories(path):
     write(path, [HEADER, *([*row[:2], "?", *row[3:]] for row in BODY[:80]), *BODY[80:]])
     assert "Row 2 has '?' in column 'air'" in fail("fit", path, "-t", "strength")
-    assert "air" not in fit(path, *QUICK, "--na", "?")["features"]
-    assert "air" in fit(path, *QUICK, "--na", "?", "--missing", "fill")["features"]
+    assert "air" not in fit(path, *QUICK, "--na", "?", "--missing", "drop")["features"]
+    assert "air" in fit(path, *QUICK, "--na", "?")["features"]
 
 
 def test_a_short_row_is_an_error_with_its_row(path, clean):
@@ -343,7 +405,7 @@ def test_options_overrule_what_a_column_looks_like(path):
 def test_missing_cells_follow_the_rule_and_are_counted(path):
     table = with_cell(5, 0, "", with_cell(5, 3, "NA", with_cell(9, 0, "n/a", with_cell(12, 4, ""))))
     write(path, table)
-    dropped, filled = fit(path, *QUICK), fit(path, *QUICK, "--missing", "fill")
+    dropped, filled = fit(path, *QUICK, "--missing", "drop"), fit(path, *QUICK)
     assert (dropped["rows_used"], filled["rows_used"]) == (ROWS - 3, ROWS - 1)
     assert dropped["rows_with_missing_inputs"] == filled["rows_with_missing_inputs"] == 2
     assert "2 rows with missing inputs (2 in 'cement', 1 in 'plant')" in " ".join(dropped["notes"])

@@ -13,6 +13,7 @@ from .._registry import load
 from .._summary.findings import encoding_of
 from .._tables.encoding import Encoded, Encoding
 from .._tables.names import counted, fold
+from ._carried import find_numbers
 from ._encoder import Encoder
 from ._source import Batch
 from ._table import Table
@@ -45,12 +46,17 @@ def run(options: Namespace) -> None:
     # A model from Python that refuses gaps had no say in what becomes of a file's other rows.
     rule = "drop" if encoding.origin != "file" and encoding.missing == "error" else encoding.missing
     encoder = Encoder(table, notation, options.missing or rule)
+    needs_types = suffix not in TEXT_SUFFIXES and table.delimiter
+    others = (p for p in range(len(table.header.names)) if needs_types and p not in numeric)
+    numbers = find_numbers(table, others, notation)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for batch in table.batches(options.command.capitalize()):
             added = _results(estimator, encoding, encoder, batch, options)
             carried = list(batch.columns)
-            if suffix not in TEXT_SUFFIXES and table.delimiter:
+            for position, kind in numbers.items():
+                carried[position] = kind.typed(carried[position])
+            if needs_types:
                 for position, column in numeric.items():
                     values = encoder.values(batch, column)
                     if suffix != ".xlsx" or not (np.abs(values) >= EXACT_BELOW).any():

@@ -14,7 +14,7 @@ _EXAMPLES = """examples:
   lsgdr fit data.csv --target strength --model strength.lsgdr --report report.html
   lsgdr predict strength.lsgdr new.csv --output predicted.csv
   lsgdr fit --help"""
-_DATA = "a CSV, TSV, Parquet or xlsx file with a header"
+_DATA = "a CSV, TSV, Parquet or xlsx file with a header, or a folder of Parquet files"
 _MISSING = ("drop", "fill", "error")
 
 
@@ -127,8 +127,9 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     add(
         "--missing",
         choices=_MISSING,
-        help="leave out rows with a missing input, fill in the mean, or stop (default: drop, but"
-        " fill if that would lose over a fifth of the rows)",
+        default="fill",
+        help="for a row with a missing input: leave it out, fill in the mean, or stop"
+        " (default: fill)",
     )
 
     add = parser.add_argument_group("method").add_argument

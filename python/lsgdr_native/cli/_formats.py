@@ -1,19 +1,21 @@
 """Opens a file by its kind. Those whose columns have types are read here."""
 
+import re
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from .._tables.cells import plain_column
 from .._tables.names import fold, listed
-from ._source import BATCH_CELLS, Batch, Source, numbered_names
-from ._text import open_text
+from ._parquet import open_parquet
+from ._source import Source, as_categories, batch_rows, numbered_names, typed_batches
+from ._text import open_decoded, open_text
 from ._workbook import open_workbook
 
+_ARFF_ATTRIBUTE = r"""(?im)^([ \t]*@attribute\s+(?:'[^'\n]*'|"[^"\n]*"|[^\s'"]+)\s+)"""
 _SAVE_AS = "Save it as xlsx or CSV."
 _FROM_R = "In R, load it and use write.csv(table, 'table.csv', row.names = FALSE)."
 _FROM_PANDAS = "pandas.read_{}(path).to_csv('table.csv', index=False) converts it."
@@ -42,7 +44,7 @@ def open_source(options: Namespace, wanted: Sequence[str]) -> Source:
     path: Path = options.data
     path.stat()
     if path.is_dir():
-        raise ValueError(f"{path} is a folder, but DATA must be one file.")
+        return open_parquet(path)
     if not path.is_file():
         raise ValueError(f"{path} must be a regular file, since it is read more than once.")
     suffix = path.suffix.lower()
@@ -52,7 +54,9 @@ def open_source(options: Namespace, wanted: Sequence[str]) -> Source:
     with path.open("rb") as file:
         signature = file.read(5)
     if suffix in (".parquet", ".pq") or signature == b"PAR1\x15":
-        return _open_parquet(path)
+        return open_parquet(path)
+    if suffix == ".arff":
+        return _open_whole(path, "an ARFF file", partial(_read_arff, options.encoding))
     if suffix in _READ_WHOLE:
         return _open_whole(path, *_READ_WHOLE[suffix])
     if signature.startswith(b"PK\x03\x04") and suffix not in (".xlsx", ".xlsm"):
@@ -63,36 +67,6 @@ def open_source(options: Namespace, wanted: Sequence[str]) -> Source:
     return opener(path, options, {fold(name) for name in wanted})
 
 
-def _numbered(batches: Iterator[pa.RecordBatch]) -> Iterator[Batch]:
-    done = 0
-    for batch in batches:
-        yield Batch(np.arange(len(batch)) + done + 1, list(map(plain_column, batch.columns)))
-        done += len(batch)
-
-
-def _batch_rows(names: list[str]) -> int:
-    return max(BATCH_CELLS // max(len(names), 1), 256)
-
-
-def _open_parquet(path: Path) -> Source:
-    import pyarrow.parquet
-
-    def open_file() -> Any:
-        try:
-            return pyarrow.parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False)
-        except pa.ArrowInvalid as error:
-            raise ValueError(f"{path} is not a Parquet file: {error}") from error
-
-    with open_file() as file:
-        names = file.schema_arrow.names
-
-    def batches() -> Iterator[Batch]:
-        with open_file() as file:
-            yield from _numbered(file.iter_batches(_batch_rows(names), use_threads=False))
-
-    return Source(names, batches)
-
-
 def _open_whole(path: Path, kind: str, read: Callable[[Path], pa.Table]) -> Source:
     try:
         table = read(path)
@@ -101,7 +75,7 @@ def _open_whole(path: Path, kind: str, read: Callable[[Path], pa.Table]) -> Sour
             f"{path} cannot be read as {kind}: {error}. Save the table as CSV."
         ) from error
     names = table.column_names
-    return Source(names, lambda: _numbered(table.to_batches(_batch_rows(names))))
+    return Source(names, lambda: typed_batches(table.to_batches(batch_rows(names))))
 
 
 def _read_npy(path: Path) -> pa.Table:
@@ -114,19 +88,20 @@ def _read_npy(path: Path) -> pa.Table:
     return pa.table(list(array.T), numbered_names(array.shape[1]))
 
 
-def _read_arff(path: Path) -> pa.Table:
-    from scipy.io import arff
+def _read_arff(encoding: str, path: Path) -> pa.Table:
+    from sklearn.externals import _arff  # Unlike SciPy's reader, it takes strings and Unicode.
 
-    array, header = arff.loadarff(path)
-    columns = {name: array[name] for name in header.names()}
-    return pa.table(
-        {
-            name: pa.array(cells.astype(str), mask=cells == b"?")
-            if cells.dtype.kind == "S"
-            else cells
-            for name, cells in columns.items()
-        }
-    )
+    with open_decoded(path, encoding) as stream:
+        text = stream.read()
+    # It has no dates, and would cut the fractions that Weka allows in an integer attribute.
+    text = re.sub(_ARFF_ATTRIBUTE + r"date\b[^\r\n]*", r"\1string", text)
+    content = _arff.loads(re.sub(_ARFF_ATTRIBUTE + r"integer\b", r"\1numeric", text))
+    columns = {}
+    for index, (name, kind) in enumerate(content["attributes"]):
+        cells = [row[index] for row in content["data"]]
+        column = pa.array(cells, pa.float64() if kind in ("NUMERIC", "REAL") else pa.string())
+        columns[name] = as_categories(column, pa.array(kind)) if isinstance(kind, list) else column
+    return pa.table(columns)
 
 
 def _read_mat(path: Path) -> pa.Table:
@@ -156,7 +131,6 @@ def _read_feather(path: Path) -> pa.Table:
 
 _READ_WHOLE = {
     ".npy": ("a NumPy array", _read_npy),
-    ".arff": ("an ARFF file", _read_arff),
     ".mat": ("a MATLAB file", _read_mat),
     **dict.fromkeys((".feather", ".arrow"), ("a Feather file", _read_feather)),
 }

@@ -2,17 +2,21 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from .._tables.cells import is_text, plain_column
 from .._tables.names import fold
 
 TOP_ROWS = 100  # The header is among these.
 BATCH_CELLS = 2**19
+MOST_FOOTER_ROWS = 30
+FORMULA_START = r"\s*[=+\-@]|[\t\r]"  # A spreadsheet runs a cell that starts so.
 _NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*")
 
 Grid = Sequence[Sequence[Any]]
@@ -37,6 +41,46 @@ class Source:
     header_row: int | None = None  # Only text and workbooks have rows that are not data.
     delimiter: str | None = None  # Only text has one.
     notes: Sequence[str] = ()  # Reading may add to them.
+
+
+def batch_rows(names: list[str]) -> int:
+    return max(BATCH_CELLS // max(len(names), 1), 256)
+
+
+def typed_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Batch]:
+    """Numbers the rows. A column that the file declares categorical stays a dictionary."""
+    done = 0
+    for batch in batches:
+        columns = [
+            pa.DictionaryArray.from_arrays(
+                c.indices, plain_column(c.dictionary), ordered=c.type.ordered
+            )
+            if pa.types.is_dictionary(c.type)
+            else plain_column(c)
+            for c in batch.columns
+        ]
+        yield Batch(np.arange(len(batch)) + done + 1, columns)
+        done += len(batch)
+
+
+def as_categories(column: pa.Array, labels: pa.Array, ordered: bool = False) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(pc.index_in(column, labels), labels, ordered=ordered)
+
+
+def empty_rows(batch: Batch) -> np.ndarray:
+    empty = np.ones(len(batch.rows), bool)
+    for column in batch.columns:
+        if not empty.any():
+            break
+        blank = (
+            pc.equal(pc.utf8_trim_whitespace(column), "") if is_text(column) else column.is_null()
+        )
+        empty &= np.asarray(blank.fill_null(True))
+    return empty
+
+
+def remarks_note(first_row: int) -> str:
+    return f"Left out the remarks below the table, from row {first_row}."
 
 
 def numbered_names(count: int) -> list[str]:

@@ -5,18 +5,16 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 from tqdm import tqdm
 
-from .._tables.cells import MISSING_WORDS, Notation, is_text, sniff_decimal
+from .._tables.cells import MISSING_WORDS, Notation, sniff_decimal
 from .._tables.names import Header
 from ._formats import open_source
-from ._source import Batch, is_numeral
+from ._source import MOST_FOOTER_ROWS, Batch, empty_rows, is_numeral, remarks_note
 
 _TOTAL = re.compile(
     r"\s*((grand )?(totals?|sum|mean|average)|avg|median|std?\.? ?dev\.?)\s*:?\s*", re.IGNORECASE
 )
-_MOST_FOOTER_ROWS = 30
 _QUIET_SECONDS = 2
 
 
@@ -83,7 +81,7 @@ class Table:
         for batch in self._source.batches():
             batch = batch.select(~np.isin(batch.rows, self._options.skip_rows))
             if self.header_row is not None:
-                batch = batch.select(~_empty_rows(batch))
+                batch = batch.select(~empty_rows(batch))
             if len(batch.rows):
                 yield batch
 
@@ -97,7 +95,7 @@ class Table:
             last, row_before = batch, last.rows[-1]
         if self.header_row is not None and len(last.columns) > 1:
             start = None
-            for index in range(len(last.rows))[: -_MOST_FOOTER_ROWS - 1 : -1]:
+            for index in range(len(last.rows))[: -MOST_FOOTER_ROWS - 1 : -1]:
                 filled = [
                     c[index].as_py() for c in last.columns if c[index].as_py() not in (None, "")
                 ]
@@ -106,7 +104,7 @@ class Table:
                 if last.rows[index] > 1 + (last.rows[index - 1] if index else row_before):
                     start = last.rows[index]
             if start:
-                self.note(f"Left out the remarks below the table, from row {start}.")
+                self.note(remarks_note(start))
                 last = last.select(last.rows < start)
         yield last if self.header_row is None else self._without_total(last)
 
@@ -121,15 +119,3 @@ class Table:
             return batch
         self.note(f"Left out row {batch.rows[-1]}, a row of totals.")
         return self._without_total(batch.select(batch.rows != batch.rows[-1]))
-
-
-def _empty_rows(batch: Batch) -> np.ndarray:
-    empty = np.ones(len(batch.rows), bool)
-    for column in batch.columns:
-        if not empty.any():
-            break
-        blank = (
-            pc.equal(pc.utf8_trim_whitespace(column), "") if is_text(column) else column.is_null()
-        )
-        empty &= np.asarray(blank.fill_null(True))
-    return empty

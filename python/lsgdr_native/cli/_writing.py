@@ -20,7 +20,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .._tables.cells import is_number, is_opaque, matches
+from .._tables.cells import is_number, is_opaque, matches, plain_column
+from ._source import FORMULA_START
 from ._workbook import EXACT_BELOW
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -28,10 +29,11 @@ SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".xlsx")
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 _LONGEST_CELL = 32_767
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_FORMULA = f"^({FORMULA_START})"
 _SIGNED_NUMBER = r"(?i)^\s*[+\-](\p{Sc}?[\d.,'\pZ]*\d(e[+\-]?\d+)?[.\pZ]?[\pL%°\p{Sc}]*|inf)?\s*$"
 # One that a spreadsheet keeps exactly, unlike the code 007.
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
+_PLAIN_NUMBER = r"-?(0|[1-9][0-9]{0,14})"
+_FRACTIONS = {"point": r"(\.[0-9]+)?", "comma": "(,[0-9]+)?", None: ""}
 
 
 def check_outputs(outputs: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
@@ -93,7 +95,8 @@ def write_table(
                 for batch in rest:
                     writer.write_batch(batch)
         elif suffix == ".xlsx":
-            _write_workbook(draft, names, rest, untyped=delimiter is not None)
+            number = re.compile(_PLAIN_NUMBER + _FRACTIONS[decimal]) if delimiter else None
+            _write_workbook(draft, names, rest, number)
         else:
             kept = delimiter if delimiter in (",", ";") else ","
             separator = {".tsv": "\t", ".csv": kept}.get(suffix, delimiter or ",")
@@ -127,6 +130,7 @@ def _objects(column: pa.Array) -> list[Any]:
 
 
 def _as_text(column: pa.Array, decimal: str | None) -> pa.Array:
+    column = plain_column(column)
     if is_opaque(column):
         column = pa.array([None if cell is None else str(cell) for cell in _objects(column)])
     text = column.cast(pa.string())
@@ -149,8 +153,9 @@ def _without_formulas(text: pa.Array) -> np.ndarray:
 
 
 def _write_workbook(
-    path: Path, names: list[str], batches: Iterable[pa.RecordBatch], untyped: bool
+    path: Path, names: list[str], batches: Iterable[pa.RecordBatch], number: re.Pattern[str] | None
 ) -> None:
+    """Text that matches ``number`` becomes one, since a sheet's column may mix types."""
     import openpyxl
     from openpyxl.cell.cell import WriteOnlyCell
 
@@ -178,8 +183,8 @@ def _write_workbook(
             return value
         if isinstance(value, datetime.date | datetime.time) and not getattr(value, "tzinfo", None):
             return value
-        if untyped and _PLAIN_NUMBER.fullmatch(str(value)):
-            return float(value)
+        if number and number.fullmatch(str(value)):
+            return float(value.replace(",", "."))
         return text_cell(str(value))
 
     try:
