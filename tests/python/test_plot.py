@@ -2,16 +2,17 @@
 
 import io
 
+import dask
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.exceptions import NotFittedError
 
 import lsgdr_native
+from lsgdr_native import plot
 from lsgdr_native.classic import SIR
-
-Figure = pytest.importorskip("matplotlib.figure").Figure
-plot = lsgdr_native.plot
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(
@@ -86,6 +87,18 @@ def test_the_summary_is_the_target_against_the_projection(models, ax):
     expected = np.column_stack([models["adaptive"].transform(X)[:, 1], Y])
     assert sorted(ax.collections[0].get_offsets().tolist()) == sorted(expected.tolist())
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("direction 2", "yield")
+
+
+@pytest.mark.parametrize(
+    ("display", "model"), [(plot.SummaryDisplay, "adaptive"), (plot.EmbeddingDisplay, "diffusion")]
+)
+def test_the_points_of_a_shuffled_dask_frame_keep_their_targets(display, model, models, ax):
+    lazy = dd.from_pandas(X.join(Y), npartitions=3).shuffle("a")
+    with dask.config.set(scheduler="sync"):
+        found = display.from_estimator(models[model], lazy[list(X)], lazy["yield"], ax=ax)
+    expected = models[model].transform(X)[np.argsort(Y), :2]
+    np.testing.assert_allclose(found.points[np.argsort(found.y)], expected, atol=1e-9)
+    assert found.target_name == "yield"
 
 
 def test_long_data_is_sampled_but_a_rare_class_shows(ax):

@@ -8,6 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted, check_scalar
 
+from .._base import in_memory
+from .._inputs import Rows
+
 Self = TypeVar("Self", bound="Display")
 Names = Sequence[str] | None
 
@@ -43,6 +46,12 @@ def fitted(estimator: Any, attribute: str, owners: str) -> Any:
             f"This plot needs {attribute}, which {type(estimator).__name__} lacks. Use {owners}."
         )
     return getattr(estimator, attribute)
+
+
+def at_hand(X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any, Any]:
+    """The same rows in memory. Those of Dask are computed together, so as to stay paired."""
+    rows = in_memory(Rows(X, y, sample_weight, {}))
+    return rows.X, rows.y, rows.sample_weight
 
 
 def label(name: Any) -> str:

@@ -9,12 +9,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_consistent_length, check_scalar
 
+from .._targets import in_days
 from ._display import (
     BLUE,
     COLOURS,
     GREY,
     ORANGE,
     Display,
+    at_hand,
     check_directions,
     fitted,
     label,
@@ -55,6 +57,8 @@ class _PointDisplay(Display):
 
         Beyond ``max_points`` rows a random sample is drawn, but the median and band use all.
         """
+        target_name = target_name or getattr(y, "name", None) or "y"
+        X, y, _ = at_hand(X, y)
         values = np.asarray(y)
         if values.dtype.names:
             raise ValueError("y is a structured array. SurvivalDisplay draws censored times.")
@@ -68,10 +72,10 @@ class _PointDisplay(Display):
         is_classes = hasattr(estimator, "classes_")
         return cls(
             np.asarray(points)[:, chosen],
-            values if is_classes else values.astype(float),
+            values if is_classes else in_days(values).astype(float),
             is_classes,
             [f"{cls._axis_noun} {index + 1}" for index in chosen],
-            target_name or getattr(y, "name", None) or "y",
+            target_name,
             max_points,
         ).plot(ax)
 
