@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from direpack.sudire import _sudire_utils
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chi2
+from statsmodels.regression import dimred
 
 from lsgdr_native import subspace_error
 from lsgdr_native.classic import DR, PHD, SAVE, SIR
@@ -64,7 +66,6 @@ def test_long_data_is_sliced_by_a_sample_but_summed_in_full():
 
 
 def test_statsmodels_agrees():
-    dimred = pytest.importorskip("statsmodels.regression.dimred")
     X, y = mixed()
     for ours, theirs, tolerance in [
         (SIR(2, n_slices=6), dimred.SIR(y, X).fit(slice_n=50), 1e-8),
@@ -78,7 +79,7 @@ def test_statsmodels_agrees():
 
 @pytest.mark.parametrize("kind", [SAVE, DR])
 def test_direpack_agrees(kind):
-    theirs = getattr(pytest.importorskip("direpack.sudire._sudire_utils"), kind.__name__)
+    theirs = getattr(_sudire_utils, kind.__name__)
     X, y = mixed()
     slices = np.argsort(np.argsort(y)) // 50
     Z, root = reference.whiten(X)
