@@ -265,3 +265,13 @@ def test_its_own_output_is_read_back_with_escaped_names_and_labels(tmp_path, pat
     rows = records(succeed("transform", model, output).out)
     assert "'+cement" in rows[0]
     np.testing.assert_array_equal(column(rows, "new_direction_1"), column(rows, "direction_1"))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_column_that_the_fit_left_out_is_not_needed(tmp_path, path):
+    rows = frame(mixes())[["cement", "water"]].assign(name=[f"mix {i}" for i in range(120)])
+    fitted = lsgdr_native.KernelRegressor(n_centers=10).fit(rows, rows.cement - 2 * rows.water)
+    fitted.save(model := tmp_path / "named.lsgdr")
+    rows.drop(columns="name").to_csv(path, index=False)
+    (name,) = records(printed := succeed("predict", model, path).out)[0].keys() - set(rows)
+    np.testing.assert_allclose(column(records(printed), name), fitted.predict(rows), rtol=1e-9)

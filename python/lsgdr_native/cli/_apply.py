@@ -38,10 +38,9 @@ def run(options: Namespace) -> None:
     if options.missing == "fill" and np.isnan(encoding.inputs[0].means).any():
         raise ValueError(f"--missing fill needs the inputs' means, which {options.model} lacks.")
 
-    positions = table.header.match(encoding.names)
-    numeric = {
-        p: c for p, c in zip(positions, encoding.inputs, strict=True) if c.means and not c.levels
-    }
+    used = [column for column in encoding.inputs if column.features]
+    positions = table.header.match([column.name for column in used])
+    numeric = {p: c for p, c in zip(positions, used, strict=True) if c.means and not c.levels}
     notation = table.notation(list(numeric), options.na or encoding.missing_words)
     # A model from Python that refuses gaps had no say in what becomes of a file's other rows.
     rule = "drop" if encoding.origin != "file" and encoding.missing == "error" else encoding.missing

@@ -150,7 +150,7 @@ def _find_delimiter(lines: list[str]) -> str:
         widths = Counter(row.width for row in _parse("".join(rows), mark, 1).ragged)
         return max(widths.values(), default=0)
 
-    return max(present, key=agreeing)
+    return max(present, key=agreeing) if len(present) > 1 else present[0]
 
 
 def _refuse_quoted_lines(path: Path, top: list[list[str]], lines: list[str]) -> None:
@@ -247,7 +247,7 @@ class _Text:
                     remarks.append(row)
             if remarks and not self._are_remarks(remarks, last_filled):
                 raise self._ragged_error(remarks[0])
-            if _ESCAPE.search(text):
+            if "'" in text and _ESCAPE.search(text):
                 pattern = f"^{_ESCAPE.pattern}"
                 batch.columns = [
                     pc.replace_substring_regex(c, pattern, r"\1") for c in batch.columns
