@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 #include <vector>
 
 #include "lsgdr/table_schema.h"
+#include "lsgdr/table_tally.h"
 
 namespace lsgdr::python {
 namespace {
@@ -116,6 +118,55 @@ Doubles ReadEach(const Texts& texts, Read read) {
   return values;
 }
 
+// Tallies travel between processes as the rows of an array.
+using Tallies = std::vector<NumberTally>;
+using PackedTallies = py::array_t<double, py::array::c_style | py::array::forcecast>;
+constexpr Index kTallyWidth = sizeof(NumberTally) / sizeof(double);
+
+PackedTallies Packed(const Tallies& tallies) {
+  return PackedTallies({static_cast<Index>(tallies.size()), kTallyWidth},
+                       reinterpret_cast<const double*>(tallies.data()));
+}
+
+Tallies Unpacked(const PackedTallies& array) {
+  Tallies tallies(array.size() / kTallyWidth);
+  if (!tallies.empty()) {
+    std::memcpy(static_cast<void*>(tallies.data()), array.data(),
+                tallies.size() * sizeof(NumberTally));
+  }
+  return tallies;
+}
+
+PackedTallies TallyTable(const Table& x, const Doubles& weights) {
+  Tallies tallies(x.cols());
+  const ConstMatrixView view = ViewOfArray(weights);
+  WithoutGil([&] { TallyNumbers(x, view, tallies.data()); });
+  return Packed(tallies);
+}
+
+PackedTallies MergeTallies(const PackedTallies& earlier, const PackedTallies& later) {
+  Tallies merged = Unpacked(earlier);
+  const Tallies more = Unpacked(later);
+  for (std::size_t j = 0; j < merged.size(); ++j) merged[j].Merge(more.at(j));
+  return Packed(merged);
+}
+
+// For each column: the number of its values, their mean, and its codes.
+std::vector<std::tuple<double, double, std::vector<double>>> ReadTallies(
+    const PackedTallies& tallies, bool finds_codes) {
+  decltype(ReadTallies(tallies, finds_codes)) columns;
+  for (const NumberTally& tally : Unpacked(tallies)) {
+    auto& [count, mean, codes] =
+        columns.emplace_back(tally.count, tally.Mean(finds_codes), std::vector<double>());
+    for (const NumberTally::Farthest& end : {tally.negative, tally.positive}) {
+      if (!finds_codes || !tally.IsCode(end)) continue;
+      count -= end.count;
+      codes.push_back(end.value);
+    }
+  }
+  return columns;
+}
+
 void BindDescription(py::module_& module) {
   using Kind = TableColumn::Kind;
   py::enum_<RawCell::Type>(module, "CellType")
@@ -172,6 +223,7 @@ void BindSchema(py::module_& module) {
   py::class_<TableSchema>(module, "TableSchema")
       .def(py::init<TableDescription>(), arg("description"))
       .def_static("of", &TableSchema::Of, arg("model"))
+      .def_static("is_in", &TableSchema::IsIn, arg("model"))
       .def("attached_to", &TableSchema::AttachedTo, arg("model"))
       .def("description", [](const TableSchema& schema) { return schema.description(); })
       .def("encode_numbers", &EncodeNumbers, arg("first"), arg("values"), arg("type"))
@@ -193,6 +245,9 @@ void BindSchema(py::module_& module) {
       "read_durations", [](const Texts& texts) { return ReadEach(texts, ReadDuration); },
       arg("texts"));
   module.def("fold_label", &FoldLabel, arg("text"));
+  module.def("tally_numbers", &TallyTable, arg("x"), arg("weights"));
+  module.def("merge_tallies", &MergeTallies, arg("earlier"), arg("later"));
+  module.def("read_tallies", &ReadTallies, arg("tallies"), arg("finds_codes"));
 }
 
 }  // namespace lsgdr::python

@@ -22,9 +22,9 @@ from sklearn.utils.validation import check_is_fitted
 from . import _core
 from ._batches import map_slices
 from ._chunks import Source, data_in_chunks
-from ._columns import Array, check_x, describe_columns, explaining_bad_cells
+from ._columns import Array, describe_columns, explaining_bad_cells, read_new
 from ._execution import execution
-from ._inputs import Rows, data_in_memory, warn_if_misread
+from ._inputs import Rows, data_in_memory
 from ._notes import Notes
 from ._summary.findings import findings_of
 from ._summary.layout import Summary
@@ -52,8 +52,9 @@ RUN_CONSTRAINTS: dict[str, list[Any]] = {
 TARGET_CONSTRAINTS: dict[str, list[Any]] = {
     "target_type": [StrOptions({"auto", "numbers", "classes"})]
 }
-DEFAULT_MISSING = "error"
+DEFAULT_MISSING = "fill"
 TABLE_CONSTRAINTS: dict[str, list[Any]] = {"missing": [StrOptions({"error", "fill"})]}
+GROUP_CONSTRAINTS: dict[str, list[Any]] = {"groups": [str, None]}
 COMPONENT_CONSTRAINTS: dict[str, list[Any]] = {
     "n_components": [count_from(1), StrOptions({"auto"})]
 }
@@ -88,6 +89,7 @@ class CoreEstimator(BaseEstimator):
     _model: Any
     _coding: TargetCoding
     _encoding: Encoding | None = None
+    _group_column: str | None = None  # During a fit, the column of X that holds the groups.
     _takes_times: ClassVar[bool] = False  # Whether numbers may be censored times.
     _extras: ClassVar[tuple[str, ...]] = ()  # What a chunk may hold after X, y and the weights.
 
@@ -108,7 +110,7 @@ class CoreEstimator(BaseEstimator):
 
     def _inputs(self) -> Array:
         """For each of the core's columns, the number of its input. Empty if each is its own."""
-        if self._encoding is None or len(set(self._encoding.owners)) == len(self._encoding.owners):
+        if self._encoding is None or len(self._encoding.used) == len(self._encoding.owners):
             return np.empty((0, 0))
         return np.unique(self._encoding.owners, return_inverse=True)[1].astype(float)
 
@@ -137,10 +139,14 @@ class CoreEstimator(BaseEstimator):
         given = {name: values for name, values in extras.items() if values is not None}
 
         def prepare(draft: CoreEstimator) -> tuple[_core.Data, TargetCoding]:
-            rows = Rows(X, y, sample_weight, given)
+            rows = Rows(X, y, sample_weight, dict(given))
+            is_named = isinstance(given.get("groups"), str)
+            name = rows.extras.pop("groups") if is_named else getattr(draft, "groups", None)
+            draft._group_column = name
+            rows = rows.with_groups_in(name)
             if _is_dask(y) and not _is_dask(X):
                 rows = rows._replace(y=y.compute())
-            warn_if_misread(draft, rows)
+            rows.refuse_misaligned()
             if not isinstance(draft, ScalableEstimator):
                 rows = in_memory(rows)
             return draft._prepare(*rows[:3], **rows.extras)
@@ -163,6 +169,7 @@ class CoreEstimator(BaseEstimator):
             execution(name, getattr(self, "n_jobs", 1), getattr(self, "verbose", False)) as run,
         ):
             model = _core.fit(data, draft._options(), run)
+        vars(draft).pop("_group_column", None)
         draft._adopt(model, coding, {})
         draft._warn_about_fit()
         self.__dict__ = draft.__dict__
@@ -203,31 +210,35 @@ class CoreEstimator(BaseEstimator):
     def _vector(self, name: str) -> Array:
         return self._model.array(name).ravel()
 
-    def _map_rows(self, X: Any, function: Callable[..., Array], *columns: Any) -> Any:
+    def _map_rows(
+        self, X: Any, function: Callable[..., Array], *columns: Any, with_unknown: bool = False
+    ) -> Any:
         """``function(model, rows, *columns)`` on slices of X, lazily if X is a Dask collection.
 
-        Each of ``columns`` has an entry for each row, and is cut as X is.
+        Each of ``columns`` has an entry for each row, and is cut as X is. ``with_unknown`` adds a
+        last argument: None, or a matrix with 1 for each feature of an unseen label, or of a gap in
+        a column whose gaps the fit did not learn from.
         """
         if "_model" not in vars(self):
             check_is_fitted(self)
         if type(X) is not np.ndarray and _is_dask(X):
             from ._dask import map_rows
 
-            return map_rows(self, X, function, *columns)
+            return map_rows(self, X, function, *columns, with_unknown=with_unknown)
+        rows = read_new(self, X, keeps_gaps=True)
         if not columns:
-            return map_slices(self, check_x(self, X, reset=False), function)
-        Rows(X, columns[0], None, {}).warn_if_misaligned()
-        X = check_x(self, X, reset=False)
+            return map_slices(self, rows, function, with_unknown=with_unknown)
+        Rows(X, columns[0], None, {}).refuse_misaligned()
         arrays = [as_target_array(column) for column in columns]
         for array in arrays:
-            if len(array) != X.shape[0]:
-                raise ValueError(f"y has {len(array)} rows, but X has {X.shape[0]}.")
-        return map_slices(self, X, function, *arrays)
+            if len(array) != rows.shape[0]:
+                raise ValueError(f"y has {len(array)} rows, but X has {rows.shape[0]}.")
+        return map_slices(self, rows, function, *arrays, with_unknown=with_unknown)
 
     def _predicted_beside(self, X: Any, y: Any, sample_weight: Any) -> list[Any]:
         """What a score needs, in memory: the predictions, y and the weights."""
         if not _is_dask(X):
-            Rows(X, y, sample_weight, {}).warn_if_misaligned()
+            Rows(X, y, sample_weight, {}).refuse_misaligned()
             return [self.predict(X), self._coding.as_array(y), sample_weight]
         from ._dask import predicted_beside
 
@@ -238,14 +249,17 @@ class CoreEstimator(BaseEstimator):
         """Write the model, for `lsgdr_native.load` or C++. A failure leaves the earlier file."""
         check_is_fitted(self)
         names = self.encoded_names_ if hasattr(self, "feature_names_in_") else None
-        params = self.get_params(deep=False)
+        # A subclass's model opens as the library's own class, so it has that one's parameters.
+        params = {name: getattr(self, name) for name in ESTIMATORS[self._kind]._get_param_names()}
         notes = Notes(params, names, self._coding, self.metadata_, self._encoding)
         notes.attach(self._model).save(os.fsencode(path))
 
     @classmethod
     def _from_model(cls: type[Self], model: _core.Model) -> Self:
         notes = Notes.read(model)
-        estimator = cls().set_params(**notes.params)
+        estimator = cls()
+        known = estimator.get_params(deep=False)
+        estimator.set_params(**{name: v for name, v in notes.params.items() if name in known})
         if notes.feature_names is not None:
             estimator.feature_names_in_ = notes.feature_names
         estimator._encoding = notes.encoding
@@ -318,6 +332,7 @@ class GroupedEstimator(ScalableEstimator):
 
         Weights are relative, and a row of weight zero is absent. ``groups`` has a label of any
         type for each row, such as a patient's: the groups, not the rows, then count as independent.
+        It may also be the name of the column of X that holds them, which is then no input.
         """
         return self._fit(self._preparing(X, y, sample_weight, groups=groups))
 

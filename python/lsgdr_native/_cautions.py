@@ -22,10 +22,14 @@ def _column_names(estimator: Any) -> list[str] | None:
 
 
 def worded(
-    diagnostic: _core.Diagnostic, estimator: Any, row_number: Callable[[int], int] = int
+    diagnostic: _core.Diagnostic,
+    estimator: Any,
+    row_number: Callable[[int], int] = int,
+    *,
+    in_file: bool = False,
 ) -> str:
-    """``row_number`` gives a row's number as its user counts it."""
-    names = _column_names(estimator)
+    """``row_number`` gives a row's number as its user counts it. A file has no X."""
+    names, of_x = _column_names(estimator), "" if in_file else " of X"
 
     def column(number: int) -> str:
         if names:
@@ -34,11 +38,11 @@ def worded(
 
     cells = "; ".join(
         f"{cell.value:g} in row {row_number(cell.row)}, column "
-        + (f"{cell.column} of y" if cell.in_target else f"{column(cell.column)} of X")
+        + (f"{cell.column} of y" if cell.in_target else f"{column(cell.column)}{of_x}")
         for cell in diagnostic.cells
     )
     shown = list(dict.fromkeys(map(column, diagnostic.columns)))
-    columns = f"column{'s' * (len(shown) > 1)} {', '.join(shown[:_MOST_NAMED])} of X"
+    columns = f"column{'s' * (len(shown) > 1)} {', '.join(shown[:_MOST_NAMED])}{of_x}"
     columns += ", and more," * (len(shown) > _MOST_NAMED)
     return diagnostic.sentence.replace("{cells}", cells).replace("{columns}", columns)
 

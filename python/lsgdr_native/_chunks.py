@@ -1,17 +1,20 @@
 """Data that is read chunk by chunk, once for each pass."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import starmap
 from typing import Any
 
 from . import _core
-from ._columns import check_columns, count_rows, encode, needs_encoding, record_columns, tally
-from ._inputs import Rows, target_type_for, warn_if_misread
+from ._columns import check_columns, count_rows, needs_encoding, record_columns, tally
+from ._effects import sweep_of
+from ._inputs import Coder, Rows, target_type_for
 from ._targets import TargetCoding, distinct_labels, merge_labels
 
 Source = Callable[[], Iterable[tuple[Any, ...]]] | Iterable[tuple[Any, ...]]
 
 
-def _read(source: Source, extras: tuple[str, ...]) -> Iterator[Rows]:
+def _read(source: Source, estimator: Any) -> Iterator[Rows]:
+    extras = estimator._extras
     if not callable(source) and (isinstance(source, Iterator) or not isinstance(source, Iterable)):
         raise ValueError(
             f"source is a {type(source).__name__}, but must be readable several times: pass a list,"
@@ -27,16 +30,18 @@ def _read(source: Source, extras: tuple[str, ...]) -> Iterator[Rows]:
             given = {
                 n: part for n, part in zip(extras, chunk[3:], strict=False) if part is not None
             }
-            yield Rows(chunk[0], chunk[1], chunk[2] if len(chunk) > 2 else None, given)
+            rows = Rows(chunk[0], chunk[1], chunk[2] if len(chunk) > 2 else None, given)
+            rows.refuse_misaligned()
+            yield rows.with_groups_in(estimator._group_column)
 
 
 def data_in_chunks(estimator: Any, source: Source) -> tuple[_core.Data, TargetCoding]:
     """Record the columns on the estimator. A pass finds the classes and the encoding, if any."""
-    survey = _read(source, estimator._extras)
+    estimator._group_column = getattr(estimator, "groups", None)
+    survey = _read(source, estimator)
     first = next(survey, None)
     if first is None:
         raise ValueError("source gave no rows, but must give at least one chunk that has some.")
-    warn_if_misread(estimator, first)
     record_columns(estimator, first.X)
     cells = tally(first.X, first.weights()) if needs_encoding(estimator, first.X) else None
     target_type = target_type_for(estimator, first.y)
@@ -53,12 +58,17 @@ def data_in_chunks(estimator: Any, source: Source) -> tuple[_core.Data, TargetCo
     coding = TargetCoding.of(target_type, first.y, classes)
     extras = list(first.extras)
 
-    def chunks() -> Iterator[_core.Chunk]:
-        for rows in _read(source, estimator._extras):
+    def parts() -> Iterator[tuple[Rows, int]]:
+        rows_before = 0
+        for rows in _read(source, estimator):
             if list(rows.extras) != extras:
                 absent = ", ".join(sorted({*extras} ^ {*rows.extras}))
                 raise ValueError(f"Only some chunks of source have {absent}, but all or none must.")
             check_columns(estimator, rows.X)
-            yield rows.chunk(encode(rows.X, estimator._encoding), coding)
+            yield rows, rows_before
+            rows_before += rows.count_present()
 
-    return _core.Data.from_chunks(first.schema(estimator, coding), chunks), coding
+    coder = Coder(estimator._encoding, coding)
+    coder.learn_effects(estimator, sweep_of(lambda: starmap(coder.part, parts())))
+    schema = first.schema(estimator, coding)
+    return _core.Data.from_chunks(schema, lambda: starmap(coder.chunk, parts())), coding

@@ -5,21 +5,23 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._tables.encoding import Encoded, Encoding
-from ._tables.names import listed, names_row_labels
-
-if TYPE_CHECKING:
-    from ._tables.frames import Tally
+from ._cautions import DataWarning
+from ._tables.decisions import Decisions, Rules, Tally
+from ._tables.encoding import Column, Encoded, Encoding
+from ._tables.identifiers import may_identify
+from ._tables.names import Header, listed
 
 Array = NDArray[Any]
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_FEW_ROWS = 32  # Up to here, Python's objects are quicker to read than columns are.
 
 
 def refuse_masked(name: str, values: Any) -> None:
@@ -64,7 +66,8 @@ def column_labels(X: Any) -> list[Any] | None:
         raise ValueError("X is a Polars LazyFrame, but must have its rows: pass X.collect().")
     if getattr(X, "ndim", 2) == 1:  # A series may have a label "columns".
         return None
-    labels = getattr(X, "column_names", None) or getattr(X, "columns", None)
+    is_arrow = _is_from(X, "pyarrow", "Table", "RecordBatch")
+    labels = X.column_names if is_arrow else getattr(X, "columns", None)
     return None if labels is None else list(labels)
 
 
@@ -88,12 +91,24 @@ def _numeric_columns(X: Any) -> list[bool] | None:
     if _is_from(X, "pandas", "DataFrame"):
         return [dtype.kind in "biuf" for dtype in X.dtypes]
     if _is_from(X, "polars", "DataFrame"):
-        return [t.is_integer() or t.is_float() or t.to_python() is bool for t in X.dtypes]
+        kinds = ("Int", "UInt", "Float", "Boolean")  # NumPy has no integers of 128 bits.
+        return [str(t).startswith(kinds) and not str(t).endswith("128") for t in X.dtypes]
     if _is_from(X, "pyarrow", "Table", "RecordBatch"):
         types = sys.modules["pyarrow"].types
         tests = types.is_integer, types.is_floating, types.is_boolean
         return [any(test(kind) for test in tests) for kind in X.schema.types]
+    if isinstance(X, np.ndarray) and X.dtype.kind in "mM" and X.ndim == 2:
+        return [False] * X.shape[1]
     return None
+
+
+def _has_only_times_beside_numbers(X: Any) -> bool:
+    numeric = _numeric_columns(X) or ()
+    if all(numeric):
+        return False
+    from ._tables.frames import holds_times
+
+    return all(is_numeric or holds_times(X, j) for j, is_numeric in enumerate(numeric))
 
 
 def _as_matrix(X: Any, least_rows: int, fills: bool = False) -> Any:
@@ -105,7 +120,10 @@ def _as_matrix(X: Any, least_rows: int, fills: bool = False) -> Any:
     if fills and isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)
     refuse_masked("X", X)
-    refuse_missing_times("X", X)
+    if getattr(getattr(X, "dtype", None), "kind", None) in ("m", "M") and X.ndim != 2:
+        raise ValueError(f"X has {X.ndim} dimension(s), but must have 2.")
+    if _has_only_times_beside_numbers(X):
+        raise ValueError("X holds dates or durations, but must hold numbers, as in the fit.")
     try:
         return check_array(
             X,
@@ -127,30 +145,80 @@ def _as_matrix(X: Any, least_rows: int, fills: bool = False) -> Any:
         ) from error
 
 
+def _suspects(X: Any) -> list[int]:
+    """The columns that may count or name the rows."""
+    return [j for j, name in enumerate(_names(X) or ()) if may_identify(name, j)]
+
+
 def needs_encoding(estimator: Any, X: Any) -> bool:
     """Whether a fit to a table like X must first tally its cells."""
-    if not takes_tables(estimator) or isinstance(X, Encoded):
+    if isinstance(X, Encoded):
         return False
-    has_row_labels = any(map(names_row_labels, _names(X) or ()))
-    return estimator.missing == "fill" or has_row_labels or not all(_numeric_columns(X) or ())
+    if not takes_tables(estimator):
+        return _has_only_times_beside_numbers(X)
+    is_raw = estimator._group_column or _suspects(X) or not all(_numeric_columns(X) or ())
+    return estimator.missing == "fill" or bool(is_raw)
 
 
-def tally(X: Any, weights: Array | None) -> "Tally":
-    from ._tables.frames import Tally
+def tally(X: Any, weights: Array | None) -> Tally:
+    numeric, suspects = _numeric_columns(X), _suspects(X)
+    if numeric is not None and not all(numeric):
+        from ._tables.frames import tally_frame
 
-    numeric = _numeric_columns(X)
-    if numeric is None or all(numeric):
-        return Tally.of_matrix(_as_matrix(X, 0, fills=True), weights)
-    return Tally.of_frame(X, numeric, weights)
+        return tally_frame(X, numeric, suspects, weights)
+    matrix = _as_matrix(X, 0, fills=True)
+    rows = matrix.shape[0] if weights is None else int(np.count_nonzero(weights > 0))
+    given = np.empty((0, 0)) if weights is None else weights
+    cells = Tally(rows, _core.tally_numbers(to_table(matrix), given))
+    if suspects and isinstance(matrix, np.ndarray):
+        from ._tables.frames import profile_of_numbers
+
+        present = slice(None) if weights is None else weights > 0
+        cells.profiles = {j: profile_of_numbers(matrix[present, j]) for j in suspects}
+    return cells
 
 
-def record_columns(estimator: Any, X: Any, cells: "Tally | None" = None) -> None:
+def _stray_error(column: Column, row: int, cell: str) -> ValueError:
+    from ._tables.frames import stray_error
+
+    return stray_error(column, row, cell)
+
+
+def _settle(estimator: Any, cells: Tally, names: list[str], origin: str) -> Encoding:
+    """Decide what each column is. A warning says what was not taken as it is."""
+    missing, is_whole = getattr(estimator, "missing", "error"), takes_tables(estimator)
+    rules = Rules(
+        missing == "fill",
+        _stray_error,
+        "a categorical type keeps a column as labels, and another name keeps its numbers",
+        has_cycles=is_whole,
+        finds_codes=not hasattr(estimator, "bounds"),  # A simulator's inputs were chosen.
+    )
+    inputs = {j: name for j, name in enumerate(names) if name != estimator._group_column}
+    decided = Decisions(cells, inputs, rules)
+    columns = [decided.columns.get(j) or Column(name) for j, name in enumerate(names)]
+    encoding = Encoding(columns, [], missing, None, cells.decimal, origin, is_whole)
+    encoding.has_gaps = any(decided.gaps.values())
+    tell_of_columns(encoding, decided.notes)
+    return encoding
+
+
+def tell_of_columns(encoding: Encoding, notes: list[str]) -> None:
+    if not encoding.used:
+        raise ValueError(" ".join(["X has no column that varies and can be an input.", *notes]))
+    if notes:
+        warnings.warn(" ".join(notes), DataWarning, stacklevel=2)
+
+
+def record_columns(estimator: Any, X: Any, cells: Tally | None = None) -> None:
     """Begin a fit to tables like X, whose cells are tallied if `needs_encoding` said so."""
     names, encoding = _names(X), None
     if cells is not None:
-        labels = column_labels(X) or [f"x{j}" for j in range(cells.numbers.shape[1])]
+        labels = column_labels(X) or [f"x{j}" for j in range(len(cells.numbers))]
         origin = "names" if names else "positions"
-        encoding = cells.settle(list(map(str, labels)), estimator.missing, origin)
+        if not cells.rows:  # The checks of X and of the weights say why.
+            cells.profiles = {}
+        encoding = _settle(estimator, cells, list(map(str, labels)), origin)
     elif isinstance(X, Encoded):
         encoding = replace(X.encoding, whole_inputs=takes_tables(estimator))
     describe_columns(estimator, names, 0 if encoding else _width(X), encoding)
@@ -186,6 +254,8 @@ def check_columns(estimator: Any, X: Any) -> None:
         message = f"X has feature names, but {owner} was fitted without feature names"
         warnings.warn(message, UserWarning, stacklevel=2)
     elif names is not None and fitted is not None and names != list(fitted):
+        if encoding and _lacks_only_unused(encoding, names):
+            return
         message = ""
         for title, which in (
             ("unseen at fit time", sorted(set(names) - set(fitted))),
@@ -201,6 +271,11 @@ def check_columns(estimator: Any, X: Any) -> None:
     _check_width(owner, _width(X), estimator.n_features_in_)
 
 
+def _lacks_only_unused(encoding: Encoding, names: list[str]) -> bool:
+    needed = {*names, *encoding.used_names}
+    return names == [name for name in encoding.names if name in needed]
+
+
 def _check_width(owner: str, width: int, expected: int) -> None:
     if width != expected:
         raise ValueError(
@@ -208,52 +283,108 @@ def _check_width(owner: str, width: int, expected: int) -> None:
         )
 
 
-def encode(X: Any, encoding: Encoding | None, *, least_rows: int = 0, quiet: bool = True) -> Any:
+def read(
+    X: Any,
+    encoding: Encoding | None,
+    *,
+    least_rows: int = 0,
+    quiet: bool = True,
+    keeps_gaps: bool = False,
+) -> Encoded:
     """The features of a table with checked columns, as a float array or a CSR matrix.
 
-    The core looks for NaN and infinity as it reads.
+    The core looks for NaN and infinity as it reads. With ``keeps_gaps``, a matrix that would
+    otherwise be its own features is not searched for gaps.
     """
     if isinstance(X, Encoded):
-        return X.features
+        return X.with_effects(encoding) if encoding else X
     if encoding is None:
-        return _as_matrix(X, least_rows)
-    fill, numeric, names = encoding.missing == "fill", _numeric_columns(X), _names(X)
-    if encoding.origin != "file":
-        if encoding.is_numeric and all(numeric or ()):
-            return encoding.expand(_as_matrix(X, least_rows, fill), fill=fill)
-    elif names is None or (names == encoding.features != encoding.names):
-        X = _as_matrix(X, least_rows)  # The caller has done the encoding.
-        _check_width("the model", X.shape[1], len(encoding.features))
-        return encoding.expand(X, fill=fill) if encoding.features == encoding.names else X
+        return Encoded(_as_matrix(X, least_rows), None)
+    names, positions = _names(X), encoding.used
+    if encoding.origin == "file":
+        if names is None or (names == encoding.features != encoding.names):
+            X = _as_matrix(X, least_rows)  # The caller has done the encoding.
+            _check_width("the model", X.shape[1], len(encoding.features))
+            is_raw = encoding.features == encoding.names and encoding.is_numeric
+            return encoding.encode_matrix(X) if is_raw else Encoded(X, encoding)
+        positions = Header(names, hint="").match(encoding.used_names)
+    elif names is not None and len(names) < len(encoding.inputs):
+        positions = list(map(names.index, encoding.used_names))
+    elif encoding.takes_matrix and all(_numeric_columns(X) or ()):
+        X = _as_matrix(X, least_rows, encoding.missing == "fill")
+        if keeps_gaps and encoding.is_plain:
+            return Encoded(X, encoding)
+        return encoding.encode_matrix(X)
 
-    from ._tables.frames import positions_of, read_values
+    from ._tables.frames import encode_frame, encode_rows
 
-    positions = list(range(len(encoding.inputs)))
-    if encoding.origin == "file" and names:
-        positions = positions_of(encoding, names)
-    if numeric is None:
+    is_frame = _is_from(X, "pandas", "DataFrame") or _numeric_columns(X) is not None
+    if not is_frame:
         X = np.asarray(X.toarray() if hasattr(X, "toarray") else X, object)
     if X.shape[0] < least_rows:
         raise ValueError("X has no rows, but must have some.")
-    return encoding.expand(read_values(X, encoding, positions, quiet=quiet), fill=fill)
+    if 0 < X.shape[0] <= _FEW_ROWS and (rows := _as_objects(X)):
+        return encode_rows([_picked(row, positions) for row in rows], encoding, quiet=quiet)
+    return encode_frame(X, encoding, positions, quiet=quiet)
 
 
-def check_x(estimator: Any, X: Any, *, reset: bool, weights: Array | None = None) -> Any:
-    """The features of X. With ``reset``, its columns and their encoding are recorded first."""
-    if reset:
-        record_columns(estimator, X, tally(X, weights) if needs_encoding(estimator, X) else None)
-        return encode(X, estimator._encoding, least_rows=1)
+def _as_objects(X: Any) -> list[Any] | None:
+    if _is_from(X, "pandas", "DataFrame"):
+        return X.to_numpy(object).tolist()
+    return X.rows() if _is_from(X, "polars", "DataFrame") else None
+
+
+def _picked(row: Any, keys: list[Any]) -> tuple[Any, ...]:
+    return itemgetter(*keys)(row) if len(keys) > 1 else (row[keys[0]],)
+
+
+def read_dicts(estimator: Any, rows: list[dict[str, Any]]) -> Encoded:
+    """Rows that have a cell under the name of each input. Other keys are passed over."""
+    from ._tables.frames import encode_rows
+
+    if "feature_names_in_" not in vars(estimator):
+        raise ValueError("X is a dict, but the model has no column names: fit it to a data frame.")
+    encoding = estimator._encoding or Encoding.without_gaps(estimator.feature_names_in_)
+    try:
+        cells = [_picked(row, encoding.used_names) for row in rows]
+    except KeyError as error:
+        raise ValueError(
+            f"X has no key {error}, but must have one for each input. None marks a missing cell."
+        ) from None
+    return encode_rows(cells, encoding, quiet=False)
+
+
+def encode(X: Any, encoding: Encoding | None) -> Any:
+    """The features of rows of the fit."""
+    keeps_gaps = encoding is not None and not encoding.has_gaps
+    return read(X, encoding, least_rows=1, keeps_gaps=keeps_gaps).features
+
+
+def read_new(estimator: Any, X: Any, *, keeps_gaps: bool = False) -> Encoded:
+    """Rows for a fitted estimator, with their columns checked."""
+    encoding = estimator._encoding
     if (
         type(X) is np.ndarray
         and X.dtype in _FLOATS
         and X.shape[1:] == (estimator.n_features_in_,)
         and len(X)
-        and estimator._encoding is None
-        and not hasattr(estimator, "feature_names_in_")
+        and (encoding is None or (keeps_gaps and encoding.is_plain))
+        and "feature_names_in_" not in vars(estimator)
     ):
-        return X  # scikit-learn's checks take far longer than projecting one row does.
+        return Encoded(X, encoding)  # scikit-learn's checks take far longer than one row does.
+    rows = X if type(X) is list and X else [X]
+    if isinstance(rows[0], dict) and not hasattr(X, "shape"):  # One of SciPy's matrices is a dict.
+        return read_dicts(estimator, rows)
     check_columns(estimator, X)
-    return encode(X, estimator._encoding, least_rows=1, quiet=False)
+    return read(X, encoding, least_rows=1, quiet=False, keeps_gaps=keeps_gaps)
+
+
+def check_x(estimator: Any, X: Any, *, reset: bool, weights: Array | None = None) -> Any:
+    """The features of X. With ``reset``, its columns and their encoding are recorded first."""
+    if not reset:
+        return read_new(estimator, X).features
+    record_columns(estimator, X, tally(X, weights) if needs_encoding(estimator, X) else None)
+    return encode(X, estimator._encoding)
 
 
 def refuse_other_order(name: str, values: Any, X: Any) -> None:
@@ -288,7 +419,7 @@ def explain_bad_cell(error: ValueError, estimator: Any, rows_before: int = 0) ->
     value, rule = "NaN" if np.isnan(number) else "infinity", ", but all values must be finite."
     names = getattr(estimator, "feature_names_in_", None)
     if (encoding := estimator._encoding) and encoding.whole_inputs:
-        column = encoding.owners[column]
+        column = int(encoding.owners[column])
     place = f"column {column}" if names is None else f"column {column} ({names[column]!r})"
     if value == "NaN" and takes_tables(estimator):
         rule += ' Fit with missing="fill" to accept missing cells.'

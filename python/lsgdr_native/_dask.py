@@ -2,7 +2,6 @@
 
 import re
 import sys
-import warnings
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
 from typing import Any
@@ -12,18 +11,18 @@ import numpy as np
 from dask import compute, delayed, is_dask_collection
 
 from . import _core
+from ._batches import apply_model
 from ._columns import (
     Array,
     check_columns,
     count_rows,
-    encode,
     is_pandas,
     needs_encoding,
+    read,
     record_columns,
     tally,
-    to_table,
 )
-from ._inputs import Rows, target_type_for
+from ._inputs import Coder, Rows, target_type_for
 from ._tables.encoding import Encoding
 from ._targets import (
     TargetCoding,
@@ -43,7 +42,7 @@ def data_on_cluster(estimator: Any, rows: Rows) -> tuple[_core.Data, TargetCodin
     like = _no_rows(rows.X)
     record_columns(estimator, like)
     y = None if estimator._target_type() == "none" else rows.y
-    if estimator._target_type() == "times" and not is_dask_collection(y):
+    if not is_dask_collection(y) and target_type_for(estimator, y) == "times":
         y = as_records(y)
     columns = {"y": y, "sample_weight": rows.sample_weight, **rows.extras}
     pack = delayed(partial(_as_rows, list(rows.extras)))
@@ -61,25 +60,37 @@ def data_on_cluster(estimator: Any, rows: Rows) -> tuple[_core.Data, TargetCodin
     coding = TargetCoding.of(target_type, first_y, classes)
     starts = np.cumsum([0, *counts[:-1]]).tolist()
 
-    def run_pass(plan: bytes) -> bytes:
-        summer = delayed(partial(_sum_block, plan, estimator._encoding, coding))
-        sums = [summer(block, start) for block, start in zip(blocks, starts, strict=True)]
+    def summed(function: Callable[[Rows, int], Any], merge: Callable[[Any, Any], Any]) -> Any:
+        sums = list(map(delayed(function), blocks, starts))
         while len(sums) > 1:
             groups = range(0, len(sums), _MERGED_AT_ONCE)
-            sums = [delayed(_merge)(sums[at : at + _MERGED_AT_ONCE]) for at in groups]
+            sums = [delayed(reduce)(merge, sums[at : at + _MERGED_AT_ONCE]) for at in groups]
         return sums[0].compute()
 
+    def run_pass(plan: bytes) -> bytes:
+        return summed(partial(_sum_block, plan, coder), _merge)
+
+    coder = Coder(estimator._encoding, coding)
+    coder.learn_effects(estimator, lambda of, merge: summed(partial(_of_part, of, coder), merge))
+    if coder.effects and "groups" not in rows.extras and _shuffles(blocks):
+        raise ValueError(
+            "X has a column of many labels, whose folds need the rows in a fixed order, but comes"
+            " from a shuffle. Call persist() on its frame first."
+        )
     return _core.Data.from_cluster(rows.schema(estimator, coding), run_pass), coding
 
 
-def map_rows(estimator: Any, X: Any, function: Callable[..., Array], *columns: Any) -> da.Array:
+def map_rows(
+    estimator: Any, X: Any, function: Callable[..., Array], *columns: Any, with_unknown: bool
+) -> da.Array:
     """``function(model, rows, *columns)`` for each block of X, as a lazy array."""
     like = _no_rows(X)
     check_columns(estimator, like)
-    empty = [np.empty((0, *np.shape(column)[1:])) for column in columns]
-    sample = function(estimator._model, to_table(encode(like, estimator._encoding)), *empty)
+    empty = tuple(np.empty((0, *np.shape(column)[1:])) for column in columns)
+    no_rows = read(like, estimator._encoding)
+    sample = apply_model(estimator._model, function, no_rows, empty, with_unknown)
     model = type(estimator._model), estimator._model.to_bytes()
-    apply = delayed(partial(_apply, function, *model, estimator._encoding))
+    apply = delayed(partial(_apply, function, with_unknown, *model, estimator._encoding))
     if columns:
         blocks = _paired_blocks(X, {"y" + "'" * i: column for i, column in enumerate(columns)})
     else:
@@ -146,7 +157,9 @@ def _blocks(values: Any, whole_graph: bool) -> list[Any]:
 def _shuffles(blocks: Iterable[Any]) -> set[str]:
     """The steps behind these blocks that leave their rows in no fixed order."""
     keys = next(iter(blocks)).__dask_graph__()
-    names = {key[0] for key in keys if isinstance(key, tuple)}
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
+    if not any("barrier-" in name for name in names):  # A persisted result keeps its step's name.
+        return set()
     return {name for name in names if _SHUFFLE.search(name)}
 
 
@@ -175,12 +188,10 @@ def _paired_blocks(X: Any, columns: dict[str, Any]) -> list[list[Any]]:
             cuts.append([values] * len(blocks["X"]))
             continue
         if shuffles != (_shuffles(blocks[name]) if name in lazy else set()):
-            warnings.warn(
+            raise ValueError(
                 f"X and {name} do not come from the same shuffle, so Dask may give their rows in"
-                " different orders, and rows are paired by position. Pass columns of one Dask"
-                " frame, or persist() it first.",
-                UserWarning,
-                stacklevel=2,
+                " different orders. Pass columns of one Dask frame, without .values, or call"
+                " persist() on the frame first."
             )
         if name not in lazy:
             values = as_array(name, values)
@@ -216,40 +227,43 @@ def _as_rows(names: list[str], X: Any, y: Any, sample_weight: Any, *extras: Any)
     return Rows(X, y, sample_weight, dict(zip(names, extras, strict=True)))
 
 
-def _first_y(rows: Rows) -> Array | None:
-    return None if rows.y is None else as_array("y", rows.y)[:1]
+def _first_y(rows: Rows) -> Any:
+    return rows.y
 
 
 def _survey(target_type: str, declared: bool, tallies: bool, rows: Rows) -> tuple[int, Any, Any]:
     """The number of rows of positive weight, their labels and the tally of their cells."""
-    rows.warn_if_misaligned()
+    rows.refuse_misaligned()
     weights = rows.weights()
-    present = count_rows(rows.X) if weights is None else int(np.count_nonzero(weights > 0))
     labels = distinct_labels(target_type, rows.y, weights, declared=declared)
-    return present, labels, tally(rows.X, weights) if tallies else None
+    return rows.count_present(), labels, tally(rows.X, weights) if tallies else None
 
 
-def _sum_block(
-    plan: bytes, encoding: Encoding | None, coding: TargetCoding, rows: Rows, rows_before: int
-) -> bytes:
-    chunk = rows.chunk(encode(rows.X, encoding), coding)
+def _of_part(function: Callable[..., Any], coder: Coder, rows: Rows, rows_before: int) -> Any:
+    return function(coder.part(rows, rows_before))
+
+
+def _sum_block(plan: bytes, coder: Coder, rows: Rows, rows_before: int) -> bytes:
+    chunk = coder.chunk(rows, rows_before)
     return _core.sum_chunk(plan, chunk, rows_before, _core.Execution(threads=1))
 
 
-def _merge(sums: list[bytes]) -> bytes:
-    return reduce(_core.merge_sums, sums)
+def _merge(earlier: bytes, later: bytes) -> bytes:
+    return _core.merge_sums(earlier, later)  # The core's own functions cannot be pickled.
 
 
 def _apply(
     function: Callable[..., Array],
+    with_unknown: bool,
     model_type: Any,
     model: bytes,
     encoding: Encoding | None,
     X: Any,
     *columns: Any,
 ) -> Array:
-    table = to_table(encode(X, encoding, quiet=False))
-    return function(model_type(_core.Model.from_bytes(model)), table, *map(np.asarray, columns))
+    rows = read(X, encoding, quiet=False, keeps_gaps=True)
+    opened = model_type(_core.Model.from_bytes(model))
+    return apply_model(opened, function, rows, tuple(map(np.asarray, columns)), with_unknown)
 
 
 def _predict_block(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:

@@ -1,8 +1,8 @@
 """The arguments of ``fit``, checked and put together as the core's rows."""
 
 import hashlib
-import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
@@ -13,19 +13,28 @@ from . import _core
 from ._columns import (
     Array,
     check_x,
+    column_labels,
     count_rows,
+    encode,
     is_pandas,
     needs_encoding,
     refuse_other_order,
+    tell_of_columns,
     to_table,
 )
+from ._effects import HeldOutEffects, Part, Sweep, learn_effects, sweep_of
+from ._execution import execution
+from ._tables.encoding import Encoding
+from ._tables.names import listed
 from ._targets import (
     TargetCoding,
     as_array,
+    as_target_array,
+    check_labels,
     check_numbers,
     distinct_labels,
     resolve_target_type,
-    warn_if_censored,
+    split_censored,
 )
 
 # What estimators import to prepare rows of their own.
@@ -129,6 +138,10 @@ class Rows(NamedTuple):
             return None
         return check_weights(self.sample_weight, count_rows(self.X))
 
+    def count_present(self) -> int:
+        weights = self.weights()
+        return count_rows(self.X) if weights is None else int(np.count_nonzero(weights > 0))
+
     def chunk(self, features: Any, coding: TargetCoding) -> _core.Chunk:
         """The core's view, given X's checked features."""
         refuse_other_order("gradients", self.extras.get("gradients"), self.X)
@@ -140,13 +153,24 @@ class Rows(NamedTuple):
 
     def schema(self, estimator: Any, coding: TargetCoding) -> _core.Schema:
         encoding = estimator._encoding
-        features = len(encoding.features) if encoding else estimator.n_features_in_
+        features = len(encoding.owners) if encoding else estimator.n_features_in_
         extras = [_EXTRAS[argument] for argument in self.extras]
         return coding.schema(
             features, {e.name: features if e.is_per_feature else 1 for e in extras}
         )
 
-    def warn_if_misaligned(self) -> None:
+    def with_groups_in(self, name: str | None) -> "Rows":
+        """With the groups that this column of X holds, if there is a name."""
+        if name is None:
+            return self
+        if "groups" in self.extras:
+            raise ValueError(f"groups is given twice: as labels, and as the column {name!r} of X.")
+        if name not in (labels := column_labels(self.X) or []):
+            advice = f"Its columns are {listed(labels)}." if labels else "Pass a data frame."
+            raise ValueError(f"groups is {name!r}, but must name a column of X. {advice}")
+        return self._replace(extras={**self.extras, "groups": self.X[name]})
+
+    def refuse_misaligned(self) -> None:
         """pandas users may expect rows to be paired by label."""
         for name, values in {
             "y": self.y,
@@ -157,25 +181,63 @@ class Rows(NamedTuple):
                 continue
             ours, theirs = self.X.index, values.index
             if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
-                warnings.warn(
-                    f"X and {name} have the same index labels in different orders. Rows are paired"
-                    f" by position: to pair them by label, pass {name}.loc[X.index].",
-                    UserWarning,
-                    stacklevel=2,
+                raise ValueError(
+                    f"X and {name} have the same index labels in different orders. To pair their"
+                    f" rows by label, pass {name}.loc[X.index]. To pair them by position, pass"
+                    f" {name}.to_numpy()."
                 )
+
+
+@dataclass
+class Coder:
+    """Makes the core's chunks from the rows of a fit. Workers get a copy."""
+
+    encoding: Encoding | None
+    coding: TargetCoding
+    effects: HeldOutEffects | None = None
+
+    def chunk(self, rows: Rows, rows_before: int, features: Any = None) -> _core.Chunk:
+        """``rows_before`` counts the earlier rows of positive weight."""
+        features = encode(rows.X, self.encoding) if features is None else features
+        if self.effects:
+            features = self.effects.features(self.part(rows, rows_before, features))
+        return rows.chunk(features, self.coding)
+
+    def part(self, rows: Rows, rows_before: int, features: Any = None) -> Part:
+        features = encode(rows.X, self.encoding) if features is None else features
+        rows.chunk(features, self.coding)  # Checks that the arguments fit together.
+        count, weights = len(features), rows.weights()
+        weights = np.ones(count) if weights is None else weights
+        if self.coding.is_censored:
+            y = np.column_stack(split_censored(rows.y))
+        elif self.coding.classes is not None:
+            y = np.searchsorted(self.coding.classes, check_labels(rows.y))
+        else:
+            y = check_numbers("y", as_target_array(rows.y))
+        numbers = rows_before + np.cumsum(weights > 0, dtype=float)
+        groups = rows.extras.get("groups")
+        units = numbers if groups is None else code_groups(groups, count)
+        return Part(features, y.reshape(count, -1).astype(float), weights, numbers, units)
+
+    def learn_effects(self, estimator: Any, sweep: Sweep) -> None:
+        """If any input has many labels, record its effects in the estimator's encoding."""
+        if not (self.encoding and any(column.gives_codes for column in self.encoding.inputs)):
+            return
+        kind = "classes" if self.coding.class_count else "numbers"
+        with execution("Labels", estimator.n_jobs, False) as run:
+            learned, self.effects = learn_effects(
+                self.encoding, "times" if self.coding.is_censored else kind, sweep, run
+            )
+        estimator._encoding = learned
+        idle = [self.encoding.names[j] for j in self.effects.tables if not learned.inputs[j].width]
+        note = f"Left out {listed(idle)}: the rows of a label are no more alike than others."
+        tell_of_columns(learned, [note] * bool(idle))
 
 
 def target_type_for(estimator: Any, y: Any, so_far: str | None = None) -> str:
     return resolve_target_type(
         so_far or estimator._target_type(), y, takes_times=estimator._takes_times
     )
-
-
-def warn_if_misread(estimator: Any, rows: Rows) -> None:
-    """Warn if y may be read otherwise than the user means."""
-    rows.warn_if_misaligned()
-    if estimator._takes_times and estimator._target_type() == "auto":
-        warn_if_censored(rows.y)
 
 
 def data_in_memory(estimator: Any, rows: Rows) -> tuple[_core.Data, TargetCoding]:
@@ -185,4 +247,6 @@ def data_in_memory(estimator: Any, rows: Rows) -> tuple[_core.Data, TargetCoding
     target_type = target_type_for(estimator, rows.y)
     classes = distinct_labels(target_type, rows.y, rows.weights())
     coding = TargetCoding.of(target_type, rows.y, classes)
-    return _core.Data(rows.chunk(features, coding), coding.class_count), coding
+    coder = Coder(estimator._encoding, coding)
+    coder.learn_effects(estimator, sweep_of(lambda: [coder.part(rows, 0, features)]))
+    return _core.Data(coder.chunk(rows, 0, features), coding.class_count), coding

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._tables.encoding import Encoding
+from ._tables.encoding import Column, Encoding
 from ._targets import TargetCoding, is_interval
 
 _KEY = "python"
-_ENCODING_KEY = "encoding"
+_ENCODING_KEY = "encoding"  # What the schema does not hold, as only Python needs it.
 _EARLIER_ENCODING_KEY = "command_line"  # Where the first release kept it, in the metadata.
 
 
@@ -30,6 +30,19 @@ def _to_json(value: Any) -> Any:
     )
 
 
+def _stored_classes(classes: np.ndarray | None) -> dict[str, Any]:
+    if classes is not None and classes.dtype.kind in "mM":  # Ticks, and their unit.
+        return {"classes": classes.astype(np.int64), "classes_dtype": classes.dtype.name}
+    return {"classes": classes, "classes_dtype": None if classes is None else classes.dtype.kind}
+
+
+def _label_text(label: Any) -> str:
+    """A class as C and C++ get it."""
+    if isinstance(label, bool | np.bool_):
+        return str(label).lower()
+    return label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+
+
 @dataclass
 class Notes:
     params: dict[str, Any] = field(default_factory=dict)
@@ -44,15 +57,25 @@ class Notes:
             "params": self.params,
             "feature_names": self.feature_names,
             "target_shape": coding.shape,
-            "classes": coding.classes,
-            "classes_dtype": None if coding.classes is None else coding.classes.dtype.kind,
+            **_stored_classes(coding.classes),
+            "is_duration": coding.is_duration,
             "is_censored": coding.is_censored,
             "target_names": coding.names,
             "metadata": self.metadata,
         }
         if self.encoding:
-            model = model.with_note(_ENCODING_KEY, self.encoding.to_json())
+            model = model.with_note(_ENCODING_KEY, self.encoding.to_json(with_inputs=False))
+        if self.encoding or self.feature_names is not None or coding.classes is not None:
+            model = self._schema(model.features).attached_to(model)
         return model.with_note(_KEY, json.dumps(note, default=_to_json))
+
+    def _schema(self, features: int) -> _core.TableSchema:
+        names = self.feature_names
+        names = [f"x{j}" for j in range(features)] if names is None else names
+        table = (self.encoding or Encoding.without_gaps(names)).describe()
+        if self.coding and self.coding.classes is not None:
+            table.classes = list(map(_label_text, self.coding.classes))
+        return _core.TableSchema(table)
 
     @classmethod
     def read(cls, model: _core.Model) -> "Notes":
@@ -63,18 +86,25 @@ class Notes:
             note = json.loads(model.note(_KEY))
             names, shape, classes = note["feature_names"], note["target_shape"], note["classes"]
             if classes is not None:
-                classes = np.array(classes, {"O": object, "S": bytes}.get(note["classes_dtype"]))
+                kind = note["classes_dtype"]
+                classes = np.array(classes, {"O": object, "S": bytes}.get(kind))
+                classes = classes.astype(kind) if kind.startswith(("date", "time")) else classes
             fields = json.loads(model.note(_ENCODING_KEY) or "null")
             fields = fields or note["metadata"].get(_EARLIER_ENCODING_KEY)
-            encoding = Encoding.from_fields(fields) if fields else None
-            if encoding and len(encoding.features) != model.features:
-                raise ValueError("the encoding does not give the model's columns")
+            encoding = None
+            if fields:
+                if not _core.TableSchema.is_in(model):
+                    raise ValueError("it speaks of a schema that the model lacks")
+                columns = _core.TableSchema.of(model).description().columns
+                encoding = Encoding.from_fields({**fields, "inputs": []})
+                encoding.inputs = list(map(Column.from_core, columns))
+            flags = {name: bool(note.get(name)) for name in ("is_censored", "is_duration")}
             shape = None if shape is None else tuple(shape)
             target_names = tuple(map(str, note.get("target_names", ())))
             return cls(
                 dict(note["params"]),
                 None if names is None else np.array(names, object).reshape(model.features),
-                TargetCoding(shape, classes, bool(note.get("is_censored")), target_names),
+                TargetCoding(shape, classes, names=target_names, **flags),
                 dict(note["metadata"]),
                 encoding,
             )

@@ -1,6 +1,6 @@
 """Numbers that would mislead a fit: far values, rounded shares, uneven weights."""
 
-import warnings
+import re
 
 import dask.array as da
 import numpy as np
@@ -136,11 +136,12 @@ def test_advice_about_the_sample_suits_an_estimator_without_tuning_rows():
 
 
 @pytest.mark.parametrize("kind", [k for k in ALL if k not in PUBLISHED and hasattr(k, "predict")])
-def test_predictors_name_an_input_that_is_too_far_to_bend(kind):
+def test_predictors_take_an_impossible_value_for_a_gap(kind):
     X, y = problem(kind, rows=60)
-    for value, count in ((999999, 0), (1e12, 1), (-1e20, 1)):
+    X[7, 2] = np.nan
+    expected = answer(make(kind).fit(X, y), X, y)
+    for value in (999999, -1e20):
         X[7, 2] = value
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            make(kind).fit(X, y)
-        assert sum("in row 7, column 2 of X" in str(each.message) for each in caught) == count
+        with pytest.warns(UserWarning, match=re.escape(f"Took {value:g} in 'x2' for a missing")):
+            model = make(kind).fit(X, y)
+        assert_allclose(answer(model, X, y), expected, atol=1e-6)

@@ -129,7 +129,7 @@ def spoil(values, value):
 @supervised
 def test_bad_input_is_named_and_leaves_the_earlier_model(kind):
     X, y = problem(kind)
-    model = make(kind).fit(X, y)
+    model = make(kind, **({"missing": "error"} if hasattr(kind(), "missing") else {})).fit(X, y)
     expected = answer(model, X, y)
     wider = np.column_stack([X, X[:, 0] ** 2])
     ones = np.ones(len(y))

@@ -1,6 +1,5 @@
 """Frames with text, categories and gaps give the result of the same table encoded by hand."""
 
-import json
 import pickle
 import warnings
 
@@ -73,8 +72,8 @@ def test_every_library_gives_the_table_encoded_by_hand(library):
 def test_gaps_are_filled_and_marked_in_every_library(library):
     X, y = plants(gaps=True)
     with pytest.raises(ValueError, match=r"column (0 .'heat'|1 .'plant').*missing=.fill"):
-        quick().fit(LIBRARIES[library](X), y)
-    model = quick(missing="fill").fit(LIBRARIES[library](X), y)
+        quick(missing="error").fit(LIBRARIES[library](X), y)
+    model = quick().fit(LIBRARIES[library](X), y)
     filled = by_hand(X.fillna({"heat": X.heat.mean()}))
     filled[X.plant.isna(), 1:3] = filled[X.plant.notna(), 1:3].mean(axis=0)
     filled = np.insert(filled, [1, 3], X[["heat", "plant"]].isna(), axis=1)
@@ -149,11 +148,11 @@ def test_text_that_is_no_input_is_left_out_or_refused():
     X, y = plants()
     wider = X.assign(
         ticket=[f"T-{i}" for i in range(len(X))],
-        day=pd.date_range("2024-01-01", periods=len(X)),
+        day=[f"0{1 + i % 9}/03/2024" for i in range(len(X))],
         site="A",
         air=X.air.astype(str),
     )
-    with pytest.warns(UserWarning, match="'ticket': identifiers.*'day': dates"):
+    with pytest.warns(UserWarning, match="'ticket': identifiers.*'day': dates whose day"):
         model = AdaptiveSDR(1).fit(wider, y)
     assert_allclose(model.transform(wider), AdaptiveSDR(1).fit(X, y).transform(X), atol=1e-7)
     assert not model.feature_importances_[4:].any() and (model.p_values_[4:] == 1).all()
@@ -228,17 +227,17 @@ def test_a_model_of_any_method_from_the_command_line_takes_raw_and_encoded_rows(
         assert_allclose(model.transform(rows), expected, atol=1e-9)
 
 
-def test_the_encoding_note_is_as_the_manual_says(tmp_path):
+def test_the_schema_is_as_the_manual_says(tmp_path):
     X, y = plants(gaps=True)
-    model = AdaptiveSDR(1, missing="fill").fit(X, y)
+    model = AdaptiveSDR(1).fit(X, y)
     model.save(tmp_path / "a")
-    note = json.loads(lsgdr_native._core.Model.load(bytes(tmp_path / "a")).note("encoding"))
+    core = lsgdr_native._core
     features = []
-    for entry in note["inputs"]:
-        cells = X[entry["name"]]
-        values = [cells.isin([level]) for level in entry["levels"][1:]] or [cells]
-        features += [np.where(cells.isna(), *p) for p in zip(entry["means"], values, strict=True)]
-        features += [cells.isna()] * entry["marks_missing"]
+    for entry in core.TableSchema.of(core.Model.load(bytes(tmp_path / "a"))).description().columns:
+        cells = X[entry.name]
+        values = [cells.isin([label]) for label in entry.labels[1:]] or [cells]
+        features += [np.where(cells.isna(), *p) for p in zip(entry.means, values, strict=True)]
+        features += [cells.isna()] * entry.marks_missing
     expected = (np.column_stack(features) - model.mean_) @ model.components_.T
     assert_allclose(model.transform(X), expected, atol=1e-12)
 

@@ -133,8 +133,13 @@ def test_rows_stay_paired_through_a_shuffle_between_workers(client):
     lazy = dd.from_pandas(table, npartitions=3).shuffle("key")
     model = SIR(2).fit(lazy[list("abcd")], lazy.y)
     assert_allclose(model.components_, SIR(2).fit(X, y).components_, atol=1e-8)
-    with pytest.raises(UserWarning, match="same shuffle"):
+    with pytest.raises(ValueError, match="same shuffle"):
         SIR(2).fit(lazy[list("abcd")], y)
+    with pytest.raises(ValueError, match=r"without \.values"):
+        SIR(2).fit(lazy[list("abcd")].values, lazy.y.values)
+    kept = lazy.persist()
+    model = SIR(2).fit(kept[list("abcd")].values, kept.y.values)
+    assert_allclose(model.components_, SIR(2).fit(X, y).components_, atol=1e-8)
 
 
 def test_bad_values_on_a_worker_are_named(client):

@@ -1,10 +1,12 @@
 """Saved models: those of earlier releases open, and damaged ones are refused."""
 
+import json
 import resource
 import signal
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from estimators import ALL, answer, make, problem
 from numpy.testing import assert_allclose
@@ -55,7 +57,7 @@ def test_the_format_is_as_documented(saved):
         (lambda data: data[:999] + bytes([data[999] ^ 1]) + data[1000:], "checksum"),
         (lambda data: data.replace(b"\r\n", b"\n"), "not an lsgdr model"),
         (lambda data: b"a,b\n1,2\n", "not an lsgdr model"),
-        (lambda data: encode(decode(data), version=3), "newer"),
+        (lambda data: encode(decode(data), version=4), "newer"),
         (lambda data: encode(decode(data) | {"kind": b"future"}), "does not know"),
         (lambda data: encode(decode(data) | {"note.python": b"[1"}), "note is damaged"),
         (lambda data: encode(decode(data) | {"mean": np.full((4, 1), np.nan)}), "NaN"),
@@ -73,6 +75,30 @@ def test_a_model_without_the_python_note_opens_as_one_from_cpp_does(kind, tmp_pa
     model = make(kind).fit(X, y)
     (tmp_path / "model").write_bytes(model._model.to_bytes())
     assert_allclose(answer(load(tmp_path / "model"), X, y), answer(model, X, y))
+
+
+@pytest.mark.parametrize("in_metadata", [False, True])
+def test_a_model_with_a_note_of_its_table_loads_into_the_schema(in_metadata, tmp_path):
+    X, y = problem(LSGDR)
+    X[:, 2:] = np.eye(3)[np.arange(len(X)) % 3, 1:]
+    model = make(LSGDR).fit(X, y)
+    model.save(tmp_path / "model")
+    entries = decode((tmp_path / "model").read_bytes())
+    inputs = [{"name": name, "levels": [], "unit": "", "means": [0]} for name in ("a", "b", "é")]
+    inputs[2] |= {"levels": ["south", "north", "west"], "means": [0.25, 0.25]}
+    note = {"inputs": inputs, "targets": [], "missing": "drop", "missing_words": None}
+    if in_metadata:
+        python = json.loads(entries["note.python"]) | {"metadata": {"command_line": note}}
+        entries["note.python"] = json.dumps(python).encode()
+    else:
+        entries["note.encoding"] = json.dumps(note).encode()
+    (tmp_path / "model").write_bytes(encode(entries, version=2))
+    raw = pd.DataFrame({"é": ["south", "north", "west"] * 40, "a": X[:, 0], "b": X[:, 1]})
+    load(tmp_path / "model").save(tmp_path / "again")
+    for name in ("model", "again"):
+        loaded = load(tmp_path / name)
+        assert list(loaded.feature_names_in_) == ["a", "b", "é=north", "é=west"]
+        assert_allclose(loaded.transform(raw), model.transform(X), atol=1e-12)
 
 
 def test_a_failed_write_leaves_the_earlier_file(saved):

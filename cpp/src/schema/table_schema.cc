@@ -99,9 +99,9 @@ std::optional<double> ValueIn(const TableColumn& column, const RawCell& cell, De
   return fits && std::isfinite(cell.number) ? std::optional(cell.number) : std::nullopt;
 }
 
-bool IsMissingCode(const TableColumn& column, double value) {
+bool IsAmong(const std::vector<double>& codes, double value) {
   constexpr double kSinglePrecision = 0x1p-23;  // A code such as 1e20 may have been rounded to it.
-  return std::any_of(column.missing_codes.begin(), column.missing_codes.end(), [&](double code) {
+  return std::any_of(codes.begin(), codes.end(), [&](double code) {
     return std::abs(value - code) <= kSinglePrecision * std::abs(code);
   });
 }
@@ -113,6 +113,7 @@ struct TableSchema::Parts {
   std::vector<Index> first_features = {0};
   std::vector<std::unique_ptr<LabelIndex>> labels;  // Null for a column that has none.
   std::vector<std::pair<std::string_view, Index>> names;
+  std::vector<double> missing_numbers;  // Those among the missing words.
 
   bool IsGap(const RawCell& cell) const {
     if (cell.type != RawCell::Type::kText) {
@@ -133,6 +134,11 @@ TableSchema::TableSchema(TableDescription description) {
     parts->first_features.push_back(parts->first_features.back() + column.features());
     parts->labels.push_back(HasLabels(column) ? std::make_unique<LabelIndex>(column.labels)
                                               : nullptr);
+  }
+  for (const std::string& word : parts->description.missing_words) {
+    if (const std::optional<double> number = ReadNumber(word, "", DecimalMark::kUnknown)) {
+      parts->missing_numbers.push_back(*number);
+    }
   }
   std::sort(parts->names.begin(), parts->names.end());
   parts_ = std::move(parts);
@@ -187,7 +193,10 @@ CellState TableSchema::Encode(Index column, const RawCell& cell, double* feature
 
   const std::optional<double> value = ValueIn(own, trimmed, parts_->description.decimal);
   if (!value) return WriteMeans(own, CellState::kInvalid, features);
-  if (IsMissingCode(own, *value)) return WriteGap(own, features);
+  if (own.kind == Kind::kNumber &&
+      (IsAmong(own.missing_codes, *value) || IsAmong(parts_->missing_numbers, *value))) {
+    return WriteGap(own, features);
+  }
   if (own.kind == Kind::kDate) {
     WriteDate(own, *value, features);
   } else {

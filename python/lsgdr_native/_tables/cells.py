@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .encoding import Column
-from .names import fold
+from .. import _core
+from .encoding import DATE, DURATION, NUMBER, Encoding, decimal_mark
 
 MISSING_WORDS = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A")
 
@@ -38,12 +37,8 @@ def _number_pattern(mark: str, groups: str) -> str:
     return rf"^[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?$"
 
 
-# For each decimal mark, the marks that may group thousands. None: the file has shown neither.
-_GROUPS = {"point": ",' ", "comma": ".' ", None: "' "}
-_NUMBER = {
-    decimal: _number_pattern("," if decimal == "comma" else ".", groups)
-    for decimal, groups in _GROUPS.items()
-}
+_NUMBER = {"point": _number_pattern(".", ",' "), "comma": _number_pattern(",", ".' ")}
+_TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}  # In a second.
 
 
 def is_text(column: pa.Array) -> bool:
@@ -78,6 +73,23 @@ def plain_column(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if pa.types.is_string_view(column.type):
         return column.cast(pa.large_string())
     return column
+
+
+def time_type(column: pa.Array) -> _core.CellType | None:
+    """Whether a column's type is one of dates or of durations."""
+    if pa.types.is_duration(column.type):
+        return DURATION
+    tests = pa.types.is_timestamp, pa.types.is_date, pa.types.is_time
+    return DATE if any(test(column.type) for test in tests) else None
+
+
+def seconds_of(column: pa.Array) -> np.ndarray:
+    """Of durations, or since 1970 in UTC: the same bits from any unit. NaN where missing."""
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("ms"))
+    ticks = column.view(pa.int32() if pa.types.is_time32(column.type) else pa.int64())
+    whole, rest = np.divmod(np.asarray(ticks.fill_null(0)), _TICKS[column.type.unit])
+    return np.where(np.asarray(column.is_null()), np.nan, whole + rest / _TICKS[column.type.unit])
 
 
 def matches(text: pa.Array, pattern: str) -> np.ndarray:
@@ -144,7 +156,7 @@ def sniff_decimal(
     return None
 
 
-def _label(text: str) -> str:
+def clean_label(text: str) -> str:
     """One spelling for a label that programs save in several."""
     text = " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
     if text.lower() in ("true", "false"):
@@ -171,66 +183,72 @@ class Notation:
         """The cells as trimmed text, null where missing."""
         if pa.types.is_floating(column.type):
             column = pc.if_else(pc.is_nan(column), None, column)
+        if pa.types.is_timestamp(column.type):  # One text for an instant in any zone.
+            column = column.cast(pa.timestamp(column.type.unit))
         text = pc.utf8_trim_whitespace(column.cast(pa.string()))
         return _keep(text, pc.invert(pc.is_in(text, self._missing)))
 
     def labels(self, column: pa.Array, most: int | None = None) -> tuple[list[str], np.ndarray]:
         """The first ``most`` labels, which may repeat, and each cell's index: -1 where missing."""
         coded = self.text(column).dictionary_encode()
-        labels = [_label(text) for text in coded.dictionary[:most].to_pylist()]
+        labels = [clean_label(text) for text in coded.dictionary[:most].to_pylist()]
         return labels, np.asarray(coded.indices.fill_null(-1))
-
-    def values(self, cells: pa.Array, column: Column) -> tuple[np.ndarray, np.ndarray]:
-        """A column's numbers or indices among its levels, and the cells that are neither.
-
-        Those and the missing cells are NaN.
-        """
-        if column.levels:
-            return self._codes(cells, column.levels)
-        values, stray = self.numbers(cells, column.unit)
-        if stray.any() and np.isnan(values).all():  # A frame's booleans, written to a file.
-            truths, others = self._codes(cells, ["false", "true"])
-            if not others.any():
-                return truths, others
-        return values, stray
-
-    def _codes(self, cells: pa.Array, levels: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        labels, indices = Notation(None, ()).labels(cells)
-        known: dict[str, float] = dict.fromkeys(map(_label, self.missing_words), np.nan)
-        known |= {level: code for code, level in enumerate(levels)}
-        spellings = Counter(map(fold, levels))
-        loose = {fold(level): known[level] for level in levels if spellings[fold(level)] == 1}
-        found = [known.get(label, loose.get(fold(label), np.inf)) for label in labels]
-        codes = np.array([*found, np.nan])[indices]
-        return np.where(np.isinf(codes), np.nan, codes), np.isinf(codes)
 
     def numbers(self, column: pa.Array, unit: str = "") -> tuple[np.ndarray, np.ndarray]:
         """The values, NaN where there is none, and which cells are neither missing nor numbers."""
-        values = None
-        plain_text = is_text(column) and self.decimal != "comma" and not unit
-        if plain_text or ((is_number(column) or column.type == pa.bool_()) and unit != "%"):
-            with suppress(pa.ArrowInvalid):  # Most columns need no cleaning.
-                values = np.asarray(column.cast(pa.float64(), safe=False))
-                stray = np.isinf(values)
-        if values is None:
+        values = _bare_numbers(column, unit, self.decimal)
+        if values is not None:
+            stray = np.isinf(values)
+        else:
             text = self.text(column)
             coded = text.dictionary_encode()  # Labels repeat, and parsing is slow.
-            parsed = np.append(self._parse(coded.dictionary, unit), np.nan)
+            texts = [*_plain(coded.dictionary).to_pylist(), ""]
+            parsed = _core.read_numbers(texts, unit, decimal_mark(self.decimal))
             values = parsed[np.asarray(coded.indices.fill_null(-1))]
             stray = ~np.isfinite(values) & np.asarray(text.is_valid())
         if self._missing_numbers:
             values = np.where(np.isin(values, self._missing_numbers), np.nan, values)
         return (np.where(stray, np.nan, values) if stray.any() else values), stray
 
-    def _parse(self, text: pa.Array, unit: str) -> np.ndarray:
-        text = _plain(text)
-        if unit == "%":  # A workbook stores 12% as 0.12, so a bare number could mean either.
-            text = _keep(text, pc.ends_with(text, unit))
-        if unit:
-            beside = rf"^([-+(]?){re.escape(unit)} ?| ?{re.escape(unit)}(\)?)$"
-            text = pc.replace_substring_regex(text, beside, r"\1\2")
-        text = pc.replace_substring_regex(text, r"^\((.*)\)$", r"-\1")  # An accountant's minus.
-        valid = pc.match_substring_regex(text, _NUMBER[self.decimal])
-        for mark in _GROUPS[self.decimal]:
-            text = pc.replace_substring(text, mark, "")
-        return np.asarray(_keep(pc.replace_substring(text, ",", "."), valid).cast(pa.float64()))
+
+def _bare_numbers(cells: pa.Array, unit: str, decimal: str | None) -> np.ndarray | None:
+    """Most columns of numbers need no cleaning, and Arrow converts them quickly."""
+    plain_text = is_text(cells) and decimal != "comma" and not unit
+    if plain_text or ((is_number(cells) or cells.type == pa.bool_()) and unit != "%"):
+        with suppress(pa.ArrowInvalid):
+            return np.asarray(cells.cast(pa.float64(), safe=False))
+    return None
+
+
+def clean_text(text: str, *, is_label: bool) -> str:
+    """A cell as `encode_cells` hands it to the schema."""
+    return clean_label(text) if is_label else _plain(pa.array([text]))[0].as_py()
+
+
+def encode_cells(encoding: Encoding, index: int, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """An input's features and each cell's state, from the schema."""
+    column, schema, cells = encoding.inputs[index], encoding.schema, plain_column(cells)
+    cell_type = time_type(cells)
+    values = None
+    if cell_type is not None and not (column.levels and cell_type == DURATION):
+        values = seconds_of(cells)
+    elif is_opaque(cells):
+        raise ValueError(f"Column {column.name!r} holds {cells.type}, not numbers or text.")
+    elif column.is_number:
+        values = _bare_numbers(cells, column.unit, encoding.decimal)
+    if values is not None:
+        cell_type = NUMBER if cell_type is None else cell_type
+        features, states = schema.encode_numbers(index, values, cell_type)
+        return features, states[:, 0]
+    if column.levels:
+        texts, indices = AS_WRITTEN.labels(cells)
+    else:
+        coded = AS_WRITTEN.text(cells).dictionary_encode()
+        texts = _plain(coded.dictionary).to_pylist()
+        indices = np.asarray(coded.indices.fill_null(-1))
+    features, states = schema.encode_texts(index, [*texts, ""])
+    return features[indices], states[indices, 0]
+
+
+# No word marks a missing cell. A frame has nulls of its own, so "NA" may be a label in it.
+AS_WRITTEN = Notation(None, ())

@@ -1,17 +1,23 @@
-"""How a table's columns become features. A model carries this, so that new rows are read alike."""
+"""Python's view of the core's schema, which turns a table's cells into features."""
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-UNSEEN = -1  # The code of a category that is not among a column's levels.
-MOST_LEVELS = 1000
-_MOST_UNDECLARED_LEVELS = 50
-_LEAST_MARKED_GAPS = 3  # A feature that marks fewer rows could only fit their noise.
+from .. import _core
+
+# The states of a cell, from the best to the worst.
+_STATES = "known", "marked_gap", "unknown_gap", "unseen_label", "invalid"
+KNOWN, MARKED_GAP, UNKNOWN_GAP, UNSEEN, INVALID = (
+    int(getattr(_core.CellState, s)) for s in _STATES
+)
+NUMBER, DATE, DURATION = (getattr(_core.CellType, name) for name in ("number", "date", "duration"))
+CYCLES = {"year": 365.2425 * 86400, "week": 7 * 86400.0, "day": 86400.0}  # In seconds.
+MOST_LABELS = 100_000  # Of one column.
 _GATHERING: dict[str, tuple[Any, np.ufunc]] = {
     "feature_importances": (0.0, np.add),
     "support": (False, np.logical_or),
@@ -19,37 +25,80 @@ _GATHERING: dict[str, tuple[Any, np.ufunc]] = {
 }
 
 
-@dataclass
+def decimal_mark(decimal: str | None) -> _core.DecimalMark:
+    return getattr(_core.DecimalMark, decimal or "unknown")
+
+
+@dataclass(slots=True)
 class Column:
-    """A column of numbers or, if it has levels, of categories. One without means is left out."""
+    """A `TableColumn` of the core. One without means is left out."""
 
     name: str
-    levels: list[str] = field(default_factory=list)  # The first is the reference.
-    unit: str = ""  # Written beside each number.
-    means: list[float] = field(default_factory=list)  # Of the number, or of each later level.
-    marks_missing: bool = False  # Whether a last feature is 1 where the cell is missing.
+    levels: list[str] = field(default_factory=list)  # A category's first is the baseline.
+    unit: str = ""
+    means: list[float] = field(default_factory=list)
+    marks_missing: bool = False
+    kind: str = ""  # "effects", "date" or "duration". The levels and means tell the others.
+    effects: Sequence[float] = ()
+    periods: Sequence[float] = ()
+    missing_codes: Sequence[float] = ()
+    date_order: str = "unknown"
 
     @classmethod
-    def of_categories(cls, name: str, weights: Mapping[str, float]) -> "Column":
-        """With the commonest level as the reference."""
-        reference = max(sorted(weights), key=weights.__getitem__)
-        others = sorted(weights.keys() - {reference})
-        total = sum(weights[level] for level in (reference, *others))
-        return cls(name, [reference, *others], means=[weights[level] / total for level in others])
+    def of_codes(cls, name: str, levels: list[str]) -> "Column":
+        """Its one feature is the label's number among the levels, and -1 for any other cell."""
+        return cls(name, levels, means=[-1.0], kind="effects", effects=range(len(levels)))
 
-    def mark_gaps(self, count: int) -> None:
-        """Let the fact that a cell is missing carry signal, if enough cells are."""
-        self.marks_missing = count >= _LEAST_MARKED_GAPS and bool(self.levels or self.means)
+    @property
+    def gives_codes(self) -> bool:
+        return isinstance(self.effects, range)
+
+    @property
+    def is_number(self) -> bool:
+        return bool(self.means) and not (self.levels or self.kind)
+
+    @property
+    def baseline(self) -> str | None:
+        """The label that the others of a category are compared with."""
+        return self.levels[0] if len(self.levels) > 1 and not self.kind else None
+
+    @property
+    def width(self) -> int:
+        return len(self.means) + self.marks_missing
 
     @property
     def features(self) -> list[str]:
-        values = [f"{self.name}={level}" for level in self.levels[1:]] or [self.name]
+        if self.kind == "effects":
+            values = [f"{self.name} (effect {i + 1})" for i in range(len(self.means))]
+        else:
+            values = [f"{self.name}={level}" for level in self.levels[1:]] or [self.name]
+        for period in self.periods:
+            cycle = next((c for c in reversed(CYCLES) if CYCLES[c] >= period), "year")
+            turns = round(CYCLES[cycle] / period)
+            values += [f"{self.name} ({wave} {turns} a {cycle})" for wave in ("sin", "cos")]
         return values[: len(self.means)] + [f"{self.name} is missing"] * self.marks_missing
 
+    def to_core(self) -> _core.TableColumn:
+        core = _core.TableColumn()
+        kind = (self.kind or ("category" if self.levels else "number")) if self.width else ""
+        core.kind = getattr(_core.ColumnKind, kind or "left_out")
+        core.name, core.means, core.marks_missing = self.name, self.means, self.marks_missing
+        if self.width:
+            core.labels, core.unit, core.effects = self.levels, self.unit, list(self.effects)
+            core.periods, core.missing_codes = list(self.periods), list(self.missing_codes)
+            core.date_order = getattr(_core.DateOrder, self.date_order)
+        return core
 
-def looks_like_identifiers(levels: int, cells: int) -> bool:
-    """Whether a column of text that nobody has called categorical has too many labels."""
-    return levels > min(_MOST_UNDECLARED_LEVELS, max(cells / 2, 2))
+    @classmethod
+    def from_core(cls, core: _core.TableColumn) -> "Column":
+        kind = core.kind.name if core.kind.name in ("effects", "date", "duration") else ""
+        numbers = core.effects, core.periods, core.missing_codes
+        first = core.name, core.labels, core.unit, core.means, core.marks_missing
+        return cls(*first, kind, *numbers, core.date_order.name)
+
+
+def _fields_of(column: Column) -> dict[str, Any]:
+    return {part.name: getattr(column, part.name) for part in fields(column)}
 
 
 @dataclass
@@ -64,31 +113,75 @@ class Encoding:
     origin: str = "file"
     # Whether the estimator counts a column as one input, or each of its features as one.
     whole_inputs: bool = False
+    # If not, a fit need not look for gaps in a matrix.
+    has_gaps: bool = True
 
     @classmethod
     def of_numbers(cls, names: Sequence[str], means: Sequence[float]) -> "Encoding":
         return cls([Column(name, means=[mean]) for name, mean in zip(names, means, strict=True)])
 
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
+    @classmethod
+    def without_gaps(cls, names: Sequence[str]) -> "Encoding":
+        return replace(cls.of_numbers(names, [0.0] * len(names)), missing="error")
+
+    def to_json(self, *, with_inputs: bool = True) -> str:
+        """A model file has the inputs in its schema."""
+        own = {**self.__getstate__(), "inputs": self.inputs if with_inputs else []}
+        del own["has_gaps"]
+        return json.dumps(own, default=_fields_of)
 
     @classmethod
     def from_fields(cls, fields: Mapping[str, Any]) -> "Encoding":
         columns = {key: [Column(**c) for c in fields[key]] for key in ("inputs", "targets")}
         return cls(**{**fields, **columns})
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {part.name: getattr(self, part.name) for part in fields(self)}  # No cached value.
+
+    def describe(self) -> _core.TableDescription:
+        table = _core.TableDescription()
+        table.fills, table.decimal = self.missing == "fill", decimal_mark(self.decimal)
+        if self.missing_words is not None:
+            table.missing_words = self.missing_words
+        # The means of a model without a schema may be unknown. It then fills nothing in.
+        known = (replace(c, means=[0.0]) if np.isnan(sum(c.means)) else c for c in self.inputs)
+        table.columns = [column.to_core() for column in known]
+        return table
+
+    @cached_property
+    def schema(self) -> _core.TableSchema:
+        return _core.TableSchema(self.describe())
+
     @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.inputs]
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The inputs that are not left out."""
+        return [index for index, column in enumerate(self.inputs) if column.width]
+
+    @cached_property
+    def used_names(self) -> list[str]:
+        return [self.names[index] for index in self.used]
 
     @cached_property
     def features(self) -> list[str]:
         return [feature for column in self.inputs for feature in column.features]
 
     @cached_property
+    def starts(self) -> np.ndarray:
+        """The first feature of each input, and then the number of features."""
+        return np.cumsum([0, *(column.width for column in self.inputs)])
+
+    @cached_property
     def owners(self) -> np.ndarray:
         """For each feature, the number of its input."""
-        return np.repeat(np.arange(len(self.inputs)), [len(c.features) for c in self.inputs])
+        return np.repeat(np.arange(len(self.inputs)), np.diff(self.starts))
+
+    def span(self, index: int) -> slice:
+        """An input's features."""
+        return slice(*self.starts[index : index + 2])
 
     def gather(self, name: str, values: Any) -> np.ndarray:
         """Each input's "feature_importances", "support" or "p_values", from its features'."""
@@ -99,48 +192,101 @@ class Encoding:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return all(column.means and not column.levels for column in self.inputs)
+        return all(column.is_number for column in self.inputs)
 
     @cached_property
-    def _recipe(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each feature: the level that it marks or 0, whether it marks gaps, and its filler."""
-        rows: list[tuple[int, bool, float]] = []
-        for column in self.inputs:
-            codes = range(1, len(column.levels)) if column.levels else [0] * len(column.means)
-            rows += [(code, False, mean) for code, mean in zip(codes, column.means, strict=True)]
-            rows += [(0, True, 1.0)] * column.marks_missing
-        levels, marks, fillings = map(np.array, zip(*rows, strict=True))
-        return levels, marks, fillings
+    def takes_matrix(self) -> bool:
+        """Whether a matrix of numbers can stand for the table."""
+        return all(self.inputs[j].is_number and self.inputs[j].unit != "%" for j in self.used)
 
-    def expand(self, values: Any, *, fill: bool) -> Any:
-        """The features, from each input's number or level. NaN marks a missing cell.
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether a matrix without gaps is its own features."""
+        changes = any(c.marks_missing or c.missing_codes for c in self.inputs)
+        return self.is_numeric and self.takes_matrix and not (changes or self.missing_words)
 
-        Without ``fill`` it stays NaN. ``values`` may be CSR if every input is a number.
-        """
-        levels, marks, fillings = self._recipe
-        dense = isinstance(values, np.ndarray)
-        same_columns = self.is_numeric and not marks.any()
-        if same_columns and not (fill and np.isnan((values if dense else values.data).sum())):
-            return values
-        X = values[:, self.owners]
-        if not dense:
-            X.data = np.where(np.isnan(X.data), fillings[X.indices], X.data * ~marks[X.indices])
-            return X
-        gaps = np.isnan(X)
-        for feature in np.flatnonzero(levels):
-            codes = X[:, feature]
-            codes[:] = np.where(codes == UNSEEN, fillings[feature], codes == levels[feature])
-        X[:, marks] = 0
-        np.copyto(X, fillings if fill else np.nan, where=gaps)
-        return X
+    def finish(self, features: np.ndarray, states: np.ndarray) -> "Encoded":
+        """From what the schema gave. A gap that is not to be filled is NaN, as the core refuses."""
+        if self.missing != "fill":
+            features[((states == MARKED_GAP) | (states == UNKNOWN_GAP))[:, self.owners]] = np.nan
+        return Encoded(features, self, unknown_among(states))
+
+    def encode_matrix(self, X: Any) -> "Encoded":
+        """Of a float array or a CSR matrix. Infinity stays, for the core to name."""
+        if self.is_plain and not np.isnan((X if isinstance(X, np.ndarray) else X.data).sum()):
+            return Encoded(X, self)
+        if not isinstance(X, np.ndarray):
+            return self._encode_sparse(X)
+        return self.finish(*self._encode_numbers(0, X))
+
+    def _encode_numbers(self, first: int, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values = np.require(X, float, "A")
+        features, states = self.schema.encode_numbers(first, values, NUMBER)
+        rows, columns = np.nonzero(states == INVALID)
+        features[rows, self.starts[first + columns] - self.starts[first]] = X[rows, columns]
+        return features, states
+
+    def _encode_sparse(self, X: Any) -> "Encoded":
+        from scipy import sparse
+
+        X = X.tocsc().astype(float)
+        owners = np.repeat(np.arange(X.shape[1]), np.diff(X.indptr))
+        values, states = X.data, np.zeros(X.nnz, np.uint8)
+        coded = (j for j in self.used if self.inputs[j].missing_codes or self.missing_words)
+        for j in {*owners[np.isnan(values)].tolist(), *coded}.intersection(self.used):
+            own = slice(*X.indptr[j : j + 2])
+            features, found = self._encode_numbers(j, values[own, None])
+            values[own], states[own] = features[:, 0], found[:, 0]
+        if self.missing != "fill":
+            values[(states == MARKED_GAP) | (states == UNKNOWN_GAP)] = np.nan
+
+        def matrix(data: Any, columns: np.ndarray, where: np.ndarray, width: int) -> Any:
+            entries = np.broadcast_to(data, X.nnz)[where], (X.indices[where], columns[where])
+            return sparse.csr_array(entries, (X.shape[0], width))
+
+        starts, width = self.starts[owners], len(self.owners)
+        features = matrix(values, starts, self.starts[owners + 1] > starts, width)
+        features += matrix(1.0, starts + 1, states == MARKED_GAP, width)
+        unknown = matrix(1.0, owners, states == UNKNOWN_GAP, X.shape[1])
+        return Encoded(features, self, unknown if unknown.nnz else None)
+
+
+def unknown_among(states: np.ndarray) -> np.ndarray | None:
+    unknown = (states == UNKNOWN_GAP) | (states == UNSEEN)
+    return unknown if unknown.any() else None
 
 
 class Encoded(NamedTuple):
     """Rows whose features are ready. Estimators take this as X."""
 
-    features: np.ndarray
-    encoding: Encoding
+    features: Any
+    encoding: Any
+    unknown: Any = None  # Rows by inputs: which cells the fit says nothing of. None if none is.
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.features.shape
+
+    def with_effects(self, learned: Encoding) -> "Encoded":
+        """The same rows for a model that has learned effects for the labels that are codes here."""
+        columns, effects, unknown = self.encoding.inputs, {}, self.unknown
+        for j, column in enumerate(columns):
+            if not column.gives_codes or learned.inputs[j].gives_codes:
+                continue
+            table, states = learned.schema.encode_texts(j, [*column.levels, "\0"])
+            codes = np.nan_to_num(self.features[:, self.encoding.starts[j]]).astype(int)
+            effects[j] = table[codes, : len(learned.inputs[j].means)]
+            unknown = np.zeros((len(codes), len(columns)), bool) | (unknown is not None and unknown)
+            unknown[:, j] |= (states[codes, 0] == UNSEEN) & (codes >= 0)
+        return Encoded(self.replacing_codes(effects), learned, unknown) if effects else self
+
+    def replacing_codes(self, effects: Mapping[int, np.ndarray]) -> np.ndarray:
+        """The features with these inputs' effects. An input that has none is left out."""
+        parts = []
+        for j in self.encoding.used:
+            own = self.features[:, self.encoding.span(j)]
+            if j not in effects:
+                parts.append(own)
+            elif effects[j].shape[1]:
+                parts += [np.where(np.isnan(own[:, :1]), np.nan, effects[j]), own[:, 1:]]
+        return np.hstack(parts)

@@ -7,16 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 _SEPARATORS = re.compile(r"[\s_()\[\]\"]+")
-_ROW_LABELS = re.compile(r"row[ .]?names?|index level \d+")  # From R and from pandas.
 
 
 def fold(name: str) -> str:
     """What two spellings of a name have in common, such as 'Mass (kg)' and 'mass_kg'."""
     return _SEPARATORS.sub(" ", unicodedata.normalize("NFKC", name).casefold()).strip()
-
-
-def names_row_labels(name: str) -> bool:
-    return bool(_ROW_LABELS.fullmatch(fold(name)))
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:

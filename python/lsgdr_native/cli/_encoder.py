@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from .._tables.cells import Notation, is_opaque
-from .._tables.encoding import UNSEEN, Column, Encoding
+from .._tables.cells import MISSING_WORDS, Notation, encode_cells, plain_column
+from .._tables.encoding import INVALID, KNOWN, UNSEEN, Column, Encoded, Encoding, unknown_among
 from .._tables.names import counted
 from ._source import Batch
 from ._table import Table
@@ -21,6 +22,7 @@ def stray_error(column: Column, row: int, cell: str, as_text: str = "") -> Value
     if as_text:
         remedies.append(f"{as_text} if the column holds labels")
     kind = f"numbers in {column.unit}" if column.unit else "finite numbers"
+    kind = f"{column.kind}s" if column.kind else kind
     return ValueError(
         f"Row {row} has {cell[:40]!r} in column {column.name!r}, which must hold {kind}. Mend it,"
         f" or pass {'; '.join(remedies)}."
@@ -36,57 +38,81 @@ class Encoder:
         self._rule = rule
         self._gaps: Counter[str] = Counter()
         self._unseen: dict[str, str] = {}
+        # For each encoding or column that is in use: itself, and its form for this file.
+        self._adapted: dict[int, tuple[Encoding | Column, Encoding]] = {}
         self.rows_with_gaps = 0
 
-    def inputs(self, batch: Batch, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
+    def rows(self, batch: Batch, encoding: Encoding) -> tuple[Encoded, np.ndarray]:
         """The features, with missing cells filled in, and which rows the rule keeps."""
-        values = np.zeros((len(batch.rows), len(encoding.inputs)), order="F")
-        incomplete = np.zeros(len(values), bool)
-        for index, column in enumerate(encoding.inputs):
-            if not column.features:
-                continue
-            values[:, index], unseen = self._read(batch, column, optional=False)
-            gaps = np.isnan(values[:, index])
-            if gaps.any():
-                values[unseen, index] = UNSEEN
-                incomplete |= gaps
-                self._gaps[column.name] += int(gaps.sum())
+        adapted = self._adapt(encoding)
+        features = np.empty((len(batch.rows), len(encoding.owners)), order="F")
+        states = np.zeros((len(batch.rows), len(encoding.inputs)), np.uint8, order="F")
+        incomplete = np.zeros(len(batch.rows), bool)
+        for index in encoding.used:
+            features[:, encoding.span(index)], states[:, index], gaps = self._read(
+                batch, adapted, index, optional=False
+            )
+            incomplete |= gaps
+            self._gaps += Counter({encoding.names[index]: int(gaps.sum())})
         self.rows_with_gaps += int(incomplete.sum())
-        return encoding.expand(values, fill=True), ~incomplete | (self._rule == "fill")
+        kept = ~incomplete | (self._rule == "fill")
+        return Encoded(features, encoding, unknown_among(states)), kept
+
+    def inputs(self, batch: Batch, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
+        rows, kept = self.rows(batch, encoding)
+        return rows.features, kept
 
     def values(self, batch: Batch, column: Column, *, optional: bool = False) -> np.ndarray:
         """A column's numbers, or its indices among the levels. NaN where missing."""
-        return self._read(batch, column, optional)[0]
+        features, states, _ = self._read(batch, self._adapt(column), 0, optional)
+        return np.where(states == KNOWN, features[:, 0], np.nan)
 
-    def _read(self, batch: Batch, column: Column, optional: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _adapt(self, part: Encoding | Column) -> Encoding:
+        if id(part) not in self._adapted:
+            if isinstance(part, Encoding):
+                columns = part.inputs
+            elif part.levels:
+                columns = [Column.of_codes(part.name, part.levels)]
+            else:
+                columns = [replace(part, means=[0.0], marks_missing=False, missing_codes=())]
+            words = self._notation.missing_words
+            adapted = Encoding(columns, decimal=self._notation.decimal)
+            adapted.missing_words = None if words == MISSING_WORDS else list(words)
+            self._adapted[id(part)] = part, adapted
+        return self._adapted[id(part)][1]
+
+    def _read(
+        self, batch: Batch, encoding: Encoding, index: int, optional: bool
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """An input's features, its cells' states, and which cells count as missing."""
+        column = encoding.inputs[index]
         cells = self.cells(batch, column)
-        if is_opaque(cells):
-            raise ValueError(f"Column {column.name!r} holds {cells.type}, not numbers or text.")
-        values, stray = self._notation.values(cells, column)
-        if stray.any():
-            first = stray.argmax()
-            if not column.levels:
-                raise stray_error(column, batch.rows[first], str(cells[first].as_py()))
-            self._unseen.setdefault(column.name, str(cells[first].as_py()).strip())
-        if self._rule == "error" and not optional and np.isnan(values).any():
-            first = np.isnan(values).argmax()
-            cell = cells[first].as_py()
+        features, states = encode_cells(encoding, index, cells)
+        worst, gaps = states.argmax(), states != KNOWN
+        if states[worst] == INVALID:
+            raise stray_error(column, batch.rows[worst], str(cells[worst].as_py()))
+        if column.kind == "effects" and not column.gives_codes:
+            gaps &= states != UNSEEN  # Among many labels, new ones are usual.
+        elif states[worst] == UNSEEN:
+            self._unseen.setdefault(column.name, str(cells[worst].as_py()).strip())
+        if self._rule == "error" and not optional and gaps.any():
+            cell = cells[gaps.argmax()].as_py()
             found = "no value" if cell in (None, "") else f"the unusable value {cell!r}"
             raise ValueError(
-                f"Row {batch.rows[first]} has {found} in column {column.name!r}. Mend it, or pass"
-                " --missing drop or --missing fill."
+                f"Row {batch.rows[gaps.argmax()]} has {found} in column {column.name!r}. Mend it,"
+                " or pass --missing drop or --missing fill."
             )
-        return values, stray
+        return features, states, gaps
 
     def cells(self, batch: Batch, column: Column) -> pa.Array:
-        return batch.columns[self._table.header.find(column.name, "The name")]
+        return plain_column(batch.columns[self._table.header.find(column.name, "The name")])
 
     def note_gaps(self, dropped: str) -> None:
         """Say what the rule did. ``dropped`` is what becomes of a row that it drops."""
         for name, label in self._unseen.items():
             self._table.note(
                 f"Column {name!r} has categories that the fit never saw, such as {label!r}. They"
-                " count as missing."
+                f" count as {'an average category' if self._rule == 'fill' else 'missing'}."
             )
         if not self._gaps:
             return

@@ -8,6 +8,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from .._cautions import worded
 from .._summary.findings import findings_of
 from .._summary.layout import Summary
 from ._methods import make_estimator
@@ -57,7 +58,9 @@ def _fit(estimator: Any, training: Training, table: Table) -> None:
             losses = [note for note in table.notes if note.startswith("Left out")]
             raise ValueError(" ".join([str(error), *losses])) from error
     for warning in caught:
-        table.note(training.in_terms_of_file(str(warning.message)))
+        diagnostic = getattr(warning.message, "diagnostic", None)
+        message = diagnostic and worded(diagnostic, estimator, training.row_number, in_file=True)
+        table.note(message or str(warning.message))
 
 
 def _quality(
@@ -78,8 +81,15 @@ def _findings(
 ) -> dict[str, Any]:
     """The object that --json prints. The text and the report are made from it."""
     findings = findings_of(estimator)
+    in_file = {
+        worded(each, estimator): worded(each, estimator, training.row_number, in_file=True)
+        for each in estimator._model.diagnostics
+    }
     for key in findings.keys() & {"cautions", "fallbacks"}:
-        findings[key] = list(map(training.in_terms_of_file, findings[key]))
+        findings[key] = [in_file.get(sentence, sentence) for sentence in findings[key]]
+    # The rows that were read have a code in place of a label's effects.
+    if not any(column.gives_codes for column in found.encoding.inputs):
+        findings["standard_deviations"] = training.deviations.tolist()
     return {
         "data": str(options.data),
         "method": options.method,
@@ -91,6 +101,5 @@ def _findings(
         "rows_used": training.count,
         "rows_with_missing_inputs": training.rows_with_gaps,
         "streamed": training.is_streamed,
-        "standard_deviations": training.deviations.tolist(),
         "n_components_given": isinstance(options.components, int),
     }

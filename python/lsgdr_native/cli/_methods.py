@@ -21,11 +21,14 @@ class Method(NamedTuple):
     takes_unlabelled: bool = False
     for_times: str = ""  # The estimator that takes censored times, if any.
     takes_only_numbers: bool = False
+    learns_labels: bool = False  # Whether it takes dates, and text with many labels.
 
 
 METHODS = {
-    "adaptive": Method("SDRRegressor", "SDRClassifier", for_times="SDRSurvival"),
-    "adaptive-sdr": Method("AdaptiveSDR", for_times="AdaptiveSDR"),
+    "adaptive": Method(
+        "SDRRegressor", "SDRClassifier", for_times="SDRSurvival", learns_labels=True
+    ),
+    "adaptive-sdr": Method("AdaptiveSDR", for_times="AdaptiveSDR", learns_labels=True),
     "active-subspace": Method("ActiveSubspace", takes_only_numbers=True),
     "lsgdr": Method("LSGDR"),
     "gradient-learning": Method("GradientLearningRegressor", "GradientLearningClassifier"),
@@ -36,7 +39,7 @@ METHODS = {
     },
     "lsldg": Method("LSLDG", needs_target=False),
     "lslcg": Method("LSLCG"),
-    "kernel": Method("KernelRegressor", "KernelClassifier"),
+    "kernel": Method("KernelRegressor", "KernelClassifier", learns_labels=True),
 }
 # Each with a method that takes it.
 _PARAMETER_OPTIONS = {

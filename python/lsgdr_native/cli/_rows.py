@@ -1,7 +1,6 @@
 """The rows that a fit uses, in memory if they are few and as a stream if not."""
 
 import pickle
-import re
 import shutil
 import tempfile
 from argparse import Namespace
@@ -115,15 +114,11 @@ class Training:
             if self._store:
                 self._store.close()
 
-    def in_terms_of_file(self, sentence: str) -> str:
-        """An estimator counts the rows that it was given, from 0, and calls them X."""
+    def row_number(self, row: int) -> int:
+        """In the file. An estimator counts the rows that it was given, from 0."""
         starts, numbers = np.concatenate(self._runs, axis=1)
-
-        def renumbered(match: re.Match[str]) -> str:
-            run = np.searchsorted(starts, int(match[1]), "right") - 1
-            return f"in row {numbers[run] + int(match[1]) - starts[run]}, column "
-
-        return re.sub(r"in row (\d+), column ", renumbered, sentence).replace("' of X", "'")
+        run = np.searchsorted(starts, row, "right") - 1
+        return int(numbers[run] + row - starts[run])
 
     def encoded(self, rows: Rows) -> Rows:
         """With X in the form that tells an estimator which features make one input."""
@@ -146,7 +141,7 @@ class Training:
         """The usable rows of each batch, and their numbers."""
         survey = self._survey
         for batch in self._table.batches(doing):
-            X, usable = encoder.inputs(batch, survey.encoding)
+            (X, *_), usable = encoder.rows(batch, survey.encoding)
             y = weights = groups = gradients = None
             present = {}
             if survey.encoding.targets:

@@ -1,30 +1,31 @@
 """Reads a whole table once, and decides what each column is."""
 
-import re
 from argparse import Namespace
-from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial, reduce
 
 import numpy as np
 
+from .. import _core
 from .._tables.cells import Notation
-from .._tables.encoding import MOST_LEVELS, Column, Encoding, looks_like_identifiers
-from .._tables.names import counted, fold, listed, names_row_labels
-from .._tables.profile import Profile, count_levels
+from .._tables.decisions import (
+    MOST_LEVELS,
+    Decisions,
+    Rules,
+    Tally,
+    alike_labels,
+    note_on_spellings,
+    tally_column,
+)
+from .._tables.encoding import Column, Encoding
+from .._tables.names import counted, fold, listed
+from .._tables.profile import Profile
 from .._targets import MOST_INTEGER_CLASSES
 from ._encoder import stray_error
 from ._methods import METHODS
 from ._roles import Roles, split_event
+from ._source import Batch
 from ._table import Table
-
-_MOST_DROPPED = 0.2  # Without --missing, rows are filled in if a larger share would be lost.
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|zip|postcode)$|^id[\W_])|[a-z]I[dD]$")
-_COUNTER_NAME = re.compile(
-    r"^(index|key|obs|row|(row|serial) number|(\w+ )?n[or]\.?|(unnamed:|column) \d+)$"
-)
-# What pandas and R call row labels that had no name. Those of joined tables repeat.
-_UNNAMED = re.compile(r"column 1|unnamed: 0(\.\d+)?|\.\.\.1|level 0")
-_DATE_NAME = re.compile(r"\b(date|datetime|timestamp)$")
 
 
 @dataclass
@@ -43,43 +44,31 @@ def survey(table: Table, options: Namespace) -> Survey:
     roles = Roles.find(table, options)
     names = table.header.names
     unread = roles.ignore + roles.group + roles.event
-    profiles = {p: Profile(name) for p, name in enumerate(names) if p not in unread}
-    declared_text = roles.categorical
-    notation = table.notation([p for p in profiles if p not in declared_text], options.na)
-    gaps = _Gaps()
-    for batch in table.batches("Reading"):
-        gaps.add(
-            len(batch.rows),
-            {
-                p: profile.add(batch.columns[p], batch.rows, notation)[1]
-                for p, profile in profiles.items()
-            },
-        )
+    profiles = {p: Profile() for p in range(len(names)) if p not in unread}
+    notation = table.notation([p for p in profiles if p not in roles.categorical], options.na)
+    parts = (_tally(batch, profiles, notation) for batch in table.batches("Reading"))
+    tally = reduce(Tally.merged, parts)
+    tally.profiles, rows = profiles, tally.rows
     for position in (
         roles.target + roles.weights + roles.gradients + roles.categorical + roles.numeric
     ):
         if not profiles[position].filled:
             raise ValueError(f"Column {names[position]!r} has no numbers or text.")
-
-    rows = next(iter(profiles.values())).rows if profiles else 0
-    targets = [profiles.pop(position) for position in roles.target]
-    weights = [_as_numbers(table, profiles.pop(position)) for position in roles.weights]
-    gradients = [_as_numbers(table, profiles.pop(position)) for position in roles.gradients]
-    if roles.event and len(targets) > 1:
+    for position in roles.categorical + roles.numeric:
+        profiles[position].is_declared = position in roles.categorical
+    if roles.event and len(roles.target) > 1:
         raise ValueError("--event takes one --target, the time.")
-    target_type = options.target_type
-    if roles.event or METHODS[options.method].takes_only_numbers:
-        target_type = "numbers"
-    target_columns, classes = _settle_targets(table, notation, targets, target_type)
-    inputs = _settle_inputs(table, notation, profiles, roles)
-    missing = _settle_gaps(table, profiles, inputs, roles, gaps, options.missing)
-    _note_sentinels(table, [*targets, *(profiles[p] for p, c in inputs.items() if not c.levels)])
-    if not inputs:
+
+    as_numbers = partial(_as_numbers, table, tally)
+    weights, gradients = ([*map(as_numbers, role)] for role in (roles.weights, roles.gradients))
+    target_columns, classes = _settle_targets(table, notation, tally, roles.target, options)
+    others = sorted(profiles.keys() - {*roles.target, *roles.weights, *roles.gradients})
+    columns = _settle_inputs(table, notation, tally, others, roles, options)
+    if not columns:
         raise ValueError(
             " ".join([f"{table.path} has no column left to use as input.", *table.notes])
         )
-    columns = [inputs[position] for position in sorted(inputs)]
-    encoding = Encoding(columns, target_columns, missing, options.na, notation.decimal)
+    encoding = Encoding(columns, target_columns, options.missing, options.na, notation.decimal)
     event = None
     if roles.event:
         event = Column(names[roles.event[0]]), split_event(table, options)[1]
@@ -109,178 +98,128 @@ def _in_order_of(encoding: Encoding, gradients: list[Column], table: Table) -> l
     return gradients
 
 
-class _Gaps:
-    """Which cells are missing, a bit for each, in the first rows that have any."""
-
-    _MOST_BYTES = 2**24
-
-    def __init__(self) -> None:
-        self._batches: list[dict[int, np.ndarray]] = []
-        self._rows = self._bytes = 0
-
-    def add(self, rows: int, missing: dict[int, np.ndarray]) -> None:
-        if self._bytes < self._MOST_BYTES:
-            self._batches.append({p: np.packbits(m) for p, m in missing.items() if m.any()})
-            self._rows += rows
-            self._bytes += sum(map(len, self._batches[-1].values()))
-
-    def share_of_rows(self, positions: set[int]) -> float:
-        """That have a missing cell in these columns."""
-        marks = ([batch[p] for p in batch.keys() & positions] for batch in self._batches)
-        return sum(np.unpackbits(np.bitwise_or.reduce(m)).sum() for m in marks if m) / self._rows
+def _tally(batch: Batch, profiles: dict[int, Profile], notation: Notation) -> Tally:
+    """Of a batch's numbers. ``profiles`` take in its cells."""
+    numbers = [
+        tally_column(profiles[p].add(cells, batch.rows, notation) if p in profiles else np.empty(0))
+        for p, cells in enumerate(batch.columns)
+    ]
+    return Tally(len(batch.rows), np.concatenate(numbers))
 
 
-def _settle_gaps(
-    table: Table,
-    profiles: dict[int, Profile],
-    inputs: dict[int, Column],
-    roles: Roles,
-    gaps: _Gaps,
-    rule: str | None,
-) -> str:
-    """The rule for missing cells. ``inputs`` is changed to suit it."""
-    undeclared = inputs.keys() - {*roles.categorical, *roles.numeric}
-    sparse = {p for p in undeclared if 2 * profiles[p].filled < profiles[p].rows}
-    if rule is None:
-        lost = gaps.share_of_rows(inputs.keys() - sparse)
-        rule = "fill" if lost > _MOST_DROPPED else "drop"
-        if rule == "fill":
-            table.note(
-                f"Chose --missing fill, since --missing drop would lose {lost:.0%} of the rows."
-            )
-    if rule == "drop" and sparse:
-        names = [inputs.pop(position).name for position in sorted(sparse)]
-        table.note(f"Left out {listed(names)}: mostly missing; --missing fill keeps them.")
-    for position, column in inputs.items() if rule == "fill" else ():
-        column.mark_gaps(profiles[position].rows - profiles[position].filled)
-    return rule
+def _count_labels(table: Table, notation: Notation, profiles: dict[int, Profile]) -> None:
+    """In a pass of its own, since only the first tells which columns hold labels."""
+    for batch in table.batches("Reading categories") if profiles else ():
+        for position, profile in profiles.items():
+            profile.add_labels(batch.columns[position], notation)
 
 
-def _reason_to_leave_out(profile: Profile) -> str | None:
-    if profile.unusable:
-        return profile.unusable
-    name = fold(profile.name)
-    if profile.whole and len(profile.some_numbers) > 2 and _DATE_NAME.search(name):
-        return "dates"
-    if names_row_labels(name):
-        return "row labels; --numeric or --categorical keeps them"
-    if profile.is_numeric and profile.numbers and profile.whole:
-        counts_rows = max(profile.extremes) - min(profile.extremes) + 1 == profile.numbers >= 10
-        counter = not profile.repeats and (counts_rows or _COUNTER_NAME.search(name))
-        if counter or _UNNAMED.fullmatch(name) or _ID_NAME.search(profile.name):
-            return "identifiers; --numeric or --categorical keeps one"
-    return None
-
-
-def _as_numbers(table: Table, profile: Profile, as_text: str = "") -> Column:
+def _as_numbers(table: Table, tally: Tally, position: int, as_text: str = "") -> Column:
+    profile, name = tally.profiles[position], table.header.names[position]
+    column = Column(name, unit=profile.unit, kind="duration" if profile.is_duration else "")
     if profile.first_word:
-        raise stray_error(Column(profile.name, unit=profile.unit), *profile.first_word, as_text)
-    if profile.unit:
-        table.note(f"Read {profile.name!r} as numbers in {profile.unit}.")
-    return profile.as_numbers()
-
-
-def _note_sentinels(table: Table, profiles: list[Profile]) -> None:
-    found: dict[float, list[str]] = defaultdict(list)
-    for profile in profiles:
-        if profile.is_numeric and (value := profile.sentinel) is not None:
-            found[value].append(profile.name)
-    for value, names in sorted(found.items(), key=lambda item: -len(item[1]))[:3]:
-        word = repr(value).removesuffix(".0")
+        raise stray_error(column, *profile.first_word, as_text)
+    if not profile.numbers:
+        raise ValueError(f"Column {name!r} holds dates, but must hold numbers or durations.")
+    _note_unit(table, column)
+    ((_, mean, codes),) = _core.read_tallies(tally.numbers[[position]], True)
+    for word in (repr(code).removesuffix(".0") for code in codes):
         table.note(
-            f"The value {word} lies apart from the others in {listed(names)}. If it marks a"
-            f" missing cell, pass --na={word}."
+            f"The value {word} lies apart from the others in {name!r}. If it marks a missing cell,"
+            f" pass --na={word}."
         )
-
-
-def _count_levels(
-    table: Table, notation: Notation, names: list[str]
-) -> dict[str, dict[str, float]]:
-    """Each column's labels, until there are too many."""
-    counts: dict[str, dict[str, float]] = {name: {} for name in names}
-    for batch in table.batches("Reading categories") if names else ():
-        for name, levels in counts.items():
-            count_levels(levels, batch.columns[table.header.find(name, "The name")], notation)
-    return counts
-
-
-def _settle_targets(
-    table: Table, notation: Notation, profiles: list[Profile], target_type: str
-) -> tuple[list[Column], list[str] | list[int] | None]:
-    if len(profiles) > 1 and target_type == "classes":
-        raise ValueError("--target-type classes takes one --target.")
-    if len(profiles) != 1 or target_type == "numbers":
-        return [_as_numbers(table, profile) for profile in profiles], None
-    (target,) = profiles
-    few = target.whole and len(target.some_numbers) <= MOST_INTEGER_CLASSES
-    if target.is_numeric and (target_type == "auto" or (few and not target.first_word)):
-        column = _as_numbers(table, target, "--target-type classes")
-        if not few:
-            return [column], None
-        if target_type == "auto" and len(target.some_numbers) > 2:
-            table.note(
-                f"Read {target.name!r} as {len(target.some_numbers)} classes; pass --target-type"
-                " numbers if its values are amounts."
-            )
-        return [column], sorted(map(int, target.some_numbers))
-    levels = _count_levels(table, notation, [target.name])[target.name]
-    if len(levels) > min(MOST_LEVELS, max(target.filled / 2, 2)):
-        raise ValueError(
-            f"--target {target.name!r} must hold numbers or a few classes, but has too many"
-            f" different labels: {listed(list(levels), 3)}."
-        )
-    _note_spellings(table, target.name, levels)
-    return [Column(target.name, sorted(levels))], sorted(levels)
-
-
-def _settle_inputs(
-    table: Table, notation: Notation, profiles: dict[int, Profile], roles: Roles
-) -> dict[int, Column]:
-    left_out: dict[str, list[str]] = defaultdict(list)
-    columns: dict[int, Column] = {}
-    text = []
-    for position, profile in profiles.items():
-        declared = position in roles.categorical or position in roles.numeric
-        if not declared and (reason := _reason_to_leave_out(profile)):
-            if profile.filled or table.header.cells[position].strip():
-                left_out[reason].append(profile.name)
-        elif position in roles.numeric or (profile.is_numeric and not declared):
-            columns[position] = _as_numbers(table, profile, "" if declared else "--categorical")
-        else:
-            text.append(position)
-
-    counts = _count_levels(table, notation, [profiles[position].name for position in text])
-    for position, (name, levels) in zip(text, counts.items(), strict=True):
-        declared = position in roles.categorical
-        if declared and len(levels) > MOST_LEVELS:
-            raise ValueError(f"--categorical {name!r} has over {MOST_LEVELS} categories.")
-        if not declared and looks_like_identifiers(len(levels), profiles[position].filled):
-            left_out["identifiers or free text; --categorical keeps one"].append(name)
-        elif len(levels) == 1:
-            left_out["the same text in every row"].append(name)
-        else:
-            columns[position] = _as_categories(table, name, levels)
-
-    for reason, names in left_out.items():
-        table.note(f"Left out {listed(names)}: {reason}.")
-    return columns
-
-
-def _as_categories(table: Table, name: str, counts: dict[str, float]) -> Column:
-    column = Column.of_categories(name, counts)
-    table.note(
-        f"Read {name!r} as {len(counts)} categories, each compared with {column.levels[0]!r}."
-    )
-    _note_spellings(table, name, counts)
+    column.means = [mean]
     return column
 
 
-def _note_spellings(table: Table, name: str, levels: dict[str, float]) -> None:
-    """Case can matter, as in the genotypes Aa and aa, so such labels are not merged."""
-    first: dict[str, str] = {}
-    for level in levels:
-        if (other := first.setdefault(fold(level).rstrip("."), level)) != level:
+def _note_unit(table: Table, column: Column) -> None:
+    if unit := "days" if column.kind == "duration" else column.unit:
+        table.note(f"Read {column.name!r} as numbers in {unit}.")
+
+
+def _settle_targets(
+    table: Table, notation: Notation, tally: Tally, positions: list[int], options: Namespace
+) -> tuple[list[Column], list[str] | list[int] | None]:
+    method, target_type = METHODS[options.method], options.target_type
+    if options.event or method.takes_only_numbers:
+        target_type = "numbers"
+    if len(positions) > 1 and target_type == "classes":
+        raise ValueError("--target-type classes takes one --target.")
+    if len(positions) != 1 or target_type == "numbers":
+        return [_as_numbers(table, tally, position) for position in positions], None
+    (position,) = positions
+    target, name = tally.profiles[position], table.header.names[position]
+    if target.is_declared:
+        target_type = "classes"
+    values = len(target.some_numbers)
+    few = target.whole and values <= MOST_INTEGER_CLASSES and not target.is_duration
+    if target.is_numeric and (target_type == "auto" or (few and not target.first_word)):
+        column = _as_numbers(table, tally, position, "--target-type classes")
+        if few and target_type == "auto" and values > 2:
+            if method.for_classes:  # As its regressor reads them in Python.
+                table.note(
+                    f"Read {name!r} as numbers; pass --target-type classes if its {values} values"
+                    " are labels."
+                )
+                return [column], None
             table.note(
-                f"Column {name!r} has both {other!r} and {level!r}, which count as different."
+                f"Read {name!r} as {values} classes; pass --target-type numbers if its values are"
+                " amounts."
             )
-            return
+        return [column], sorted(map(int, target.some_numbers)) if few else None
+    _count_labels(table, notation, {position: target})
+    levels = target.label_rows
+    if len(levels) > min(MOST_LEVELS, max(target.filled / 2, 2)):
+        raise ValueError(
+            f"--target {name!r} must hold numbers or a few classes, but has too many"
+            f" different labels: {listed(list(levels), 3)}."
+        )
+    for spellings in alike_labels(levels)[:1]:
+        table.note(note_on_spellings(name, spellings, "different"))
+    return [Column(name, sorted(levels))], sorted(levels)
+
+
+def _settle_inputs(
+    table: Table,
+    notation: Notation,
+    tally: Tally,
+    positions: list[int],
+    roles: Roles,
+    options: Namespace,
+) -> list[Column]:
+    # A column with neither a name nor a cell is only a margin.
+    profiles = {
+        p: tally.profiles[p]
+        for p in positions
+        if tally.profiles[p].filled or table.header.cells[p].strip()
+    }
+    labelled = {p: q for p, q in profiles.items() if q.holds_labels and p not in roles.numeric}
+    _count_labels(table, notation, labelled)
+    learns_labels = METHODS[options.method].learns_labels
+    rules = Rules(
+        options.missing == "fill",
+        partial(stray_error, as_text="--categorical"),
+        "--numeric or --categorical keeps a column",
+        has_dates=learns_labels,
+        has_effects=learns_labels,
+        finds_codes=not METHODS[options.method].takes_only_numbers,
+        numeric=roles.numeric,
+    )
+    decided = Decisions(tally, {p: table.header.names[p] for p in profiles}, rules)
+    columns = {p: column for p, column in decided.columns.items() if column.width}
+    undeclared = sorted(columns.keys() - {*roles.categorical, *roles.numeric})
+    for position in undeclared if options.missing == "drop" else ():
+        if 2 * decided.gaps[position] > tally.rows:
+            name = columns.pop(position).name
+            decided.left_out["mostly missing; --missing fill keeps them"].append(name)
+    for column in columns.values():
+        _note_unit(table, column)
+        if column.levels:
+            how = f"compared with {column.levels[0]!r}"
+            how = "with a shrunk effect" if column.gives_codes else how
+            table.note(f"Read {column.name!r} as {len(column.levels)} categories, each {how}.")
+        elif column.kind == "date":
+            table.note(f"Read {column.name!r} as dates.")
+    for note in decided.notes:
+        table.note(note)
+    return list(columns.values())
