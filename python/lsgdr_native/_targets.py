@@ -228,10 +228,6 @@ def _is_censored_frame(y: Any) -> bool:
     return True
 
 
-def warn_if_censored(y: Any) -> None:
-    """Nothing is left to warn of: see `resolve_target_type`."""
-
-
 def split_censored(y: Any) -> tuple[Array, Array]:
     """The times of a frame or of an array like scikit-survival's, and whether each was observed."""
     values = as_target_array(as_records(y))

@@ -174,6 +174,15 @@ def test_declared_categories_stay_categories(form, labels, tmp_path):
     assert grade.type.ordered
 
 
+def test_categories_with_digits_as_labels_are_fitted_as_categories(path, clean):
+    frame = pd.read_csv(write(path, TABLE))
+    frame["plant"] = frame.plant.map({"north": 1, "south": 2, "west": 3}).astype("category")
+    frame.to_parquet(path := path.with_suffix(".parquet"))
+    found = fit(path, *QUICK)
+    assert found["features"][-2:] == ["plant=1", "plant=3"]
+    assert_same(found, clean)
+
+
 def test_a_folder_of_partitioned_parquet(path, clean):
     folder = path.parent / "parts"
     folder.mkdir()

@@ -20,6 +20,7 @@ from lsgdr_native import (
     IndependenceWarning,
     SDRRegressor,
     SDRSurvival,
+    load,
     subspace_error,
 )
 from lsgdr_native._survival import concordance, kaplan_meier
@@ -272,11 +273,12 @@ def test_scikit_survivals_own_names_for_an_event_are_taken(trial):
 
 
 @pytest.mark.parametrize("unit", ["s", "ns"])
-def test_follow_up_as_a_timedelta_gives_the_same_in_any_unit(unit, trial):
+def test_follow_up_as_a_timedelta_gives_the_same_in_any_unit(unit, trial, tmp_path):
     X, event, hours, plain = trial
     y = pd.DataFrame({"span": pd.to_timedelta(hours, "h").as_unit(unit), "died": event})
     fitted, expected = SDRSurvival(1).fit(X, y), plain.predict_survival(X, [365])
-    for model in (fitted, pickle.loads(pickle.dumps(fitted))):
+    fitted.save(tmp_path / "model")
+    for model in (fitted, pickle.loads(pickle.dumps(fitted)), load(tmp_path / "model")):
         for year in (np.timedelta64(365, "D"), [pd.Timedelta("8760h")], datetime.timedelta(365)):
             assert_array_equal(model.predict_survival(X, year), expected)
             assert np.ravel(model.predict_survival_function(X)[3](year)) == expected[3]

@@ -164,6 +164,8 @@ def test_censored_times_come_in_a_frame_too(event):
     expected = AdaptiveSDR(1).fit(X, records).components_
     assert_array_equal(AdaptiveSDR(1).fit(X, y).components_, expected)
     assert_allclose(AdaptiveSDR(1).fit_chunks([(X, y)]).components_, expected, atol=1e-6)
+    for times in (y, dd.from_pandas(y, npartitions=2)):
+        assert_allclose(AdaptiveSDR(1).fit(lazy, times).components_, expected, atol=1e-4)
 
 
 def test_two_targets_are_told_from_censored_times():
