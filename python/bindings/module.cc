@@ -10,6 +10,7 @@ PYBIND11_MODULE(_core, module) {
   BindAdaptive(module);
   BindPredictor(module);
   BindSurvival(module);
+  BindEffect(module);
   BindGradientLearning(module);
   BindClassic(module);
 }

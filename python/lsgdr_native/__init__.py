@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from ._active_subspace import ActiveSubspace, GradientWarning
     from ._adaptive import AdaptiveSDR, IndependenceWarning
     from ._diffusion import GradientDiffusionMap
+    from ._effect import SDREffect
     from ._execution import FitCancelled, FitControl
     from ._gradient_learning import GradientLearningClassifier, GradientLearningRegressor
     from ._log_gradients import LSGDR, LSLCG, LSLDG
@@ -32,6 +33,7 @@ __all__ = [
     "KernelClassifier",
     "KernelRegressor",
     "SDRClassifier",
+    "SDREffect",
     "SDRRegressor",
     "SDRSurvival",
     "load",
@@ -46,6 +48,7 @@ _HOMES = (
     "_predictors",
     "_active_subspace",
     "_survival",
+    "_effect",
     "_metrics",
     "_log_gradients",
     "_gradient_learning",

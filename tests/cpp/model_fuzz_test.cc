@@ -49,6 +49,13 @@ void UseGradients(const GradientLearningModel& model, const Table& x) {
   Into(d, d, [&](MatrixView out) { model.InverseRegressionCovariance({}, out); });
 }
 
+void UseEffect(const EffectModel& model, const Table& x) {
+  Into(1, 2, [&](MatrixView out) { model.AverageInterval(0.9, out); });
+  Into(kRows, 1, [&](MatrixView out) { model.HasOverlap(x, out); });
+  Into(kRows, 1, [&](MatrixView out) { model.Effect(x, out); });
+  Into(kRows, 2, [&](MatrixView out) { model.EffectInterval(x, 0.9, out); });
+}
+
 int UsePredictor(const Model& model, const Table& x) {
   Try<Predictor>(model, [&](const Predictor& m) {
     Into(kRows, m.outputs() * m.features(), [&](MatrixView out) { m.Gradient(x, out); });
@@ -93,6 +100,7 @@ int OpenAndUse(const std::string& bytes) {
                                 m.PredictSurvival(x, m.event_times(), out);
                               });
                             }) +
+         Try<EffectModel>(*model, [&](const auto& m) { UseEffect(m, x); }) +
          Try<ActiveSubspaceModel>(*model, transform) + UsePredictor(*model, x);
 }
 

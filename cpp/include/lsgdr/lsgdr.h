@@ -6,6 +6,7 @@
 #include "lsgdr/classic/classic.h"
 #include "lsgdr/data.h"
 #include "lsgdr/diffusion.h"
+#include "lsgdr/effect.h"
 #include "lsgdr/error.h"
 #include "lsgdr/execution.h"
 #include "lsgdr/gradient_learning.h"

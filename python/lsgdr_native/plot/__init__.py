@@ -9,6 +9,7 @@ from importlib.util import find_spec
 if find_spec("matplotlib") is None:
     raise ImportError("lsgdr_native.plot needs Matplotlib: pip install 'lsgdr[plot]'.")
 
+from ._effect import EffectDisplay
 from ._evidence import CrossValidationDisplay, DimensionDisplay, SpectrumDisplay
 from ._inputs import ImportanceDisplay, LoadingsDisplay, WarpDisplay
 from ._outcomes import CalibrationDisplay, SurvivalDisplay
@@ -20,6 +21,7 @@ __all__ = [
     "CrossValidationDisplay",
     "DependenceGraphDisplay",
     "DimensionDisplay",
+    "EffectDisplay",
     "EmbeddingDisplay",
     "ImportanceDisplay",
     "LoadingsDisplay",
