@@ -156,8 +156,9 @@ def needs_encoding(estimator: Any, X: Any) -> bool:
         return False
     if not takes_tables(estimator):
         return _has_only_times_beside_numbers(X)
-    is_raw = estimator._group_column or _suspects(X) or not all(_numeric_columns(X) or ())
-    return estimator.missing == "fill" or bool(is_raw)
+    if estimator.missing == "fill" or estimator._group_column:
+        return True
+    return not all(_numeric_columns(X) or ()) or bool(_suspects(X))
 
 
 def tally(X: Any, weights: Array | None) -> Tally:
@@ -216,7 +217,7 @@ def record_columns(estimator: Any, X: Any, cells: Tally | None = None) -> None:
     if cells is not None:
         labels = column_labels(X) or [f"x{j}" for j in range(len(cells.numbers))]
         origin = "names" if names else "positions"
-        if not cells.rows:  # The checks of X and of the weights say why.
+        if not cells.rows:  # The checks of X and of the weights will say what is wrong.
             cells.profiles = {}
         encoding = _settle(estimator, cells, list(map(str, labels)), origin)
     elif isinstance(X, Encoded):

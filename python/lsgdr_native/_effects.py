@@ -18,6 +18,7 @@ from ._tables.encoding import Column, Encoded, Encoding
 
 _FOLDS = 10
 _PILOT_ROWS = 5000
+_TAIL = 0.05
 _MOST_RESPONSES = 8  # The commonest classes, or the first targets.
 # Out-of-fold means of meaningless labels would pass the fit's tests too often, since two rows of a
 # label each enter the other's mean. So the labels must first agree across folds, by this many
@@ -73,8 +74,8 @@ def _martingale_residuals(times: Array, hazards: Array, y: Array) -> Array:
     return y[:, 1:] - hazards[np.searchsorted(times, y[:, :1], "right")]
 
 
-def _first_columns(y: Array) -> Array:
-    return y[:, :_MOST_RESPONSES]
+def _winsorised(low: Array, high: Array, y: Array) -> Array:
+    return np.clip(y[:, :_MOST_RESPONSES], low, high)
 
 
 def _response_for(sample: Part, target_type: str) -> Callable[[Array], Array]:
@@ -88,7 +89,10 @@ def _response_for(sample: Part, target_type: str) -> Callable[[Array], Array]:
         at_risk = np.bincount(ties, sample.weights)[::-1].cumsum()[::-1]
         steps = np.bincount(ties, sample.weights * sample.y[:, 1]) / at_risk
         return partial(_martingale_residuals, times, np.r_[0, steps.cumsum()])
-    return _first_columns
+    # A few wild targets must not become their labels' effects.
+    low, high = np.quantile(sample.y[:, :_MOST_RESPONSES], [_TAIL, 1 - _TAIL], axis=0)
+    margin = np.where(high > low, high - low, np.inf)
+    return partial(_winsorised, low - margin, high + margin)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._tables.encoding import Column, Encoding
+from ._tables.encoding import Encoding
 from ._targets import TargetCoding, is_interval
 
 _KEY = "python"
@@ -79,9 +79,11 @@ class Notes:
 
     @classmethod
     def read(cls, model: _core.Model) -> "Notes":
-        """The notes of a model. One that C++ fitted has none."""
+        """The notes of a model. One that C++ fitted has none, but may have a schema."""
         if not model.note(_KEY):
-            return cls()
+            return cls(
+                encoding=Encoding.of_model(model) if _core.TableSchema.is_in(model) else None
+            )
         try:
             note = json.loads(model.note(_KEY))
             names, shape, classes = note["feature_names"], note["target_shape"], note["classes"]
@@ -92,12 +94,11 @@ class Notes:
             fields = json.loads(model.note(_ENCODING_KEY) or "null")
             fields = fields or note["metadata"].get(_EARLIER_ENCODING_KEY)
             encoding = None
-            if fields:
+            if isinstance(fields, dict) and "inputs" in fields:
                 if not _core.TableSchema.is_in(model):
                     raise ValueError("it speaks of a schema that the model lacks")
-                columns = _core.TableSchema.of(model).description().columns
                 encoding = Encoding.from_fields({**fields, "inputs": []})
-                encoding.inputs = list(map(Column.from_core, columns))
+                encoding.inputs = Encoding.of_model(model).inputs
             flags = {name: bool(note.get(name)) for name in ("is_censored", "is_duration")}
             shape = None if shape is None else tuple(shape)
             target_names = tuple(map(str, note.get("target_names", ())))

@@ -135,8 +135,8 @@ def test_advice_about_the_sample_suits_an_estimator_without_tuning_rows():
         SDRRegressor().fit(X, np.random.default_rng(0).normal(size=len(X)))
 
 
-@pytest.mark.parametrize("kind", [k for k in ALL if k not in PUBLISHED and hasattr(k, "predict")])
-def test_predictors_take_an_impossible_value_for_a_gap(kind):
+@pytest.mark.parametrize("kind", [k for k in ALL if getattr(k(), "missing", "") == "fill"])
+def test_an_impossible_value_counts_as_a_gap(kind):
     X, y = problem(kind, rows=60)
     X[7, 2] = np.nan
     expected = answer(make(kind).fit(X, y), X, y)

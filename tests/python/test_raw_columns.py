@@ -341,6 +341,17 @@ def test_many_labels_inform_classes_and_held_out_scores(tmp_path):
     assert 0.51 < found["held_out"]["scores"]["model"]["rmse"] < 1.1
 
 
+def test_many_labels_inform_censored_times():
+    (X, y), (new, truth) = towns(size=2), towns(seed=1, size=2)
+    model = AdaptiveSDR(1).fit(X, np.rec.fromarrays([y < 2, np.exp(np.minimum(y, 2))]))
+    assert abs(np.corrcoef(model.transform(new)[:, 0], truth)[0, 1]) > 0.85
+
+
+def test_what_a_group_shares_is_no_effect_of_its_label():
+    X, y = towns(size=2)
+    assert quick().fit(X, y, groups=X.town).encoded_names_.tolist() == ["a", "b"]
+
+
 def test_labels_that_mean_nothing_are_left_out():
     for seed in range(8):
         X, y = towns(250, seed, size=0)
@@ -359,6 +370,14 @@ def test_a_model_file_holds_no_cell_that_prediction_does_not_need(tmp_path):
         stored = path.read_bytes()
         assert b"town 7" in stored and b"Secret" not in stored and b"12345678" not in stored
         assert not any(np.float64(case).tobytes() in stored for case in X.case_id)
+
+
+def test_a_schema_from_cpp_needs_no_note(tmp_path):
+    X, y = plain()
+    X["kind"] = ["u", "v"] * 60
+    model = quick().fit(X, y)
+    (tmp_path / "model").write_bytes(model._encoding.schema.attached_to(model._model).to_bytes())
+    assert_array_equal(lsgdr_native.load(tmp_path / "model").predict(X), model.predict(X))
 
 
 def test_a_dict_is_a_row_with_the_bits_of_a_batch():

@@ -18,7 +18,26 @@ void TallyStored(View<const T> x, ConstMatrixView weights, NumberTally* tallies)
   for (Index first = 0; first < x.rows; first += kBlockRows) {
     const Index end = std::min(first + kBlockRows, x.rows);
     for (Index j = 0; j < x.cols; ++j) {
-      for (Index i = first; i < end; ++i) tallies[j].Add(x(i, j), WeightOf(weights, i));
+      NumberTally& tally = tallies[j];
+      // Most cells lie within the range so far, and change only these sums.
+      double count = 0;
+      double total_weight = 0;
+      double sum = 0;
+      for (Index i = first; i < end; ++i) {
+        const double value = x(i, j);
+        const double weight = WeightOf(weights, i);
+        if (weight > 0 && value > tally.inner_least && value < tally.inner_most) {
+          count += 1;
+          total_weight += weight;
+          sum += weight * value;
+        } else {
+          tally.Add(value, weight);
+        }
+      }
+      tally.count += count;
+      tally.inner_count += count;
+      tally.inner_weight += total_weight;
+      tally.inner_sum += sum;
     }
   }
 }
@@ -104,7 +123,8 @@ bool NumberTally::IsCode(const Farthest& end) const {
   const bool repeats = end.count >= kLeastRepeats;
   const bool is_only_negative = end.value < 0 && inner_least >= 0;
   if (IsAllNines(end.value)) {
-    return is_only_negative || distance > (repeats ? 1 : kBeyondCommonTails);
+    if (repeats && is_only_negative) return true;
+    return distance > (repeats || is_only_negative ? 1 : kBeyondCommonTails);
   }
   const bool is_whole = end.value == std::floor(end.value);
   return distance > (repeats && is_whole && is_only_negative ? 2 : kBeyondAnyTail);

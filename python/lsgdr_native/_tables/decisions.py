@@ -82,8 +82,10 @@ class Decisions:
             if profile and isinstance(found, Column) and found is not column:
                 count = profile.label_rows.total() if found.levels else profile.filled
             self.gaps[position] = gaps = tally.rows - round(count)
+            if found is column and rules.fills and gaps and not count:
+                found = "empty"
             if isinstance(found, Column):
-                found.marks_missing = rules.fills and count > 0 and gaps >= _LEAST_MARKED_GAPS
+                found.marks_missing = rules.fills and gaps >= _LEAST_MARKED_GAPS
                 found = found if found.width else "the same text in every row"
             if isinstance(found, str):
                 self.left_out[found].append(name)

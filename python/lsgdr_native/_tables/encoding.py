@@ -121,6 +121,13 @@ class Encoding:
         return cls([Column(name, means=[mean]) for name, mean in zip(names, means, strict=True)])
 
     @classmethod
+    def of_model(cls, model: _core.Model) -> "Encoding":
+        table = _core.TableSchema.of(model).description()
+        columns = list(map(Column.from_core, table.columns))
+        decimal = None if table.decimal.name == "unknown" else table.decimal.name
+        return cls(columns, [], "fill" if table.fills else "drop", table.missing_words, decimal)
+
+    @classmethod
     def without_gaps(cls, names: Sequence[str]) -> "Encoding":
         return replace(cls.of_numbers(names, [0.0] * len(names)), missing="error")
 
