@@ -1,8 +1,8 @@
 """The time for a raw row of Ames, beside CatBoost and LightGBM, and what dates and labels gain.
 
-python bench/raw_rows.py --data FOLDER [speed] [labels] [dates] [null]
+python bench/raw_rows.py --data FOLDER [speed] [labels] [dates] [null] [real]
 
-The folder holds panel/ames.csv.
+The folder holds ames.csv, bikes.csv and colleges.csv under panel.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
+from sklearn.model_selection import KFold
 
 from common import FIRST_REPORTED_SEED, print_table
 from lsgdr_native import AdaptiveSDR, SDRRegressor
@@ -114,11 +115,33 @@ def null(settings):
     print_table("A column that means nothing, on 300 rows.", header, rows())
 
 
+def real(settings):
+    def rows():
+        for name, column in (("bikes", "date"), ("colleges", "State")):
+            table = pd.read_csv(settings.data / f"panel/{name}.csv")
+            table = table.astype({"date": "M8[ns]"}) if column == "date" else table
+            X, y = table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
+            errors = []
+            for train, test in KFold(3, shuffle=True, random_state=settings.seed).split(X):
+                fits = (SDRRegressor().fit, X), (SDRRegressor().fit, X.drop(columns=column))
+                errors.append(
+                    [
+                        np.mean((fit(Z.iloc[train], y[train]).predict(Z.iloc[test]) - y[test]) ** 2)
+                        for fit, Z in (*fits, (catboost, X))
+                    ]
+                )
+            yield name, column, *(f"{value:.4g}" for value in np.mean(errors, axis=0) ** 0.5)
+
+    header = ["table", "column", "lsgdr", "without the column", "CatBoost"]
+    print_table("RMSE in three folds.", header, rows())
+
+
 PARTS = {
     "speed": speed,
     "labels": partial(accuracy, "labels"),
     "dates": partial(accuracy, "dates"),
     "null": null,
+    "real": real,
 }
 
 if __name__ == "__main__":

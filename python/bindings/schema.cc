@@ -151,20 +151,22 @@ PackedTallies MergeTallies(const PackedTallies& earlier, const PackedTallies& la
   return Packed(merged);
 }
 
-// For each column: the number of its values, their mean, and its codes.
-std::vector<std::tuple<double, double, std::vector<double>>> ReadTallies(
-    const PackedTallies& tallies, bool finds_codes) {
-  decltype(ReadTallies(tallies, finds_codes)) columns;
-  for (const NumberTally& tally : Unpacked(tallies)) {
-    auto& [count, mean, codes] =
-        columns.emplace_back(tally.count, tally.Mean(finds_codes), std::vector<double>());
-    for (const NumberTally::Farthest& end : {tally.negative, tally.positive}) {
-      if (!finds_codes || !tally.IsCode(end)) continue;
-      count -= end.count;
-      codes.push_back(end.value);
+// For each column: the number of its values, their mean, and a code or 0 on each side of zero.
+Doubles ReadTallies(const PackedTallies& packed, bool finds_codes) {
+  const Tallies tallies = Unpacked(packed);
+  return FillArray(static_cast<Index>(tallies.size()), 4, [&](MatrixView out) {
+    for (Index j = 0; j < out.rows; ++j) {
+      const NumberTally& tally = tallies[j];
+      out(j, 0) = tally.count;
+      out(j, 1) = tally.Mean(finds_codes);
+      Index side = 2;
+      for (const NumberTally::Farthest& end : {tally.negative, tally.positive}) {
+        const bool is_code = finds_codes && tally.IsCode(end);
+        out(j, 0) -= is_code ? end.count : 0;
+        out(j, side++) = is_code ? end.value : 0;
+      }
     }
-  }
-  return columns;
+  });
 }
 
 void BindDescription(py::module_& module) {

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._cautions import DataWarning
-from ._tables.decisions import Decisions, Rules, Tally
-from ._tables.encoding import Column, Encoded, Encoding
+from ._tables.decisions import Decisions, Rules, Tally, plain_means
+from ._tables.encoding import Column, Encoded, Encoding, NumberColumns
 from ._tables.identifiers import may_identify
 from ._tables.names import Header, listed
 
@@ -195,6 +195,9 @@ def _settle(estimator: Any, cells: Tally, names: list[str], origin: str) -> Enco
         has_cycles=is_whole,
         finds_codes=not hasattr(estimator, "bounds"),  # A simulator's inputs were chosen.
     )
+    if not estimator._group_column and (means := plain_means(cells, names, rules)) is not None:
+        numbers = NumberColumns(names, means)
+        return Encoding(numbers, [], missing, None, cells.decimal, origin, is_whole, has_gaps=False)
     inputs = {j: name for j, name in enumerate(names) if name != estimator._group_column}
     decided = Decisions(cells, inputs, rules)
     columns = [decided.columns.get(j) or Column(name) for j, name in enumerate(names)]

@@ -221,7 +221,7 @@ class Coder:
 
     def learn_effects(self, estimator: Any, sweep: Sweep) -> None:
         """If any input has many labels, record its effects in the estimator's encoding."""
-        if not (self.encoding and any(column.gives_codes for column in self.encoding.inputs)):
+        if not (self.encoding and self.encoding.gives_codes):
             return
         kind = "classes" if self.coding.class_count else "numbers"
         with execution("Labels", estimator.n_jobs, False) as run:

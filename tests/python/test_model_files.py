@@ -45,7 +45,7 @@ def test_the_current_format_has_every_sample(saved):
 
 
 def test_the_format_is_as_documented(saved):
-    assert encode(decode(saved.read_bytes())) == saved.read_bytes()
+    assert encode(decode(saved.read_bytes()), version=3) == saved.read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -126,6 +126,7 @@ def test_a_date_is_one_input_with_its_cycles_in_any_zone_unit_or_text(tmp_path):
     for when in (zoned, zoned.astype(str), new.when.astype("M8[s]"), new.when.dt.date):
         assert_array_equal(model.predict(new.assign(when=when)), expected)
         assert_array_equal(model.predict(new.assign(when=when)[:3]), expected[:3])
+    assert_array_equal(model.predict(dd.from_pandas(new, npartitions=2)), expected)
     assert_allclose(predicted_by_command(model, new, tmp_path), expected, rtol=1e-12)
     with pytest.raises(ValueError, match="'when', which must hold dates"):
         model.predict(new.assign(when=18_700))

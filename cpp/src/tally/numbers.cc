@@ -12,32 +12,47 @@ namespace {
 
 double WeightOf(ConstMatrixView weights, Index row) { return weights.cols > 0 ? weights(row) : 1; }
 
+// Most runs of cells lie within the range so far or, in a column of 0 and 1, at its top. They are
+// summed with no branch. For any other run this changes nothing, and returns false.
+template <typename T>
+bool AddUsualRun(View<const T> x, Index column, ConstMatrixView weights, NumberTally& tally) {
+  const double top = tally.positive.count > 0 ? tally.positive.value : NAN;
+  Index tops = 0;
+  Index inners = 0;
+  double top_weight = 0;
+  double inner_weight = 0;
+  double sum = 0;
+  for (Index i = 0; i < x.rows; ++i) {
+    const double value = x(i, column);
+    const double weight = WeightOf(weights, i);
+    const int is_top = static_cast<int>(value == top) & static_cast<int>(weight > 0);
+    const int is_inner = static_cast<int>(value >= tally.inner_least) &
+                         static_cast<int>(value <= tally.inner_most) & static_cast<int>(weight > 0);
+    tops += is_top;
+    inners += is_inner;
+    top_weight += is_top * weight;
+    inner_weight += is_inner * weight;
+    sum += is_inner * weight * value;
+  }
+  if (tops + inners < x.rows || tally.inner_count == 0) return false;
+  tally.count += static_cast<double>(x.rows);
+  tally.positive.count += static_cast<double>(tops);
+  tally.positive.weight += top_weight;
+  tally.inner_count += static_cast<double>(inners);
+  tally.inner_weight += inner_weight;
+  tally.inner_sum += sum;
+  return true;
+}
+
 template <typename T>
 void TallyStored(View<const T> x, ConstMatrixView weights, NumberTally* tallies) {
   constexpr Index kBlockRows = 32;  // So that either order of x is read from the cache.
   for (Index first = 0; first < x.rows; first += kBlockRows) {
-    const Index end = std::min(first + kBlockRows, x.rows);
+    const Index rows = std::min(kBlockRows, x.rows - first);
+    const ConstMatrixView own = weights.cols > 0 ? weights.Rows(first, rows) : weights;
     for (Index j = 0; j < x.cols; ++j) {
-      NumberTally& tally = tallies[j];
-      // Most cells lie within the range so far, and change only these sums.
-      double count = 0;
-      double total_weight = 0;
-      double sum = 0;
-      for (Index i = first; i < end; ++i) {
-        const double value = x(i, j);
-        const double weight = WeightOf(weights, i);
-        if (weight > 0 && value > tally.inner_least && value < tally.inner_most) {
-          count += 1;
-          total_weight += weight;
-          sum += weight * value;
-        } else {
-          tally.Add(value, weight);
-        }
-      }
-      tally.count += count;
-      tally.inner_count += count;
-      tally.inner_weight += total_weight;
-      tally.inner_sum += sum;
+      if (AddUsualRun(x.Rows(first, rows), j, own, tallies[j])) continue;
+      for (Index i = 0; i < rows; ++i) tallies[j].Add(x(first + i, j), WeightOf(own, i));
     }
   }
 }

@@ -39,6 +39,12 @@ class Tally:
         profiles = later.profiles | self.profiles
         return Tally(self.rows + later.rows, numbers, profiles, self.decimal or later.decimal)
 
+    def column(self, position: int, finds_codes: bool) -> tuple[float, float, list[float]]:
+        """The number of a column's values, their mean, and its codes for a missing cell."""
+        found = _core.read_tallies(self.numbers[position : position + 1], finds_codes)
+        count, mean, *codes = found[0].tolist()
+        return count, mean, [code for code in codes if code]
+
 
 def tally_column(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """One row of `Tally.numbers`."""
@@ -62,6 +68,14 @@ class Rules:
     numeric: Collection[int] = ()  # The columns that the user has declared so.
 
 
+def plain_means(tally: Tally, names: list[str], rules: Rules) -> np.ndarray | None:
+    """The columns' means, if `Decisions` would take all as numbers without gaps."""
+    counts, means = _core.read_tallies(tally.numbers, rules.fills and rules.finds_codes).T[:2]
+    others = Decisions(tally, {position: names[position] for position in tally.profiles}, rules)
+    are_bare = all(c.is_number and not c.unit for c in others.columns.values())
+    return means if are_bare and (counts == tally.rows).all() else None
+
+
 class Decisions:
     """A column for each of ``names``, by position. ``notes`` says what the user should know."""
 
@@ -71,12 +85,11 @@ class Decisions:
         self.remarks: list[str] = []
         self.columns: dict[int, Column] = {}
         self.gaps: dict[int, int] = {}
-        numbers = _core.read_tallies(tally.numbers, rules.fills and rules.finds_codes)
         for position, name in names.items():
             profile = tally.profiles.get(position)
-            if position in rules.numeric or (profile and profile.is_duration):
-                (numbers[position],) = _core.read_tallies(tally.numbers[[position]], False)
-            count, mean, codes = numbers[position]
+            is_exact = position in rules.numeric or (profile and profile.is_duration)
+            finds_codes = rules.fills and rules.finds_codes and not is_exact
+            count, mean, codes = tally.column(position, finds_codes)
             column = Column(name, means=[mean], missing_codes=codes)
             found = self._decide(column, position, profile) if profile else column
             if profile and isinstance(found, Column) and found is not column:

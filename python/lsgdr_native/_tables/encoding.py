@@ -97,13 +97,26 @@ class Column:
         return cls(*first, kind, *numbers, core.date_order.name)
 
 
+class NumberColumns(Sequence[Column]):
+    """Numbers without gaps. An object for each column would slow down the fit of a wide matrix."""
+
+    def __init__(self, names: Sequence[str], means: Any) -> None:
+        self.names, self._means = list(names), means
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, index: Any) -> Any:
+        return Column(self.names[index], means=[float(self._means[index])])
+
+
 def _fields_of(column: Column) -> dict[str, Any]:
     return {part.name: getattr(column, part.name) for part in fields(column)}
 
 
 @dataclass
 class Encoding:
-    inputs: list[Column]
+    inputs: Sequence[Column]
     targets: list[Column] = field(default_factory=list)  # Known only to the command line.
     missing: str = "drop"
     missing_words: list[str] | None = None
@@ -118,7 +131,7 @@ class Encoding:
 
     @classmethod
     def of_numbers(cls, names: Sequence[str], means: Sequence[float]) -> "Encoding":
-        return cls([Column(name, means=[mean]) for name, mean in zip(names, means, strict=True)])
+        return cls(NumberColumns(names, means))
 
     @classmethod
     def of_model(cls, model: _core.Model) -> "Encoding":
@@ -133,7 +146,7 @@ class Encoding:
 
     def to_json(self, *, with_inputs: bool = True) -> str:
         """A model file has the inputs in its schema."""
-        own = {**self.__getstate__(), "inputs": self.inputs if with_inputs else []}
+        own = {**self.__getstate__(), "inputs": list(self.inputs) if with_inputs else []}
         del own["has_gaps"]
         return json.dumps(own, default=_fields_of)
 
@@ -161,12 +174,18 @@ class Encoding:
 
     @cached_property
     def names(self) -> list[str]:
-        return [column.name for column in self.inputs]
+        inputs = self.inputs
+        return inputs.names if isinstance(inputs, NumberColumns) else [c.name for c in inputs]
+
+    @property
+    def _special(self) -> Sequence[Column]:
+        """The inputs, unless all are known to be numbers without gaps."""
+        return () if isinstance(self.inputs, NumberColumns) else self.inputs
 
     @cached_property
     def used(self) -> list[int]:
         """The inputs that are not left out."""
-        return [index for index, column in enumerate(self.inputs) if column.width]
+        return np.flatnonzero(np.diff(self.starts)).tolist()
 
     @cached_property
     def used_names(self) -> list[str]:
@@ -179,7 +198,7 @@ class Encoding:
     @cached_property
     def starts(self) -> np.ndarray:
         """The first feature of each input, and then the number of features."""
-        return np.cumsum([0, *(column.width for column in self.inputs)])
+        return np.cumsum([0, *([c.width for c in self._special] or [1] * len(self.inputs))])
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -199,17 +218,22 @@ class Encoding:
 
     @cached_property
     def is_numeric(self) -> bool:
-        return all(column.is_number for column in self.inputs)
+        return all(column.is_number for column in self._special)
+
+    @cached_property
+    def gives_codes(self) -> bool:
+        """Whether a fit has still to learn the effects of some input's labels."""
+        return any(column.gives_codes for column in self._special)
 
     @cached_property
     def takes_matrix(self) -> bool:
         """Whether a matrix of numbers can stand for the table."""
-        return all(self.inputs[j].is_number and self.inputs[j].unit != "%" for j in self.used)
+        return all(c.is_number and c.unit != "%" for c in self._special if c.width)
 
     @cached_property
     def is_plain(self) -> bool:
         """Whether a matrix without gaps is its own features."""
-        changes = any(c.marks_missing or c.missing_codes for c in self.inputs)
+        changes = any(c.marks_missing or c.missing_codes for c in self._special)
         return self.is_numeric and self.takes_matrix and not (changes or self.missing_words)
 
     def finish(self, features: np.ndarray, states: np.ndarray) -> "Encoded":
@@ -276,16 +300,18 @@ class Encoded(NamedTuple):
 
     def with_effects(self, learned: Encoding) -> "Encoded":
         """The same rows for a model that has learned effects for the labels that are codes here."""
+        if learned.gives_codes or not self.encoding.gives_codes:
+            return self
         columns, effects, unknown = self.encoding.inputs, {}, self.unknown
         for j, column in enumerate(columns):
-            if not column.gives_codes or learned.inputs[j].gives_codes:
+            if not column.gives_codes:
                 continue
             table, states = learned.schema.encode_texts(j, [*column.levels, "\0"])
             codes = np.nan_to_num(self.features[:, self.encoding.starts[j]]).astype(int)
             effects[j] = table[codes, : len(learned.inputs[j].means)]
             unknown = np.zeros((len(codes), len(columns)), bool) | (unknown is not None and unknown)
             unknown[:, j] |= (states[codes, 0] == UNSEEN) & (codes >= 0)
-        return Encoded(self.replacing_codes(effects), learned, unknown) if effects else self
+        return Encoded(self.replacing_codes(effects), learned, unknown)
 
     def replacing_codes(self, effects: Mapping[int, np.ndarray]) -> np.ndarray:
         """The features with these inputs' effects. An input that has none is left out."""

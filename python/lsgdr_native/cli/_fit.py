@@ -88,7 +88,7 @@ def _findings(
     for key in findings.keys() & {"cautions", "fallbacks"}:
         findings[key] = [in_file.get(sentence, sentence) for sentence in findings[key]]
     # The rows that were read have a code in place of a label's effects.
-    if not any(column.gives_codes for column in found.encoding.inputs):
+    if not found.encoding.gives_codes:
         findings["standard_deviations"] = training.deviations.tolist()
     return {
         "data": str(options.data),

@@ -6,7 +6,6 @@ from functools import partial, reduce
 
 import numpy as np
 
-from .. import _core
 from .._tables.cells import Notation
 from .._tables.decisions import (
     MOST_LEVELS,
@@ -122,7 +121,7 @@ def _as_numbers(table: Table, tally: Tally, position: int, as_text: str = "") ->
     if not profile.numbers:
         raise ValueError(f"Column {name!r} holds dates, but must hold numbers or durations.")
     _note_unit(table, column)
-    ((_, mean, codes),) = _core.read_tallies(tally.numbers[[position]], True)
+    _, mean, codes = tally.column(position, finds_codes=True)
     for word in (repr(code).removesuffix(".0") for code in codes):
         table.note(
             f"The value {word} lies apart from the others in {name!r}. If it marks a missing cell,"
