@@ -169,7 +169,7 @@ class CoreEstimator(BaseEstimator):
             execution(name, getattr(self, "n_jobs", 1), getattr(self, "verbose", False)) as run,
         ):
             model = _core.fit(data, draft._options(), run)
-        vars(draft).pop("_group_column", None)
+        draft.__dict__.pop("_group_column", None)
         draft._adopt(model, coding, {})
         draft._warn_about_fit()
         self.__dict__ = draft.__dict__

@@ -6,8 +6,8 @@ from typing import Any
 
 from . import _core
 from ._columns import check_columns, count_rows, needs_encoding, record_columns, tally
-from ._effects import sweep_of
 from ._inputs import Coder, Rows, target_type_for
+from ._label_effects import sweep_of
 from ._targets import TargetCoding, distinct_labels, merge_labels
 
 Source = Callable[[], Iterable[tuple[Any, ...]]] | Iterable[tuple[Any, ...]]

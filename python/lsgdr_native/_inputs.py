@@ -22,8 +22,8 @@ from ._columns import (
     tell_of_columns,
     to_table,
 )
-from ._effects import HeldOutEffects, Part, Sweep, learn_effects, sweep_of
 from ._execution import execution
+from ._label_effects import HeldOutEffects, Part, Sweep, learn_effects, sweep_of
 from ._tables.encoding import Encoding
 from ._tables.names import listed
 from ._targets import (
