@@ -13,8 +13,7 @@ from ._targets import TargetCoding, distinct_labels, merge_labels
 Source = Callable[[], Iterable[tuple[Any, ...]]] | Iterable[tuple[Any, ...]]
 
 
-def _read(source: Source, estimator: Any) -> Iterator[Rows]:
-    extras = estimator._extras
+def _read(source: Source, extras: tuple[str, ...], groups: str | None = None) -> Iterator[Rows]:
     if not callable(source) and (isinstance(source, Iterator) or not isinstance(source, Iterable)):
         raise ValueError(
             f"source is a {type(source).__name__}, but must be readable several times: pass a list,"
@@ -32,13 +31,13 @@ def _read(source: Source, estimator: Any) -> Iterator[Rows]:
             }
             rows = Rows(chunk[0], chunk[1], chunk[2] if len(chunk) > 2 else None, given)
             rows.refuse_misaligned()
-            yield rows.with_groups_in(estimator._group_column)
+            yield rows.with_groups_in(groups)
 
 
 def data_in_chunks(estimator: Any, source: Source) -> tuple[_core.Data, TargetCoding]:
     """Record the columns on the estimator. A pass finds the classes and the encoding, if any."""
-    estimator._group_column = getattr(estimator, "groups", None)
-    survey = _read(source, estimator)
+    groups = estimator._group_column = getattr(estimator, "groups", None)
+    survey = _read(source, estimator._extras, groups)
     first = next(survey, None)
     if first is None:
         raise ValueError("source gave no rows, but must give at least one chunk that has some.")
@@ -60,7 +59,7 @@ def data_in_chunks(estimator: Any, source: Source) -> tuple[_core.Data, TargetCo
 
     def parts() -> Iterator[tuple[Rows, int]]:
         rows_before = 0
-        for rows in _read(source, estimator):
+        for rows in _read(source, estimator._extras, groups):
             if list(rows.extras) != extras:
                 absent = ", ".join(sorted({*extras} ^ {*rows.extras}))
                 raise ValueError(f"Only some chunks of source have {absent}, but all or none must.")

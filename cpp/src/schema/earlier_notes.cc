@@ -61,6 +61,7 @@ TableDescription DescriptionOf(const Json& encoding) {
 }  // namespace
 
 void AddSchemaFromNotes(Archive& model) {
+  if (HasTableDescription(model)) return;
   const Json python = NoteAsJson(model, "note.python");
   const Json own_note = NoteAsJson(model, "note.encoding");
   // The first release kept it in the metadata.
