@@ -131,3 +131,17 @@ def draw(name: str, seed: int) -> tuple[Array, Array, Array]:
     directions[:, : len(loadings)] = np.linalg.qr(loadings)[0].T
     z = (X - X.mean(axis=0)) @ directions.T
     return X, problem.target((z / z.std(axis=0)).T, rng), directions
+
+
+def confounded(seed: int, signal: float, rows: int = 400) -> tuple[Array, Array, Array]:
+    """X with an age as its last column, y, and the direction among the other ten.
+
+    Age bends both those and y. With no signal, they say nothing of y once age is known.
+    """
+    rng = np.random.default_rng([seed, *b"confounded"])
+    age, direction = rng.uniform(20, 80, rows), normal(rng, (1, 10))
+    direction /= np.linalg.norm(direction)
+    trends = ((age[:, None] - 50) / 17) ** [1, 2]
+    X = normal(rng, (rows, 10)) + trends * [1, 0.5] @ normal(rng, (2, 10))
+    y = trends.sum(axis=1) + signal * np.tanh(X @ direction[0]) + rng.normal(0, 0.5, rows)
+    return np.c_[X, age], y, direction

@@ -23,9 +23,11 @@ from sklearn.preprocessing import scale
 from sklearn.utils.class_weight import compute_sample_weight
 
 from adaptive import covered
+from adaptive_problems import confounded
 from common import FIRST_REPORTED_SEED, print_table
 from lsgdr_native import AdaptiveSDR, SDRRegressor, subspace_error
 
+KINDS = ("numbers", "classes", "times")
 TABLE_NAMES = ("concrete", "housing", "wine_red")
 
 
@@ -123,6 +125,83 @@ def idle_inputs(settings):
 
     rows = map(row, ("plain", "log-normal weights", "a 1% class"))
     print_table("P-values of idle inputs", ["Rows", "Inputs", "p < 0.05", "p < 0.001"], rows)
+
+
+def linear_case(kind, rng, effect, rows=600):
+    """The usual model holds for a skewed input, a 0/1 arm with this effect, and six idle inputs."""
+    X = np.c_[rng.lognormal(0, 0.6, rows), rng.random(rows) < 0.5, rng.standard_normal((rows, 6))]
+    X[:, 2] += np.log(X[:, 0]) ** 2
+    predictor = 0.6 * X[:, 0] + effect * X[:, 1] - 1
+    if kind == "numbers":
+        return X, predictor + rng.normal(0, 1.5, rows)
+    if kind == "classes":
+        return X, predictor + rng.logistic(size=rows) > 0
+    lifetime, end = rng.exponential(np.exp(-predictor)), rng.uniform(0, 2, rows)
+    return X, np.rec.fromarrays([lifetime <= end, np.minimum(lifetime, end)], names="event,time")
+
+
+def power(settings):
+    """Needs statsmodels."""
+    import statsmodels.api as sm
+
+    def usual(kind, X, y):
+        if kind == "times":
+            return sm.PHReg(y.time, X, y.event).fit().pvalues[1]
+        family = sm.families.Binomial() if kind == "classes" else sm.families.Gaussian()
+        return sm.GLM(y * 1.0, sm.add_constant(X), family).fit().pvalues[2]
+
+    def row(kind):
+        cases = [linear_case(kind, rng, 0.35) for rng in generators(settings, 200)]
+        p = np.array([fit(X, y).p_values_ for X, y in cases])
+        theirs = np.array([usual(kind, X, y) for X, y in cases])
+        shares = p[:, 1] < 0.05, theirs < 0.05, p[:, 2:] < 0.05, p[:, 2:] < 0.01
+        return [kind, *map(percent, shares)]
+
+    header = ["y", "Arm: p < 0.05", "In the usual model", "Idle: p < 0.05", "Idle: p < 0.01"]
+    print_table("Where a GLM or Cox's model holds", header, map(row, KINDS))
+
+
+def adjustment(settings):
+    def row(kind):
+        errors, found, covered_effects = [], [], []
+        for seed in range(settings.first_seed, settings.first_seed + min(settings.draws, 100)):
+            rng = np.random.default_rng(seed)
+            for signal in (1, 0):
+                X, y, truth = confounded(seed, signal)
+                if kind == "classes":
+                    y = y > 1
+                if kind == "times":
+                    end = rng.normal(2, 1, len(y))
+                    y = np.rec.fromarrays(
+                        [y <= end, np.exp(np.minimum(y, end))], names="event,time"
+                    )
+                model = AdaptiveSDR(adjust_for=[10], n_jobs=1).fit(X, y)
+                if signal:
+                    errors.append(subspace_error(model.components_[:, :10], truth))
+                else:
+                    found.append(model.is_dependent_)
+            effect = AdaptiveSDR(adjust_for=[1], n_jobs=1).fit(*linear_case(kind, rng, 0.35))
+            lower, upper = effect.adjusted_effects_[0][4:6]
+            covered_effects.append(lower < (0.35 if kind == "numbers" else np.exp(0.35)) < upper)
+        return [kind, np.mean(errors), percent(found), percent(covered_effects)]
+
+    header = ["y", "Error", "False dependence", "An arm's 95% interval covers"]
+    print_table("Adjusting for a confounder", header, map(row, KINDS))
+
+
+def long_data(settings):
+    def draw(rng, size):
+        X = rng.standard_normal((20_000, 6))
+        y = size * (X[:, 0] + X[:, 1]) + rng.standard_normal(len(X))
+        model = AdaptiveSDR(tuning_rows=300, n_jobs=1).fit(X, y)
+        return model.is_dependent_, subspace_error(model.components_, [1, 1, 0, 0, 0, 0])
+
+    def row(size):
+        found, errors = np.transpose([draw(rng, size) for rng in generators(settings, 200)])
+        return [size, percent(found), np.mean(errors) if size else ""]
+
+    header = ["Slope", "Called dependent", "Error"]
+    print_table("20,000 rows, of which the search sees 300", header, map(row, (0, 0.035)))
 
 
 def noise_columns(settings):
@@ -263,6 +342,9 @@ TABLES = {
     for table in (
         false_findings,
         idle_inputs,
+        power,
+        adjustment,
+        long_data,
         noise_columns,
         groups,
         stability,

@@ -1,7 +1,9 @@
 """AdaptiveSDR."""
 
 import warnings
-from typing import Any
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -20,11 +22,27 @@ from ._base import (
     count_from,
 )
 from ._cautions import fallbacks_of, warn_about_fallbacks
+from ._columns import Array
 from ._execution import seed_from
 
 
 class IndependenceWarning(UserWarning):
     """The fit found no evidence that y depends on X."""
+
+
+class AdjustedEffect(NamedTuple):
+    """For a column in ``adjust_for``: of one unit more, or of a level against the first."""
+
+    name: str
+    response: Any  # The class that is set against the rest, or the column of y.
+    kind: str  # "difference", "odds ratio", "rate ratio" or "hazard ratio".
+    estimate: float
+    lower: float  # The ends of the 95% interval.
+    upper: float
+    p_value: float
+
+
+ADJUSTMENT_CONSTRAINTS: dict[str, list[Any]] = {"adjust_for": [Iterable, Integral, None]}
 
 
 class AdaptiveReducer(Reducer):
@@ -42,10 +60,55 @@ class AdaptiveReducer(Reducer):
         self.dependence_p_value_ = self._array("dependence_p_value").item()
         self.support_ = self._vector("support") != 0
         self.p_values_ = self._vector("p_values")
+        self.q_values_ = self._q_values()
+        self.adjusted_effects_ = self._adjusted_effects(model.effect)
         self.standard_errors_ = self._array("standard_errors")
         self.converged_ = self._model.converged
         self.law_ = self._model.law or None
         self.fallbacks_ = fallbacks_of(self)
+
+    def _q_values(self) -> Array | None:
+        if not self._model.has("q_values"):
+            return None
+        values = self._vector("q_values")
+        if self._encoding and self._encoding.whole_inputs:
+            return self._encoding.gather("p_values", values)
+        return values
+
+    def _adjusted_effects(self, kind: str) -> list[AdjustedEffect]:
+        if not kind:
+            return []
+        names, classes = self.encoded_names_, self._coding.classes
+        return [
+            AdjustedEffect(
+                names[int(column)],
+                int(response) if classes is None else classes.tolist()[int(response)],
+                kind,
+                *figures,
+            )
+            for column, response, *figures in self._array("adjusted_effects").tolist()
+        ]
+
+    def _adjusted_features(self, adjust_for: Any) -> Array:
+        """For ``set_adjust_for``: all features of these columns of X, by name or position."""
+        if adjust_for is None:
+            return np.empty((0, 0))
+        count = self.n_features_in_
+        names = list(getattr(self, "feature_names_in_", ()))
+        positions = []
+        for column in [adjust_for] if isinstance(adjust_for, str | Integral) else adjust_for:
+            if isinstance(column, str) and column in names:
+                positions.append(names.index(column))
+            elif np.issubdtype(type(column), np.integer) and -count <= column < count:
+                positions.append(column % count)
+            else:
+                raise ValueError(
+                    f"adjust_for holds {column!r}, but must hold {'names or ' * bool(names)}"
+                    f"positions of the {count} columns of X."
+                )
+        whole = self._encoding and self._encoding.whole_inputs
+        owners = self._encoding.owners if self._encoding and whole else np.arange(count)
+        return np.flatnonzero(np.isin(owners, positions)).astype(float)
 
     def _input_warps(self) -> list[tuple[np.ndarray, np.ndarray] | None] | None:
         if not self._model.has("input_warps"):
@@ -89,6 +152,9 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
     ----------
     n_components : int or "auto"
         The number of directions, k. "auto" chooses from 0 to 12.
+    adjust_for : list of names or positions, optional
+        Columns of X, such as age or a trial's arm, that get a smooth term of their own and no
+        loading. Directions, tests and importances are then of what the other columns add.
     n_centers : int
         The most kernels that a fitted function may use.
     select_inputs : bool
@@ -133,8 +199,8 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         Of the mean outer product of the gradients of y's mean and standard deviation, or of the
         classes' chances, in the whitened projections. They decrease, and are zero after the k-th.
     feature_importances_ : ndarray of shape (d,)
-        The mean squared change in those when an input takes its value from another row, scaled to
-        sum to 1.
+        The mean squared change in those when an input takes its value from another row, shrunk
+        where its p-value is large, and scaled to sum to 1.
     support_ : ndarray of bool, of shape (d,)
         The inputs in use. The others have loadings of exactly zero.
     standard_errors_ : ndarray of the shape of ``components_``
@@ -142,6 +208,12 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
     p_values_ : ndarray of shape (d,)
         Of the hypothesis that an input adds nothing to the others. They are not corrected for
         the number of inputs.
+    q_values_ : ndarray of shape (d,)
+        The least false discovery rate at which each input is a finding, by the rule of Benjamini
+        and Hochberg.
+    adjusted_effects_ : list of AdjustedEffect
+        For each column in ``adjust_for``, a difference or an odds, rate or hazard ratio with its
+        95% interval.
     dimension_scores_ : ndarray
         The criterion for 0, 1, ... directions, as far as the search went. The lowest is best, and
         a gap of 10 is strong evidence.
@@ -167,6 +239,7 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         "tuning_rows": [count_from(5)],
         "loadings": [StrOptions({"auto", "sparse", "dense"})],
         "warp_inputs": ["boolean"],
+        **ADJUSTMENT_CONSTRAINTS,
         **COMPONENT_CONSTRAINTS,
         **TABLE_CONSTRAINTS,
         **TARGET_CONSTRAINTS,
@@ -177,6 +250,7 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         self,
         n_components: int | str = "auto",
         *,
+        adjust_for: Any = None,
         n_centers: int = 100,
         select_inputs: bool = True,
         tuning_rows: int = 10_000,
@@ -199,5 +273,6 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         options.loadings = getattr(_core.Loadings, self.loadings)
         options.warp_inputs = bool(self.warp_inputs)
         options.set_inputs(self._inputs())
+        options.set_adjust_for(self._adjusted_features(self.adjust_for))
         options.seed = seed_from(self.random_state)
         return options

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import norm
 from sklearn import config_context, datasets
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GroupKFold, cross_validate, train_test_split
@@ -144,13 +143,11 @@ def test_idle_inputs_beside_a_rare_class():
     assert min(idle) > 1e-3
 
 
-def test_noise_beside_correlated_inputs_is_dropped_and_the_figures_agree():
+def test_noise_beside_correlated_inputs_is_dropped():
     X, y = datasets.load_breast_cancer(return_X_y=True)
     model = AdaptiveSDR().fit(np.c_[X, np.random.default_rng(0).normal(size=(len(X), 10))], y)
     assert model.support_[30:].sum() <= 2
-    shown = np.abs(model.components_ / model.standard_errors_).max(axis=0)
-    kept = model.support_
-    assert np.all(model.p_values_[kept] >= 2 * norm.sf(shown[kept]) - 1e-9)
+    assert np.all(model.q_values_[30:] > 0.05)
 
 
 def test_noise_beside_separable_classes_is_dropped():

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "lsgdr/data.h"
 #include "lsgdr/model.h"
@@ -44,6 +45,17 @@ struct AdaptiveOptions {
   ConstMatrixView adjust_for = {};
 };
 
+// The columns of AdaptiveSummary::adjusted_effects.
+enum EffectField : char {
+  kEffectColumn,    // Of x.
+  kEffectResponse,  // The column of y, or the class that is set against the rest.
+  kEffectEstimate,  // For a rise of 1 in the column.
+  kEffectLower,     // The ends of its 95% interval.
+  kEffectUpper,
+  kEffectPValue,
+  kEffectFields,
+};
+
 // The evidence for the directions.
 struct AdaptiveSummary {
   // Whether y depends on x. If it does not and `components` was kAuto, the model has one
@@ -61,6 +73,15 @@ struct AdaptiveSummary {
   Index least_dimension = 0;
   Index most_dimension = 0;
   bool dense = false;  // Whether the loadings were shrunk rather than selected.
+  // features x 1: the least false discovery rate at which an input is a finding. This and the next
+  // are empty in a model of release 0.1.
+  ConstMatrixView q_values = {};
+  // The standard error of each dimension score's gap to the lowest.
+  ConstMatrixView dimension_errors = {};
+  // A row for each response and each column of `adjust_for` that varies.
+  ConstMatrixView adjusted_effects = {};
+  // What they are: "difference", "odds ratio", "rate ratio" or "hazard ratio".
+  std::string_view effect = {};
 };
 
 class LSGDR_EXPORT AdaptiveModel : public Projection {

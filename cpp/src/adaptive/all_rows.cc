@@ -1,16 +1,14 @@
 #include "adaptive/all_rows.h"
 
-#include <cmath>
 #include <utility>
 
-#include "runtime/random.h"
+#include "statistics/groups.h"
 #include "target/stored_link.h"
 
 namespace lsgdr::adaptive {
 namespace {
 
-// Groups are dealt into this many sets, which are as independent as they are. So the sums stay
-// small however many groups there are, and wherever their rows lie.
+// Enough for a sandwich that is good to a few percent.
 constexpr Index kGroupSets = 512;
 
 class LikelihoodSums {
@@ -39,12 +37,7 @@ class LikelihoodSums {
 
  private:
   void AddGroupScores(const Rows& rows, const Evaluation& at, Archive& sums) const {
-    const Matrix& codes = rows.extras.at("group");
-    Indices sets(rows.count());
-    for (Index i = 0; i < rows.count(); ++i) {
-      const auto code = static_cast<std::uint64_t>(std::fmod(std::abs(codes(i)), 0x1p63));
-      sets[i] = Random(code).Below(kGroupSets);
-    }
+    const Indices sets = DealGroups(rows.extras.at("group"), kGroupSets);
     const Matrix scores = GroupScores(rows.x - Multiply(at.features, *mimicked_),
                                       rows.weights.asDiagonal() * at.gradients, sets);
     sums.Sum("sets", kGroupSets, scores.cols()).topRows(scores.rows()) += scores;
@@ -71,22 +64,36 @@ double WeightScale(const Sample& sample, const Problem& problem, double ratio) {
   return ratio * problem.rows() / static_cast<double>(sample.total_rows);
 }
 
+Totals SumLikelihoods(const Data& data, const Sample& sample, const Problem& problem,
+                      const Matrix& directions, const Link& link, double ratio) {
+  const double scale = WeightScale(sample, problem, ratio);
+  const Archive sums =
+      SumRows(data, sample, kLikelihood, Plan(problem, directions, link), problem.context);
+  return {scale * sums.Array("loss")(0), scale * sums.Array("coefficients"),
+          scale * sums.Array("directions")};
+}
+
 }  // namespace
 
 Candidate FitAllRows(const Data& data, const Sample& sample, const Problem& problem,
                      Candidate candidate, double ratio) {
-  const double scale = WeightScale(sample, problem, ratio);
   double left = 0.6;
   const auto sum = [&](const Matrix& directions, const Link& link) {
     left *= 0.7;
     problem.context.Stage(1 - left);
-    const Archive sums =
-        SumRows(data, sample, kLikelihood, Plan(problem, directions, link), problem.context);
-    return Totals{scale * sums.Array("loss")(0), scale * sums.Array("coefficients"),
-                  scale * sums.Array("directions")};
+    return SumLikelihoods(data, sample, problem, directions, link, ratio);
   };
   candidate.inputs = Range(problem.inputs());
   return PolishOnSums(problem, std::move(candidate), sum, ratio);
+}
+
+Candidate BeginOnAllRows(const Data& data, const Sample& sample, const Problem& problem,
+                         const Vector& direction) {
+  const double ratio = sample.total_effective_rows / sample.effective_rows;
+  const auto sum = [&](const Matrix& directions, const Link& link) {
+    return SumLikelihoods(data, sample, problem, directions, link, ratio);
+  };
+  return BeginOnSums(problem, direction, sum, ratio);
 }
 
 AllRows DescribeAllRows(const Data& data, const Sample& sample, const Problem& problem,

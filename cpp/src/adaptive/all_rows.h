@@ -10,6 +10,10 @@ namespace lsgdr::adaptive {
 Candidate FitAllRows(const Data& data, const Sample& sample, const Problem& problem,
                      Candidate candidate, double ratio);
 
+// For a direction that all rows show, and the sample does not.
+Candidate BeginOnAllRows(const Data& data, const Sample& sample, const Problem& problem,
+                         const Vector& direction);
+
 // What Inference needs to know of all rows, for a candidate that was fitted to them. The arguments
 // must outlive it.
 AllRows DescribeAllRows(const Data& data, const Sample& sample, const Problem& problem,

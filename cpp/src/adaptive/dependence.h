@@ -10,9 +10,18 @@ namespace lsgdr::adaptive {
 // y counts as dependent when the p-value is below this.
 inline constexpr double kDependenceLevel = 0.02;
 
-// The log of the p-value. It joins the bound that the best candidate's `score` gives with a test
-// that sees weaker and simpler signals: that of the screening if there was one, or else a
-// resampling test of moments.
-double LogDependencePValue(const Problem& problem, double score, std::optional<double> screening);
+// Whether a candidate with this score leaves a test of moments nothing to add.
+bool ShowsDependence(double score);
+
+// The test of moments on all rows of long data, in one pass.
+struct MomentTest {
+  double p_value;
+  Vector direction;  // In the problem's inputs: where the moments stand out most.
+};
+MomentTest TestAllRows(const Data& data, const Sample& sample, const Problem& problem);
+
+// The log of the p-value. It joins the bound that the best candidate's `score` gives with a test of
+// moments, which sees weaker and simpler signals: this one, or else one that resamples the sample.
+double LogDependencePValue(const Problem& problem, double score, std::optional<double> moments);
 
 }  // namespace lsgdr::adaptive

@@ -1,6 +1,7 @@
 #include "adaptive/estimate.h"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <utility>
 
@@ -18,11 +19,17 @@ constexpr double kLittleError = 0.02;
 // As multiples of the most that a link may have.
 constexpr Index kSurrogateKernels = 3;
 constexpr Index kUnreducedKernels = 2;
+// Keeps the importances defined where no input is significant.
+constexpr double kLeastBelief = 0.01;
+// An input is kept if its line is significant at this level, corrected for the number of inputs.
+constexpr double kKeepingLevel = 0.05;
 
 // Without noise, the link's few bumps limit its slopes, and what they miss of y passes for a spread
 // with slopes of its own. Returns a surrogate on z if that comes far closer.
 std::unique_ptr<Surrogate> CloserThanLink(const Problem& problem, const Candidate& fit) {
-  if (!problem.target.IsOneNumber(problem) || !problem.groups.empty()) return nullptr;
+  if (!problem.target.IsOneNumber(problem) || !problem.groups.empty() ||
+      !problem.covariates.empty())
+    return nullptr;
   const Matrix means = fit.link.Summaries(fit.Evaluate(problem).latents).col(0);
   const auto variance = [&](const Matrix& values) {
     return MeanSquare(Centred(values, problem.weights), problem.weights)(0);
@@ -33,8 +40,32 @@ std::unique_ptr<Surrogate> CloserThanLink(const Problem& problem, const Candidat
   return surrogate->error() < left / 2 ? std::move(surrogate) : nullptr;
 }
 
+// How far to believe that each column matters: one less the least Bayes factor that its p-value
+// allows (Sellke, Bayarri and Berger 2001). Inputs that stand in for each other all have large
+// p-values, so each is believed as far as another one in use explains it.
+Vector Beliefs(const Problem& problem, const Indices& columns, const Vector& p_values) {
+  const double e = std::exp(1.0);
+  const Array p = p_values.array().max(1e-300).min(1 / e);
+  Vector beliefs = (1 + e * p * p.log()).max(kLeastBelief);
+  const Matrix& covariance = problem.covariance;
+  for (const Index input : problem.support.InputsOf(columns)) {
+    const Indices& own = problem.support.inputs()[input];
+    double belief = beliefs(own[0]);
+    for (const Index other : columns) {
+      if (std::binary_search(own.begin(), own.end(), other)) continue;
+      for (const Index column : own) {
+        belief =
+            std::max(belief, std::pow(covariance(column, other), 2) /
+                                 (covariance(column, column) * covariance(other, other) + 1e-200));
+      }
+    }
+    for (const Index column : own) beliefs(column) = belief;
+  }
+  return beliefs;
+}
+
 Vector Importances(const Problem& problem, const Link& link, const Surrogate* closer,
-                   const Indices& columns, const Matrix& loadings) {
+                   const Indices& columns, const Matrix& loadings, const Vector& p_values) {
   std::vector<Indices> inputs;
   for (const Index input : problem.support.InputsOf(columns))
     inputs.push_back(problem.support.inputs()[input]);
@@ -43,6 +74,7 @@ Vector Importances(const Problem& problem, const Link& link, const Surrogate* cl
                            ? closer->Importances(inputs, pairs)
                            : LinkImportances(link, problem.x, loadings, problem.weights, inputs,
                                              problem.options.seed, problem.context);
+  importances.array() *= Beliefs(problem, columns, p_values).array();
   if (problem.misfit_effect == 1) return importances;
   // An input may matter mostly through what the directions leave out.
   const Matrix kept = TakeColumns(Matrix::Identity(problem.inputs(), problem.inputs()), columns);
@@ -67,7 +99,8 @@ Ordering WithoutChanceCorrelations(const Problem& problem, const Candidate& fit,
 
 // `loadings` on `columns` are near those of `fit`, whose link has no intercepts.
 Estimate Describe(const Inference& inference, const Candidate& fit, const Indices& columns,
-                  const Matrix& loadings, const Matrix& scatter) {
+                  const Matrix& loadings, const Matrix& scatter, const LinearTerms& lines,
+                  double ratio) {
   const Problem& problem = inference.problem;
   const std::unique_ptr<Surrogate> closer = CloserThanLink(problem, fit);
   Ordering ordering = OrderDirections(problem, fit.link, Multiply(problem.x, fit.directions));
@@ -83,25 +116,38 @@ Estimate Describe(const Inference& inference, const Candidate& fit, const Indice
   const Matrix mixing = Multiply(
       to_orthonormal,
       Orthonormalise(Multiply(from_orthonormal, ordering.axes.leftCols(to_orthonormal.cols()))));
-  return {Multiply(scaled, mixing), ordering.eigenvalues.head(mixing.cols()),
-          Assess(inference, columns, loadings, mixing, scatter),
-          Importances(problem, fit.link, closer.get(), columns, loadings)};
+  Uncertainty uncertainty = Assess(inference, columns, loadings, mixing, scatter);
+  uncertainty.p_values = lines.Joined(uncertainty.p_values, ratio);
+  return {Multiply(scaled, mixing), ordering.eigenvalues.head(mixing.cols()), uncertainty,
+          Importances(problem, fit.link, closer.get(), columns, loadings, uncertainty.p_values)};
+}
+
+Indices WithSignificantLines(const Problem& problem, Indices columns, const LinearTerms& lines) {
+  const auto tests = static_cast<double>(problem.support.searched());
+  for (Index j = 0; j < problem.inputs(); ++j) {
+    if (lines.p_values()(j) * tests < kKeepingLevel) columns.push_back(j);
+  }
+  return problem.support.ColumnsOf(problem.support.InputsOf(columns));
 }
 
 Conclusion FromAllRows(const Data& data, const Sample& sample, const Problem& problem,
-                       const Findings& findings) {
+                       const Findings& findings, const LinearTerms& lines) {
   const Candidate& chosen = findings.chosen;
-  Candidate fit = WithoutIntercepts(problem, chosen);
-  const double ratio = sample.total_effective_rows / sample.effective_rows;
+  Candidate fit = WithoutRandomEffects(problem, chosen);
   if (sample.whole || problem.sample_suffices) {
-    return {Describe(Inference(problem, chosen), fit, chosen.inputs, findings.averaged,
-                     findings.scatter),
-            fit};
+    const Inference inference(problem, chosen);
+    const Indices inputs = WithSignificantLines(problem, chosen.inputs, lines);
+    const Matrix loadings =
+        inputs == chosen.inputs ? findings.averaged : inference.Loadings(inputs);
+    return {Describe(inference, fit, inputs, loadings, findings.scatter, lines, 1), fit};
   }
+  const double ratio = sample.total_effective_rows / sample.effective_rows;
   fit = FitAllRows(data, sample, problem, std::move(fit), ratio);
   const Inference inference(problem, fit, DescribeAllRows(data, sample, problem, fit, ratio));
   const Indices inputs = problem.options.select_inputs ? SelectInputs(inference) : fit.inputs;
-  return {Describe(inference, fit, inputs, inference.Loadings(inputs), findings.scatter), fit};
+  return {
+      Describe(inference, fit, inputs, inference.Loadings(inputs), findings.scatter, lines, ratio),
+      fit};
 }
 
 // Adds directions of the learned metric, for more components than the likelihood fits.
@@ -123,8 +169,8 @@ void Extend(Estimate& estimate, const Matrix& metric, Index components) {
 }  // namespace
 
 Conclusion Conclude(const Data& data, const Sample& sample, const Problem& problem,
-                    const Findings& findings, Index components) {
-  Conclusion conclusion = FromAllRows(data, sample, problem, findings);
+                    const Findings& findings, const LinearTerms& lines, Index components) {
+  Conclusion conclusion = FromAllRows(data, sample, problem, findings, lines);
   Extend(conclusion.estimate, findings.metric.array().colwise() / problem.fences.scale().array(),
          components);
   return conclusion;

@@ -1,6 +1,7 @@
 // From the search's findings to the directions that users see, with their uncertainty.
 #pragma once
 
+#include "adaptive/linear_terms.h"
 #include "adaptive/search.h"
 #include "adaptive/uncertainty.h"
 
@@ -20,6 +21,6 @@ struct Conclusion {
 
 // Carries the chosen candidate to all rows, and describes it with `components` directions.
 Conclusion Conclude(const Data& data, const Sample& sample, const Problem& problem,
-                    const Findings& findings, Index components);
+                    const Findings& findings, const LinearTerms& lines, Index components);
 
 }  // namespace lsgdr::adaptive

@@ -10,9 +10,6 @@
 namespace lsgdr::adaptive {
 namespace {
 
-// Beyond this, a unit's residual says too little about its error to be scaled up further.
-constexpr double kMostLeverage = 0.7;
-
 // The coefficients on the link's features of what a change in the link could mimic of x: its mean,
 // and its curvature in z. The arguments are demeaned as the groups' intercepts require.
 Matrix Mimicked(const Matrix& features, const Matrix& x, Index k, const Vector& weights) {
@@ -65,10 +62,6 @@ Matrix LoadingPrior(const Matrix& loadings, const Indices& columns) {
   return static_cast<double>(columns.size()) * Gram(Whitener(Gram(loadings.transpose()), 1e-14));
 }
 
-double Wald(const Vector& estimate, const Matrix& covariance) {
-  return Multiply(estimate.transpose(), Whitener(covariance, 1e-14)).squaredNorm();
-}
-
 Matrix Submatrix(const Matrix& matrix, const Indices& rows, const Indices& columns) {
   return matrix(rows, columns);
 }
@@ -91,7 +84,7 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, const A
       summed_(all.group_scores) {
   const Index k = dimension();
   const Vector& weights = problem.weights;
-  const Intercepts& intercepts = candidate.intercepts;
+  const RandomEffects& effects = candidate.effects;
   const Evaluation at = candidate.Evaluate(problem);
   information_ = weights.asDiagonal() * candidate.link.Information(at);
   gradients_ = weights.asDiagonal() * at.gradients;
@@ -102,12 +95,12 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, const A
   // The curvature of a law that misfits is too sharp, so that part of the tempering stays.
   weighting = shares.dot(weights) * problem.misfit_effect;
   const Matrix mimicked =
-      Mimicked(intercepts.Demeaned(problem, 0, at.features),
-               intercepts.Demeaned(problem, 0, problem.x), k, shares * problem.rows());
+      Mimicked(effects.Demeaned(problem, 0, at.features), effects.Demeaned(problem, 0, problem.x),
+               k, shares * problem.rows());
   x_ = problem.x - Multiply(at.features, mimicked);
   hessian = ratio_ * SumKronecker(x_, information_, k, problem.context);
-  absorbed_ = intercepts.Absorbed(problem, candidate.link, at, x_);
-  if (!intercepts.empty()) AddProduct(hessian, absorbed_.transpose(), absorbed_, -1);
+  absorbed_ = effects.Absorbed(problem, candidate.link, at, x_);
+  if (!effects.empty()) AddProduct(hessian, absorbed_.transpose(), absorbed_, -1);
   const double ridge = 1 + 1e-10 * hessian.diagonal().maxCoeff();
   hessian.diagonal().array() += ridge;
 
@@ -119,13 +112,16 @@ Inference::Inference(const Problem& problem, const Candidate& candidate, const A
                                            Multiply(directions.transpose(), problem.covariance));
   side = Multiply(hessian, Matrix(directions.transpose()).reshaped()) + outward.reshaped();
 
-  if (problem.groups.empty()) {
+  const bool adjusted = !problem.covariates.empty();
+  if (problem.groups.empty() && !adjusted) {
     units = ratio_ * problem.effective();
     dispersion = Gram(gradients_.transpose()).cwiseProduct(balance).sum() / static_cast<double>(k);
     return;
   }
   if (summed_) {
     group_scores_ = all.group_scores(mimicked);
+  } else if (adjusted) {
+    group_scores_ = GroupSums(effects.RowScores(problem, candidate.link, at, x_), problem.groups);
   } else {
     group_scores_ = GroupScores(x_, gradients_, problem.groups);
   }
@@ -166,24 +162,25 @@ Matrix Inference::CorrectedGroupScores(const Indices& columns, const Matrix& cov
   const Matrix own = TakeColumns(group_scores_, entries);
   const Matrix moves = Multiply(own, covariance);
   Matrix shifts = Matrix::Zero(x_.rows(), k);
+  const Indices unit_of_row = problem.groups.empty() ? Range(groups) : problem.groups;
+  const Matrix x = problem.covariates.Residuals(TakeColumns(x_, columns));
   for (Index e = 0; e < moves.cols(); ++e)
-    shifts.col(e % k) +=
-        x_.col(columns[e / k]).cwiseProduct(TakeRows(moves.col(e), problem.groups));
+    shifts.col(e % k) += x.col(e / k).cwiseProduct(TakeRows(moves.col(e), unit_of_row));
   Vector felt = Vector::Zero(x_.rows());
   for (Index c = 0; c < k * k; ++c)
     felt += information_.col(c).cwiseProduct(shifts.col(c / k)).cwiseProduct(shifts.col(c % k));
   Vector leverages = GroupSums(felt, problem.groups);
-  for (Index first = 0; first < absorbed_.rows(); first += groups) {
+  for (Index first = 0; problem.has_intercepts && first < absorbed_.rows(); first += groups) {
     const Matrix taken = TakeColumns(absorbed_.middleRows(first, groups), entries);
     leverages -= taken.cwiseProduct(moves).rowwise().sum().cwiseAbs2();
   }
   leverages.array() /= own.cwiseProduct(moves).rowwise().sum().array() + 1e-200;
-  const Vector gains = (1 - leverages.array().max(0.0).min(kMostLeverage)).inverse();
+  const Vector gains = LeaveOutFactors(leverages);
   return gains.asDiagonal() * group_scores_;
 }
 
 Matrix Inference::ScoreVariance(const Indices& columns, const Matrix& covariance) const {
-  if (!problem.groups.empty()) return Gram(CorrectedGroupScores(columns, covariance).transpose());
+  if (group_scores_.size() > 0) return Gram(CorrectedGroupScores(columns, covariance).transpose());
   const Index k = dimension();
   const Matrix x = TakeColumns(x_, columns);
   Vector leverages = Vector::Zero(x.rows());
@@ -198,7 +195,7 @@ Matrix Inference::ScoreVariance(const Indices& columns, const Matrix& covariance
           (c % k == c / k ? 1 : 2) * reach.cwiseProduct(information_.col(c).segment(first, count));
     }
   });
-  const Vector gains = (1 - leverages.array().max(0.0).min(kMostLeverage)).inverse();
+  const Vector gains = LeaveOutFactors(leverages);
   const Matrix gradients = gains.asDiagonal() * gradients_;
   Matrix pairs(x.rows(), k * k);
   for (Index c = 0; c < k * k; ++c)

@@ -45,12 +45,12 @@ struct Inference {
   Matrix CorrectedGroupScores(const Indices& columns, const Matrix& covariance) const;
 
   double ratio_;
-  bool summed_;         // Whether the candidate was fitted to all rows of long data.
-  Matrix x_;            // Without what the link could mimic.
-  Matrix information_;  // Of each weighted row, about z.
-  Matrix gradients_;    // Likewise weighted.
-  Matrix absorbed_;     // By the groups' intercepts.
-  Matrix group_scores_;
+  bool summed_;          // Whether the candidate was fitted to all rows of long data.
+  Matrix x_;             // Without what the link could mimic.
+  Matrix information_;   // Of each weighted row, about z.
+  Matrix gradients_;     // Likewise weighted.
+  Matrix absorbed_;      // By the random effects.
+  Matrix group_scores_;  // With groups or covariates: a row for each independent unit.
 };
 
 // The loadings' scores, summed over each group. `gradients` are those of the weighted rows in z.
@@ -60,8 +60,6 @@ Matrix GroupScores(const Matrix& x, const Matrix& gradients, const Indices& grou
 // share of the directions' lengths.
 Matrix LoadingPrior(const Matrix& loadings, const Indices& columns);
 
-// The squared length of an estimate, in units of its covariance.
-double Wald(const Vector& estimate, const Matrix& covariance);
 Matrix Submatrix(const Matrix& matrix, const Indices& rows, const Indices& columns);
 
 // What the loadings of more columns would be in a quadratic with this hessian and side, given the

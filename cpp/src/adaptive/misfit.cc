@@ -54,14 +54,18 @@ double NeighbourSum(const Eigen::Ref<const Vector>& distances, const Vector& res
 }  // namespace
 
 Misfit MeasureMisfit(const Problem& problem, const Candidate& candidate) {
+  const Evaluation at = candidate.Evaluate(problem);
+  return MeasureMisfit(
+      problem, candidate.inputs,
+      at.scores.col(0).array() * candidate.link.Curvatures(at).col(0).array().rsqrt());
+}
+
+Misfit MeasureMisfit(const Problem& problem, const Indices& columns, const Array& scores) {
   const Index rows = problem.count();
   if (rows < 4 * kNeighbours) return {};
-  const Evaluation at = candidate.Evaluate(problem);
-  const Array scores =
-      at.scores.col(0).array() * candidate.link.Curvatures(at).col(0).array().rsqrt();
   const Vector residuals =
       problem.weights.cwiseProduct(Centred(scores.max(-3.0).min(3.0), problem.weights));
-  const Matrix x = TakeColumns(problem.x, candidate.inputs);
+  const Matrix x = TakeColumns(problem.x, columns);
   const Index queries = std::min(rows, kMostQueries);
   Vector products(queries);
   Vector squares(queries);
@@ -84,7 +88,7 @@ Misfit MeasureMisfit(const Problem& problem, const Candidate& candidate) {
 
 bool ResidualsKeepTheirShape(const Problem& problem, const Candidate& candidate) {
   const Link& link = candidate.link;
-  if (!problem.target.IsOneNumber(problem) || problem.has_intercepts || !link.AveragesOver(0))
+  if (!problem.target.IsOneNumber(problem) || problem.has_random_effects() || !link.AveragesOver(0))
     return false;
   const Vector& weights = problem.weights;
   const Matrix features = link.basis.Features(Multiply(problem.x, candidate.directions));

@@ -14,6 +14,8 @@ struct Misfit {
   bool suspected = true;  // False if there is not even a hint of it.
 };
 Misfit MeasureMisfit(const Problem& problem, const Candidate& candidate);
+// Of these standardised residuals, among rows that are near in these columns.
+Misfit MeasureMisfit(const Problem& problem, const Indices& columns, const Array& scores);
 
 // Whether y is one column of numbers, and the shape of its standardised residuals does not change
 // along z. Laws of any shape then have nothing to gain over the candidate's.

@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "archive/archive.h"
 #include "lsgdr/adaptive.h"
+#include "runtime/require.h"
 
 namespace lsgdr {
 
@@ -20,6 +23,21 @@ AdaptiveModel::AdaptiveModel(const Model& model) : Projection(model) {
               plausible("least_dimension"),
               plausible("most_dimension"),
               stored.Has("dense") && stored.Count("dense", 0, 1) == 1};
+  if (stored.Has("q_values")) summary_.q_values = ViewOf(stored.Array("q_values", features(), 1));
+  if (stored.Has("dimension_errors"))
+    summary_.dimension_errors =
+        ViewOf(stored.Array("dimension_errors", summary_.dimension_scores.rows, 1));
+  if (!stored.Has("adjusted_effects")) return;
+  const Matrix& effects = stored.Array("adjusted_effects", Archive::kAny, kEffectFields);
+  const Index responses = std::max(stored.Count("classes"), stored.Count("responses"));
+  for (const auto effect : effects.rowwise()) {
+    Require<FormatError>(effect.head(kEffectEstimate).minCoeff() >= 0 &&
+                             effect(kEffectColumn) < static_cast<double>(features()) &&
+                             effect(kEffectResponse) < static_cast<double>(responses),
+                         "The model has an effect of a column or on a response that it lacks.");
+  }
+  summary_.adjusted_effects = ViewOf(effects);
+  summary_.effect = stored.Text("effect");
 }
 
 }  // namespace lsgdr

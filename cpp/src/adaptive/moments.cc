@@ -44,13 +44,15 @@ Vector PulledIn(const Vector& values) {
   return values.array() * (1 + values.array().square() / 6).rsqrt();
 }
 
-Matrix MarginalFeatures(const Matrix& x, const Vector& weights) {
+Matrix MarginalFeatures(const Matrix& x, const Vector& weights, const Covariates& covariates) {
   const Vector roots = weights.cwiseSqrt();
   Matrix features(x.rows(), 2 * x.cols());
   ShareColumns(x.rows(), x.cols(), kHeavyEffort, [&](Index j) {
     const Eigen::ArrayXd pulled = PulledIn(x.col(j));
     Matrix powers(x.rows(), 3);
-    powers << roots, roots.array() * pulled, roots.array() * pulled.square();
+    powers << Vector::Ones(x.rows()), pulled, pulled.square();
+    if (!covariates.empty()) powers.rightCols(2) = covariates.Residuals(powers.rightCols(2));
+    powers.array().colwise() *= roots.array();
     features.middleCols(2 * j, 2) = Orthonormalise(std::move(powers)).rightCols(2);
   });
   return features;
@@ -66,19 +68,23 @@ Vector MarginalStatistics(const Matrix& products) {
 }
 
 Vector MarginalStatistics(const Problem& problem, const Matrix& responses) {
-  return MarginalStatistics(WeightedProduct(MarginalFeatures(problem.x, problem.weights),
-                                            problem.weights.cwiseSqrt(), responses));
+  return MarginalStatistics(
+      WeightedProduct(MarginalFeatures(problem.x, problem.weights, problem.covariates),
+                      problem.weights.cwiseSqrt(), responses));
 }
 
 WithinGroups::WithinGroups(const Problem& problem, const Matrix& whitened) {
-  if (problem.groups.empty()) return;
+  if (problem.groups.empty() && problem.covariates.empty()) return;
   const Vector& weights = problem.weights;
   const Vector inverses = GroupSums(weights, problem.groups).cwiseInverse();
   // Replaces the columns, and returns their whitener.
   const auto demean = [&](Matrix& columns) {
-    const Matrix means =
-        inverses.asDiagonal() * GroupSums(weights.asDiagonal() * columns, problem.groups);
-    columns -= TakeRows(means, problem.groups);
+    columns = problem.covariates.Residuals(std::move(columns));
+    if (!problem.groups.empty()) {
+      const Matrix means =
+          inverses.asDiagonal() * GroupSums(weights.asDiagonal() * columns, problem.groups);
+      columns -= TakeRows(means, problem.groups);
+    }
     const Matrix covariance = MeanSquare(columns, weights);
     const Matrix whitener =
         covariance.trace() > 1e-6 ? Whitener(covariance, 1e-3) : Matrix(columns.cols(), 0);

@@ -14,8 +14,9 @@ Matrix MomentMatrix(const Matrix& x, const Matrix& responses, const Vector& weig
 Vector PulledIn(const Vector& values);
 
 // Two orthonormal columns for each input, from it and its square, with far values pulled in.
-// Their rows are multiplied by the roots of the weights.
-Matrix MarginalFeatures(const Matrix& x, const Vector& weights);
+// What the covariates explain is taken out, and their rows are multiplied by the roots of the
+// weights.
+Matrix MarginalFeatures(const Matrix& x, const Vector& weights, const Covariates& covariates);
 
 // For each input, the chi-squared statistic of the combination of responses that it predicts best,
 // given the `products` of its marginal features with the responses.
@@ -24,11 +25,11 @@ Vector MarginalStatistics(const Matrix& products);
 // The same for all of the problem's inputs.
 Vector MarginalStatistics(const Problem& problem, const Matrix& responses);
 
-// Whitened x and the responses, less their groups' means and then whitened again.
+// Whitened x and the responses, less what groups and covariates explain, and then whitened again.
 struct WithinGroups {
   WithinGroups(const Problem& problem, const Matrix& whitened);
 
-  // Without groups, or if x or y is constant in each.
+  // Without either, or if they explain all of x or y.
   bool empty() const { return x.cols() == 0 || responses.cols() == 0; }
 
   Matrix map;  // From the whitened inputs to x.

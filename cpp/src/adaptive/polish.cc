@@ -23,6 +23,8 @@ constexpr int kMostPasses = 8;
 // They end when each loading would move by less than a sixth of its standard error.
 constexpr double kLeastWanted = 0.03;
 constexpr int kSpareEvaluations = 8;
+// Those of the basis that are a quadratic in z.
+constexpr Index kPolynomialGroups = 3;
 constexpr std::array<double, Basis::kGroups> kFirstPenalties = {1e-3, 1, 4, 2, 8};
 
 class Polisher {
@@ -41,7 +43,7 @@ class Polisher {
     fit_.family = family;
     fit_.shape = shape;
     fit_.link = Link(Basis(z, problem_.weights, options.centres, seed, shape), z, problem_, family);
-    fit_.intercepts = Intercepts(problem_, fit_.link);
+    fit_.effects = RandomEffects(problem_, fit_.link);
     const Basis& basis = fit_.link.basis;
     const Index latents = fit_.link.coefficients.cols();
     fit_.latent_variances.setZero(problem_.x.rows(), latents);
@@ -74,8 +76,11 @@ class Polisher {
     Look();
   }
 
-  // Leaves only the constants free.
-  void Flatten() { fit_.penalties.bottomRows(fit_.penalties.rows() - 1).setConstant(1e15); }
+  // Leaves only the basis's first groups free.
+  void Restrict(Index groups) {
+    fit_.penalties.bottomRows(fit_.penalties.rows() - fit_.link.basis.Start(groups))
+        .setConstant(1e15);
+  }
 
   void Look() { Evaluate(at_, directions_); }
 
@@ -91,8 +96,8 @@ class Polisher {
     const Vector& weights = problem_.weights;
     const Index k = directions_.cols();
     Context& context = problem_.context;
-    Intercepts& intercepts = fit_.intercepts;
-    intercepts.Update(problem_, link, fit_.latent_variances, at_);
+    RandomEffects& effects = fit_.effects;
+    effects.Update(problem_, link, fit_.latent_variances, at_);
     Matrix outside(space_.x.rows(), space_.rank());
     blocks_.ForEach([&](Index first, Index count) {
       outside.middleRows(first, count) = space_.x.middleRows(first, count);
@@ -101,12 +106,12 @@ class Polisher {
     });
     prior_ = DirectionPrior(space_, directions_, 1 / problem_.misfit_effect);
     moves_ = DirectionCurvature(outside, directions_, weights.asDiagonal() * link.Information(at_),
-                                intercepts.Absorbed(problem_, link, at_, outside), prior_, context);
+                                effects.Absorbed(problem_, link, at_, outside), prior_, context);
     const Matrix curvatures = weights.asDiagonal() * link.Curvatures(at_);
     // The loss is averaged over the latents' variances, which Laplace's approximation would count
     // again.
     fit_.score = 2 * at_.loss - curvatures.cwiseProduct(fit_.latent_variances).sum() +
-                 link.ScoreOffset() + moves_.cost() + prior_.cost + intercepts.Cost() -
+                 link.ScoreOffset() + moves_.cost() + prior_.cost + effects.Cost() -
                  problem_.null_score + SupportCost(problem_, fit_.inputs) +
                  kPrior.direction * static_cast<double>(k);
     fit_.least_information = moves_.least_information();
@@ -146,10 +151,11 @@ class Polisher {
     Rescore();
   }
 
-  void StepOnSums(const SumLikelihood& sum, double ratio) {
+  void StepOnSums(const SumLikelihood& sum, double ratio, bool moving) {
     double wanted = 0;  // The squared move that the directions still ask for, in standard errors.
     const auto whitened = [&](const Matrix& directions) {
       Totals totals = sum(Multiply(space_.map, directions), fit_.link);
+      if (!moving) return Totals{totals.loss, totals.coefficients, Matrix()};
       totals.directions = Multiply(space_.map.transpose(), totals.directions);
       const Matrix outward = totals.directions - Multiply(Gram(directions), totals.directions);
       wanted = outward.cwiseProduct(moves_.Solve(outward)).sum() / ratio;
@@ -197,17 +203,17 @@ class Polisher {
   // Sets the latents' posteriors, and returns their cost.
   double MeasureLatents(const Matrix& curvatures, bool tune, bool moving) {
     const Link& link = fit_.link;
-    const Intercepts& intercepts = fit_.intercepts;
+    const RandomEffects& effects = fit_.effects;
     const Index latents = curvatures.cols();
     const Index size = link.basis.size();
-    const Matrix grams = intercepts.empty() ? WeightedGrams(at_.features, curvatures) : Matrix();
+    const Matrix grams = effects.empty() ? WeightedGrams(at_.features, curvatures) : Matrix();
     std::vector<Matrix> demeaned(latents);
     Vector costs(latents);
     roots_.resize(latents);
     problem_.context.ParallelFor(latents, [&](Index m) {
-      if (!intercepts.empty()) demeaned[m] = intercepts.Demeaned(problem_, m, at_.features);
-      LatentCurvature latent(intercepts.empty() ? Matrix(grams.middleCols(m * size, size))
-                                                : WeightedGram(demeaned[m], curvatures.col(m)),
+      if (!effects.empty()) demeaned[m] = effects.Demeaned(problem_, m, at_.features);
+      LatentCurvature latent(effects.empty() ? Matrix(grams.middleCols(m * size, size))
+                                             : WeightedGram(demeaned[m], curvatures.col(m)),
                              link.coefficients.col(m), fit_.penalties.col(m));
       costs(m) = latent.cost();
       const Vector propagated = moves_.PropagatedVariances(at_.slopes(
@@ -219,11 +225,11 @@ class Polisher {
       if (m == 0) fit_.saturation = latent.Saturation(link.basis);
       if (!link.AveragesOver(m)) return;
       fit_.latent_variances.col(m) = propagated;
-      if (!intercepts.empty()) fit_.latent_variances.col(m) += intercepts.Variances(problem_, m);
+      if (!effects.empty()) fit_.latent_variances.col(m) += effects.Variances(problem_, m);
     });
     for (Index m = 0; m < latents; ++m) {
       if (!link.AveragesOver(m)) continue;
-      const Matrix& features = intercepts.empty() ? at_.features : demeaned[m];
+      const Matrix& features = effects.empty() ? at_.features : demeaned[m];
       blocks_.ForEach([&](Index first, Index count) {
         fit_.latent_variances.col(m).segment(first, count) +=
             roots_[m].Variances(features.middleRows(first, count));
@@ -232,7 +238,7 @@ class Polisher {
     return costs.sum();
   }
 
-  void Rescore() { fit_.intercepts.Rescore(problem_, fit_.link, fit_.latent_variances, at_); }
+  void Rescore() { fit_.effects.Rescore(problem_, fit_.link, fit_.latent_variances, at_); }
 
   // A point holds the coefficients and then the directions, which move only out of their span.
   // They are made orthonormal before use, so that z cannot grow to evade the link's penalties.
@@ -305,7 +311,7 @@ Evaluation Candidate::EvaluateAt(const Problem& problem, const Matrix& z) const 
 
 void Candidate::EvaluateInto(Evaluation& at, const Problem& problem, const Matrix& z) const {
   link.Place(at, z);
-  intercepts.Rescore(problem, link, latent_variances, at);
+  effects.Rescore(problem, link, latent_variances, at);
 }
 
 Candidate Begin(const Problem& problem, const Indices& inputs, const Matrix& directions,
@@ -333,7 +339,7 @@ double NullScore(const Problem& problem, const Family& family) {
   candidate.directions = Vector::Unit(problem.inputs(), column);
   Polisher polisher(problem, std::move(candidate));
   polisher.StartLink(family, {}, 0);
-  polisher.Flatten();
+  polisher.Restrict(1);
   polisher.Look();
   double score = polisher.Measure(false, false);
   for (int round = 0; round < 3 * kMostRounds; ++round) {
@@ -345,10 +351,11 @@ double NullScore(const Problem& problem, const Family& family) {
   return score + problem.null_score - SupportCost(problem, {column}) - kPrior.direction;
 }
 
-Candidate WithoutIntercepts(const Problem& problem, Candidate candidate) {
-  if (candidate.intercepts.empty()) return candidate;
+Candidate WithoutRandomEffects(const Problem& problem, Candidate candidate) {
+  if (candidate.effects.empty()) return candidate;
   const Matrix z = Multiply(problem.x, candidate.directions);
-  candidate.intercepts = {};
+  candidate.effects = {};
+  if (!problem.has_intercepts) return candidate;
   candidate.latent_variances.setZero();
   Link& link = candidate.link;
   link.laws = Link(link.basis, z, problem, candidate.family).laws;
@@ -386,7 +393,24 @@ Candidate PolishOnSums(const Problem& problem, Candidate candidate, const SumLik
   Polisher polisher(problem, std::move(candidate));
   polisher.Look();
   polisher.Measure(false, true);
-  polisher.StepOnSums(sum, ratio);
+  polisher.StepOnSums(sum, ratio, true);
+  return polisher.Finish();
+}
+
+Candidate BeginOnSums(const Problem& problem, const Matrix& directions, const SumLikelihood& sum,
+                      double ratio) {
+  Candidate candidate;
+  candidate.inputs = Range(problem.inputs());
+  candidate.directions = directions;
+  Problem pooled = problem;
+  pooled.has_intercepts = false;
+  Polisher polisher(pooled, std::move(candidate));
+  polisher.StartLink(problem.target.Families(problem)[0], {}, 0);
+  polisher.Restrict(kPolynomialGroups);
+  polisher.Look();
+  for (const bool settled : {false, true, true}) polisher.RefitLaws(settled);
+  polisher.Measure(false, false);
+  polisher.StepOnSums(sum, ratio, false);
   return polisher.Finish();
 }
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <limits>
 
-#include "adaptive/intercepts.h"
 #include "adaptive/problem.h"
+#include "adaptive/random_effects.h"
 #include "learning/link.h"
 #include "learning/prior.h"
 
@@ -25,7 +25,7 @@ struct Candidate {
   Matrix directions;  // z = x directions is whitened. Other inputs' rows are zero.
   Family family;
   Link link;
-  Intercepts intercepts;
+  RandomEffects effects;
   Matrix penalties;         // Of the link's coefficients.
   Matrix latent_variances;  // The posterior's, at the sample's rows.
   // Minus twice the log evidence, relative to y on its own.
@@ -45,11 +45,11 @@ struct Candidate {
 Candidate Begin(const Problem& problem, const Indices& inputs, const Matrix& directions,
                 const Family& family, const BumpShape& shape = {}, std::uint64_t draw = 0);
 
-// The score of y with the groups' intercepts and no x.
+// The score of y with the random effects and no x.
 double NullScore(const Problem& problem, const Family& family);
 
-// For a row of a new group: the intercepts become a part of the noise.
-Candidate WithoutIntercepts(const Problem& problem, Candidate candidate);
+// For a row of a new group, whose intercept is a part of the noise, or with typical covariates.
+Candidate WithoutRandomEffects(const Problem& problem, Candidate candidate);
 
 // Improves a candidate on its inputs, which may have changed. Gives up early if it is plain that
 // the score will not fall below `rival`. The directions stay as they are unless `moving`.
@@ -67,5 +67,9 @@ using SumLikelihood = std::function<Totals(const Matrix& directions, const Link&
 // in few calls. The laws and the penalties stay as they are.
 Candidate PolishOnSums(const Problem& problem, Candidate candidate, const SumLikelihood& sum,
                        double ratio);
+// Fits a quadratic link to fixed directions on those sums alone, for a signal that the sample is
+// too short to show.
+Candidate BeginOnSums(const Problem& problem, const Matrix& directions, const SumLikelihood& sum,
+                      double ratio);
 
 }  // namespace lsgdr::adaptive

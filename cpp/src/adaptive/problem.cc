@@ -30,17 +30,19 @@ bool VariesInGroups(const Problem& problem) {
 }  // namespace
 
 Problem::Problem(const Sample& sample, const AdaptiveOptions& options, Index searched,
-                 Context& context)
+                 Context& context, Covariates adjusted)
     : Rows(sample),
+      covariates(std::move(adjusted)),
       fences(sample.x, sample.weights),
       target(TargetTypeOf(schema())),
       groups(GroupsOf(sample)),
       options(options),
       context(context) {
   weights *= sample.effective_rows / weights.sum();
-  set_aside = fences.Apply(x, weights);
+  set_aside = covariates.set_aside + fences.Apply(x, weights);
   covariance = WeightedGram(x, weights) / rows();
   responses = target.Features(*this);
+  if (!covariates.empty()) responses = Decorrelated(covariates.Residuals(responses), weights, 1e-6);
   const Index group_count = CountGroups(groups, count());
   Require(group_count >= 2, "groups has 1 distinct value among the rows in use, but must have at",
           " least 2.");
@@ -49,13 +51,15 @@ Problem::Problem(const Sample& sample, const AdaptiveOptions& options, Index sea
                          rows() / DesignEffect(x, x, weights, groups), searched);
   if (!groups.empty()) {
     design_effect = std::min(DesignEffect(x, responses, weights, groups), rows() / 2);
-    has_intercepts = VariesInGroups(*this) && HasLocations(*this, target.Families(*this)[0]);
+    has_intercepts = covariates.empty() && VariesInGroups(*this) &&
+                     HasLocations(*this, target.Families(*this)[0]);
     if (!has_intercepts) weights /= std::exchange(design_effect, 1);
     // A row has this many times more mates in all of the data than in the sample.
     const double ratio = sample.total_effective_rows / sample.effective_rows;
     sample_suffices = !sample.whole && 1 + (design_effect - 1) * ratio > ratio;
   }
-  trusted = TrustedWeights(*this);
+  sample_suffices = sample_suffices || (!sample.whole && !covariates.empty());
+  if (covariates.empty()) trusted = TrustedWeights(*this);
   Random random(options.seed, 1);
   centres = PickCentres(weights, options.centres, random);
 }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "adaptive/covariates.h"
 #include "adaptive/fences.h"
 #include "adaptive/support.h"
 #include "data/sample.h"
@@ -15,17 +16,20 @@ namespace lsgdr::adaptive {
 // x is the sample's after fences.Apply, and the weights sum to the effective number of rows.
 //
 // What the rows of a group share goes into random intercepts if y has a location that varies within
-// the groups. If not, the weights are divided by the design effect.
+// the groups, and there are no covariates. If not, the weights are divided by the design effect.
 struct Problem : Rows {
   // `searched` counts the inputs that the sample's were screened from.
-  Problem(const Sample& sample, const AdaptiveOptions& options, Index searched, Context& context);
+  Problem(const Sample& sample, const AdaptiveOptions& options, Index searched, Context& context,
+          Covariates adjusted = {});
 
   // The same rows with z for x. Its columns have mean 0 and unit covariance.
   Problem WithWhiteInputs(Matrix z) const;
 
   Index inputs() const { return x.cols(); }
   double rows() const { return weights.sum(); }
+  bool has_random_effects() const { return has_intercepts || !covariates.empty(); }
 
+  Covariates covariates;
   Fences fences;
   Index set_aside = 0;  // The number of rows outside the fences.
   const TargetType& target;
@@ -33,10 +37,11 @@ struct Problem : Rows {
   bool has_intercepts = false;
   // What steps that know nothing of the intercepts must divide the weights by.
   double design_effect = 1;
-  // A pass has no intercepts. With large groups, all rows of long data without them say less than
-  // the sample does with them.
+  // A pass has no random effects. So it cannot adjust for covariates, and with large groups all
+  // rows of long data say less than the sample does.
   bool sample_suffices = false;
-  // The score of y with intercepts and no x. Search sets it, and candidates are measured from it.
+  // The score of y with random effects and no x. Search sets it, and candidates are measured from
+  // it.
   double null_score = 0;
   // If Search divided the weights for misfit: by how much, and the best dimension before it did.
   double misfit_effect = 1;
@@ -46,7 +51,7 @@ struct Problem : Rows {
   Vector trusted;
   Matrix covariance;
   SupportPrior support;
-  Matrix responses;  // Functions of y, with mean 0 and unit covariance.
+  Matrix responses;  // Functions of y, less what covariates explain, with unit covariance.
   Indices centres;   // The rows that carry the kernels of the first look.
   const AdaptiveOptions& options;
   Context& context;

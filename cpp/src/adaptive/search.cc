@@ -233,8 +233,10 @@ class Searcher {
 
   void ListFamilies() {
     families_ = problem_.target.Families(problem_);
-    if (!problem_.has_intercepts) return;
-    const auto unfit = [&](const Family& family) { return !HasLocations(problem_, family); };
+    if (!problem_.has_random_effects()) return;
+    const auto unfit = [&](const Family& family) {
+      return problem_.has_intercepts && !HasLocations(problem_, family);
+    };
     families_.erase(std::remove_if(families_.begin(), families_.end(), unfit), families_.end());
     double least = kNoRival;
     for (const Family& family : families_) least = std::min(least, NullScore(problem_, family));

@@ -16,7 +16,7 @@ struct Start {
 };
 
 // One from all inputs' moments, one from a full metric and, if few inputs stand out, one from
-// those. With groups, also one from the moments within them.
+// those. With groups or covariates, also one from the moments of what they leave.
 std::vector<Start> FindStarts(const Problem& problem);
 
 // From local linear fits, which see oscillations that wide kernels smooth away. Empty where they

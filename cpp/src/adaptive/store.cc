@@ -8,6 +8,7 @@
 #include "model/ending.h"
 #include "model/projection.h"
 #include "runtime/require.h"
+#include "statistics/chi_squared.h"
 #include "statistics/importances.h"
 
 namespace lsgdr::adaptive {
@@ -37,27 +38,6 @@ void StorePlausibleDimensions(Archive& model, const Vector& scores, double gap) 
   }
   model.SetCount("least_dimension", gap > -kPlausibleIndependence ? 0 : least);
   model.SetCount("most_dimension", gap > kPlausibleIndependence ? 0 : most);
-}
-
-// A column that is constant or was screened out takes the support and the p-value of its input. If
-// the whole input was screened out, that is its best column's, corrected for their number.
-void ShareAmongColumns(Archive& model, const Indices& input_of_column) {
-  Vector support = model.Array("support");
-  Vector p_values = model.Array("p_values");
-  for (const Indices& own : ColumnsOfInputs(input_of_column, Range(support.size()))) {
-    const Vector p = TakeRows(p_values, own);
-    Index best = 0;
-    const bool kept = TakeRows(support, own).col(0).maxCoeff(&best) > 0;
-    const double least = p.minCoeff();
-    const bool tested_whole = (p.array() == least || p.array() == 1).all();
-    const double shared = kept ? p(best) : least * static_cast<double>(tested_whole ? 1 : p.size());
-    for (const Index column : own) {
-      support(column) = kept ? 1 : 0;
-      p_values(column) = std::min(shared, 1.0);
-    }
-  }
-  model.Set("support", support);
-  model.Set("p_values", p_values);
 }
 
 }  // namespace
@@ -92,8 +72,33 @@ void StoreEstimate(Archive& model, const Frame& frame, const Estimate& estimate,
   model.Set("p_values", p_values);
 }
 
+// Of an input's columns, those in use count if there are any. Unless they were tested together, the
+// best is corrected for their number.
+void StoreInputs(Archive& model, const Indices& input_of_column) {
+  Vector support = model.Array("support");
+  Vector p_values = model.Array("p_values");
+  const std::vector<Indices> inputs = ColumnsOfInputs(input_of_column, Range(support.size()));
+  Vector shared(inputs.size());
+  for (Index input = 0; input < shared.size(); ++input) {
+    const Array used = TakeRows(support, inputs[input]);
+    const Array p = (used == used.maxCoeff()).select(TakeRows(p_values, inputs[input]).array(), 1);
+    const bool together = (p == p.minCoeff() || p == 1).all();
+    shared(input) = std::min(p.minCoeff() * static_cast<double>(together ? 1 : p.size()), 1.0);
+    for (const Index column : inputs[input]) support(column) = used.maxCoeff();
+  }
+  const auto by_column = [&](const Vector& values) {
+    Vector spread(support.size());
+    for (Index input = 0; input < values.size(); ++input) {
+      for (const Index column : inputs[input]) spread(column) = values(input);
+    }
+    return spread;
+  };
+  model.Set("support", support);
+  model.Set("p_values", by_column(shared));
+  model.Set("q_values", by_column(QValues(shared)));
+}
+
 void StoreEnding(Archive& model, const Problem& problem, const Candidate& fit, Index components) {
-  if (problem.options.inputs.cols > 0) ShareAmongColumns(model, InputOfColumn(problem.options));
   RecordConvergence(model, fit.converged);
   if (problem.misfit_effect > 1 && components > 0) {
     Record(model, {"misfit",
@@ -112,9 +117,11 @@ void StoreEnding(Archive& model, const Problem& problem, const Candidate& fit, I
     model.SetCount("least_dimension", std::min(model.Count("least_dimension"),
                                                std::max<Index>(fit.dimension() - 1, 1)));
   }
-  if (problem.sample_suffices && components > 0)
+  if (problem.sample_suffices && (components > 0 || !problem.covariates.empty()))
     Record(model, {"sample_only",
-                   Join("The groups are large, so the estimate uses the ", problem.count(),
+                   Join(problem.covariates.empty() ? "The groups are large"
+                                                   : "There are columns to adjust for",
+                        ", so the estimate uses the ", problem.count(),
                         " rows drawn for tuning. AdaptiveSDR's tuning_rows sets their number."),
                    {static_cast<double>(problem.count())}});
   if (problem.set_aside > 0)

@@ -15,8 +15,10 @@ bool StoreEvidence(Archive& model, const Vector& scores, double log_p);
 void StoreEstimate(Archive& model, const Frame& frame, const Estimate& estimate, Index components,
                    const std::optional<Screening>& screening);
 
-// Whether the fit converged, and what it did in place of its usual way. It comes last, and also
-// gives all columns of an input one support and p-value.
+// Gives all columns of an input one support and one p-value, and adds the q-values.
+void StoreInputs(Archive& model, const Indices& input_of_column);
+
+// Whether the fit converged, and what it did in place of its usual way.
 void StoreEnding(Archive& model, const Problem& problem, const Candidate& fit, Index components);
 
 }  // namespace lsgdr::adaptive

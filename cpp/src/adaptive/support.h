@@ -21,6 +21,8 @@ class SupportPrior {
 
   // The columns of each input.
   const std::vector<Indices>& inputs() const { return inputs_; }
+  // The number of inputs, with those that were screened out.
+  Index searched() const { return searched_; }
   // The inputs that have any of these columns, and all columns of some inputs. Both ascend.
   Indices InputsOf(const Indices& columns) const;
   Indices ColumnsOf(const Indices& inputs) const;

@@ -11,7 +11,8 @@ namespace lsgdr::adaptive {
 Surrogate::Surrogate(const Problem& problem, const Matrix& loadings, Index kernels)
     : plain_(problem), loadings_(loadings), points_(Multiply(problem.x, loadings)) {
   plain_.weights *= problem.misfit_effect;
-  plain_.responses = Decorrelated(problem.target.Outcomes(problem), plain_.weights, 1e-9);
+  plain_.responses = Decorrelated(problem.covariates.Residuals(problem.target.Outcomes(problem)),
+                                  plain_.weights, 1e-9);
   Random random(problem.options.seed, 5);
   plain_.centres = PickCentres(plain_.weights, kernels * problem.options.centres, random);
   for (const double width : {1.0, 0.6, 0.36}) {

@@ -9,6 +9,7 @@
 
 #include "selection/folds.h"
 #include "statistics/chi_squared.h"
+#include "statistics/importances.h"
 
 namespace lsgdr::adaptive {
 namespace {
@@ -35,7 +36,7 @@ class Assessor {
     Include(inference_.ScoreVariance(columns_, inverse_), scattered, inference_.units - 1);
     Include(inference_.weighting * inference_.hessian, scattered,
             std::numeric_limits<double>::infinity());
-    // No input is called significant unless one of its loadings, with its error, shows it.
+    // No loadings are called significant unless one of them, with its error, shows it.
     for (const Index input : problem_.support.InputsOf(columns_)) {
       const Indices& own = problem_.support.inputs()[input];
       const double largest = (TakeRows(directions_, own).array() /
@@ -60,8 +61,7 @@ class Assessor {
     const Matrix variance = WithPrior(score_variance);
     const Matrix kept = Submatrix(variance, entries_, entries_);
     const Matrix covariance = Multiply(Multiply(inverse_, kept), inverse_) + scattered;
-    // Student's 97.5% point over the normal one, so that the usual intervals hold.
-    const double widening = 1 + (1.21 + 1.9 / freedom) / freedom;
+    const double widening = StudentWidening(freedom);  // So that the usual intervals hold.
     IncludeKeptErrors(covariance, widening);
 
     const Index k = prior_.rows();
@@ -69,10 +69,7 @@ class Assessor {
     for (const Indices& own : inputs) {
       const Indices added = inference_.Entries(own);
       if (std::binary_search(columns_.begin(), columns_.end(), own[0])) {
-        Indices places;
-        for (const Index entry : added)
-          places.push_back(std::lower_bound(entries_.begin(), entries_.end(), entry) -
-                           entries_.begin());
+        const Indices places = PositionsIn(entries_, added);
         Test(own, TakeRows(estimates_, added), Submatrix(covariance, places, places), freedom);
         continue;
       }

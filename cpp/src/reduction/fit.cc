@@ -13,6 +13,7 @@
 #include "reduction/triage.h"
 #include "reduction/ways.h"
 #include "runtime/require.h"
+#include "screening/copies.h"
 #include "screening/screening.h"
 #include "target/rare_events.h"
 
@@ -31,6 +32,14 @@ constexpr double kAmpleRowsEach = 20;
 // So there the dense way must win by more than the scores' jitter.
 constexpr double kDenseMargin = 10;
 
+void RequireColumnNumbers(const char* name, ConstMatrixView view, Index features) {
+  const Matrix numbers = ToEigen(view);
+  for (const double number : numbers.reshaped()) {
+    Require(number >= 0 && number < static_cast<double>(features) && number == std::floor(number),
+            name, " holds ", number, ", but must hold whole numbers below ", features, ".");
+  }
+}
+
 void CheckOptions(const Data& data, const AdaptiveOptions& options) {
   RequireTarget(data);
   RequireComponents(options.components, data.schema().features);
@@ -46,11 +55,10 @@ void CheckOptions(const Data& data, const AdaptiveOptions& options) {
   const ConstMatrixView inputs = options.inputs;
   Require(inputs.cols == 0 || (inputs.rows == features && inputs.cols == 1), "inputs is ",
           inputs.rows, " x ", inputs.cols, ", but must be ", features, " x 1 to match X.");
-  for (Index j = 0; j < inputs.rows * inputs.cols; ++j) {
-    Require(inputs(j) >= 0 && inputs(j) < static_cast<double>(features) &&
-                inputs(j) == std::floor(inputs(j)),
-            "inputs holds ", inputs(j), ", but must hold whole numbers below ", features, ".");
-  }
+  RequireColumnNumbers("inputs", inputs, features);
+  RequireColumnNumbers("adjust_for", options.adjust_for, features);
+  Require(options.adjust_for.rows == 0 || options.loadings != Loadings::kDense,
+          "adjust_for is set, but it needs loadings to be 'auto' or 'sparse', not 'dense'.");
 }
 
 // Screens the inputs if there are too many to fit a loading to each: each needs three rows, or
@@ -63,11 +71,12 @@ std::optional<Screening> ScreenIfWide(const Data& data, const Survey& survey,
     return std::min(rows / (rows_each - 1e-3), cap);
   };
   const auto most = static_cast<Index>(std::max({10.0, allowed(3, 100), allowed(8, 500)}));
-  if (static_cast<Index>(survey.frame.columns.size()) <= std::max(most, options.components))
-    return std::nullopt;
   ScreeningOptions screening;
-  screening.least_kept = std::max(screening.least_kept, options.components);
-  screening.most_kept = std::max(most, screening.least_kept);
+  screening.given = adaptive::AdjustedColumns(options, survey.frame);
+  const auto given = static_cast<Index>(screening.given.size());
+  if (survey.frame.scale.size() - given <= std::max(most, options.components)) return std::nullopt;
+  screening.least_kept = given + std::max(screening.least_kept, options.components);
+  screening.most_kept = std::max(given + most, screening.least_kept);
   screening.seed = options.seed;
   screening.inputs = adaptive::InputOfColumn(options);
   return ScreenInputs(data, survey, screening, context);
@@ -76,6 +85,7 @@ std::optional<Screening> ScreenIfWide(const Data& data, const Survey& survey,
 bool WorthTryingDense(const Task& task) {
   const Loadings loadings = task.options.loadings;
   if (loadings != Loadings::kAuto) return loadings == Loadings::kDense;
+  if (task.options.adjust_for.rows > 0) return false;
   if (task.screening)
     return !LooksSparse(task.data, task.survey, *task.screening, task.options.seed, task.context);
   const Index inputs = task.survey.frame.scale.size();
@@ -91,11 +101,15 @@ std::unique_ptr<Way> BetterWay(const Task& task) {
     dense = std::make_unique<DenseWay>(task);
     if (!dense->fitted()) dense.reset();
   }
+  // Only the sparse fit looks for a faint signal in all rows.
+  const bool is_long = task.survey.rows > task.options.tuning_rows;
+  if (dense && is_long && task.options.loadings == Loadings::kAuto && dense->Score(0) >= 0)
+    dense.reset();
   const bool many = task.screening || task.survey.frame.scale.size() > kManyInputs;
   if (dense &&
       (task.options.loadings == Loadings::kDense || (many && !dense->LeavesRoomForSparse())))
     return dense;
-  task.context.Stage(task.survey.rows > task.options.tuning_rows ? 0.55 : 1);
+  task.context.Stage(is_long ? 0.55 : 1);
   auto sparse = std::make_unique<SparseWay>(task);
   if (dense && dense->Score(many ? 0 : kDenseMargin) < sparse->Score(0)) return dense;
   return sparse;
@@ -109,8 +123,15 @@ Task Prepare(const Data& data, const AdaptiveOptions& options, Context& context)
   const double centres = std::min(static_cast<double>(options.centres), rows);
   RequireMemory(centres * (4 * rows + 8 * centres), "n_centers=", options.centres,
                 " with tuning_rows=", options.tuning_rows);
-  std::optional<Screening> screening = ScreenIfWide(data, survey, options, context);
-  return {data, std::move(survey), std::move(screening), options, context};
+  const Copies copies = FindCopies(data, survey, adaptive::InputOfColumn(options), context);
+  Task task{data, std::move(survey), std::nullopt, options, context, nullptr, copies.note};
+  if (!copies.inputs.empty()) {
+    task.inputs = std::make_shared<Vector>(
+        Eigen::VectorX<Index>::Map(copies.inputs.data(), data.schema().features).cast<double>());
+    task.options.inputs = ViewOf(*task.inputs);
+  }
+  task.screening = ScreenIfWide(data, task.survey, task.options, context);
+  return task;
 }
 
 Archive ModelOf(const Task& task, const Way& way, double log_p) {
@@ -121,6 +142,7 @@ Archive ModelOf(const Task& task, const Way& way, double log_p) {
   model.SetCount("rows", task.survey.rows);
   model.Set("deviations", task.survey.frame.Expand(task.survey.frame.scale));
   way.Store(model, log_p);
+  Record(model, task.copies);
   return model;
 }
 

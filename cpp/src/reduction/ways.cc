@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "adaptive/all_rows.h"
 #include "adaptive/dependence.h"
 #include "adaptive/store.h"
 #include "dense/all_rows.h"
@@ -35,6 +36,13 @@ Sample SampleFor(const Task& task) {
   return sample;
 }
 
+// Takes the covariates out of the sample.
+adaptive::Problem ProblemFor(const Task& task, Sample& sample) {
+  adaptive::Covariates covariates(sample, adaptive::AdjustedColumns(task.options, sample.frame));
+  return {sample, task.options, task.screening ? task.screening->searched : sample.x.cols(),
+          task.context, std::move(covariates)};
+}
+
 const Indices& Promising(const Task& task) {
   return task.screening ? task.screening->kept : task.survey.frame.columns;
 }
@@ -62,28 +70,42 @@ double Way::Score(double charge) const {
 void Way::Store(Archive& model, double log_p) const {
   const Index asked = task_.options.components;
   model.SetCount("dense", 0);
-  if (adaptive::StoreEvidence(model, scores(), log_p) || asked != kAuto)
-    return StoreDirections(model, asked == kAuto ? dimension() : asked);
+  if (adaptive::StoreEvidence(model, scores(), log_p) || asked != kAuto) {
+    StoreDirections(model, asked == kAuto ? dimension() : asked);
+  } else {
+    StoreNoDirections(model);
+    adaptive::StoreEnding(model, problem(), {}, 0);
+  }
+  adaptive::StoreInputs(model, adaptive::InputOfColumn(task_.options));
+}
+
+void Way::StoreNoDirections(Archive& model) const {
   const Frame& frame = task_.survey.frame;
   const Matrix none(frame.scale.size(), 0);
   const Vector p_values = task_.screening
                               ? Vector(TakeRows(task_.screening->p_values, frame.columns))
                               : Vector::Ones(none.rows());
   adaptive::StoreEstimate(model, frame, {none, Vector(), {p_values, none}}, 0, std::nullopt);
-  adaptive::StoreEnding(model, problem(), {}, 0);
 }
 
 SparseWay::SparseWay(const Task& task)
     : Way(task),
       sample_(SampleFor(task)),
-      problem_(sample_, task.options, task.screening ? task.screening->searched : sample_.x.cols(),
-               task.context),
-      findings_(Search(problem_)) {}
+      problem_(ProblemFor(task, sample_)),
+      findings_(Search(problem_)) {
+  if (task.screening) moments_p_ = task.screening->p_any;
+  if (sample_.whole || problem_.sample_suffices || adaptive::ShowsDependence(scores().minCoeff()))
+    return;
+  const adaptive::MomentTest test = TestAllRows(task.data, sample_, problem_);
+  moments_p_ = moments_p_.value_or(test.p_value);
+  if (scores().minCoeff() < 0 || *moments_p_ >= adaptive::kDependenceLevel) return;
+  findings_.chosen = BeginOnAllRows(task.data, sample_, problem_, test.direction);
+  findings_.scores.setZero(1);
+  findings_.scatter.resize(problem_.inputs(), 0);
+}
 
 double SparseWay::LogDependencePValue() const {
-  return adaptive::LogDependencePValue(
-      problem_, scores().minCoeff(),
-      task_.screening ? std::optional(task_.screening->p_any) : std::nullopt);
+  return adaptive::LogDependencePValue(problem_, scores().minCoeff(), moments_p_);
 }
 
 Matrix SparseWay::LearnWarps() const {
@@ -91,11 +113,21 @@ Matrix SparseWay::LearnWarps() const {
 }
 
 void SparseWay::StoreDirections(Archive& model, Index components) const {
-  const auto [estimate, fit] = Conclude(task_.data, sample_, problem_, findings_, components);
+  const adaptive::LinearTerms lines(problem_, findings_.chosen);
+  const auto [estimate, fit] =
+      Conclude(task_.data, sample_, problem_, findings_, lines, components);
   StoreEstimate(model, sample_.frame, estimate, components, task_.screening);
+  lines.StoreEffects(model, sample_.frame);
   StoreLink(model, sample_.frame, fit.link, sample_.x, Multiply(problem_.x, fit.directions),
             problem_.weights);
   StoreEnding(model, problem_, fit, components);
+}
+
+void SparseWay::StoreNoDirections(Archive& model) const {
+  Way::StoreNoDirections(model);
+  const adaptive::LinearTerms lines(problem_, {});
+  if (!task_.screening) model.Set("p_values", sample_.frame.Expand(lines.p_values(), 1));
+  lines.StoreEffects(model, sample_.frame);
 }
 
 DenseWay::DenseWay(const Task& task)

@@ -1,6 +1,7 @@
 // The two ways to fit directions: by selecting inputs, and by shrinking all of their loadings.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "adaptive/search.h"
@@ -13,8 +14,10 @@ struct Task {
   const Data& data;
   Survey survey;
   std::optional<Screening> screening;
-  const AdaptiveOptions& options;
+  AdaptiveOptions options;  // Its inputs count copies as one.
   Context& context;
+  std::shared_ptr<const Vector> inputs = {};  // What they then point to.
+  Diagnostic copies = {};
 };
 
 // A way searches when it is made, and keeps a reference to the task.
@@ -39,6 +42,7 @@ class Way {
  protected:
   virtual Index dimension() const = 0;
   virtual void StoreDirections(Archive& model, Index components) const = 0;
+  virtual void StoreNoDirections(Archive& model) const;
 
   const Task& task_;
 };
@@ -55,10 +59,12 @@ class SparseWay : public Way {
  private:
   Index dimension() const override { return findings_.chosen.dimension(); }
   void StoreDirections(Archive& model, Index components) const override;
+  void StoreNoDirections(Archive& model) const override;
 
   Sample sample_;
   adaptive::Problem problem_;
   adaptive::Findings findings_;
+  std::optional<double> moments_p_;  // Of a test for dependence that has read all rows.
 };
 
 class DenseWay : public Way {

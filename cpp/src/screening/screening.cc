@@ -32,15 +32,6 @@ bool Holds(const Indices& list, Index value) {
   return std::find(list.begin(), list.end(), value) != list.end();
 }
 
-Indices PositionsIn(const Indices& ascending, const Indices& values) {
-  Indices positions;
-  for (const Index value : values) {
-    positions.push_back(std::lower_bound(ascending.begin(), ascending.end(), value) -
-                        ascending.begin());
-  }
-  return positions;
-}
-
 class Search {
  public:
   Search(const Data& data, const Survey& survey, const ScreeningOptions& options, Context& context)
@@ -50,14 +41,15 @@ class Search {
         context_(context),
         searched_(static_cast<double>(survey.frame.columns.size())),
         threshold_(std::log(kExpectedNoise / searched_)),
-        log_p_(Vector::Zero(survey.frame.mean.size())) {}
+        log_p_(Vector::Zero(survey.frame.mean.size())),
+        found_(options.given) {}
 
   // p_any rests on the first round, the only one whose scores owe nothing to a choice of inputs.
   Screening Run() {
-    Draw({});
+    Draw(found_);
     const double evidence = Explore();
     Grow();
-    if (static_cast<Index>(found_.size()) <= kGuesses) Guess();
+    if (static_cast<Index>(found_.size() - options_.given.size()) <= kGuesses) Guess();
     const Index count =
         std::max({options_.least_kept, Discoveries(), 2 * static_cast<Index>(found_.size())});
     found_.resize(std::min<std::size_t>(found_.size(), options_.most_kept));

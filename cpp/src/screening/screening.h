@@ -24,6 +24,8 @@ struct ScreeningOptions {
   std::uint64_t seed = 0;
   // The input of each column of x, or empty. An input's columns are kept together if there is room.
   Indices inputs = {};
+  // Columns that are kept in any case, ascending. The others are tested for what they add.
+  Indices given = {};
 };
 
 // Reports its progress within the context's current stage.

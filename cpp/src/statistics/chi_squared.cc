@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "linalg/symmetric.h"
+
 namespace lsgdr {
 
 double ChiSquaredTail(double statistic, Index freedom) {
@@ -30,6 +32,24 @@ double HotellingTail(double statistic, Index freedom, double residual_freedom) {
   if (std::isinf(residual_freedom)) return ChiSquaredTail(statistic, freedom);
   const double factor = std::max(residual_freedom - static_cast<double>(freedom) / 2, 0.5);
   return ChiSquaredTail(factor * std::log1p(statistic / residual_freedom), freedom);
+}
+
+double Wald(const Vector& estimate, const Matrix& covariance) {
+  return Multiply(estimate.transpose(), Whitener(covariance, 1e-14)).squaredNorm();
+}
+
+Vector QValues(const Vector& p_values) {
+  Indices order = Range(p_values.size());
+  std::sort(order.begin(), order.end(),
+            [&](Index a, Index b) { return p_values(a) < p_values(b); });
+  Vector q_values(p_values.size());
+  double least = 1;
+  for (Index rank = p_values.size(); rank > 0; --rank) {
+    const double tests_each = static_cast<double>(p_values.size()) / static_cast<double>(rank);
+    least = std::min(least, p_values(order[rank - 1]) * tests_each);
+    q_values(order[rank - 1]) = least;
+  }
+  return q_values;
 }
 
 }  // namespace lsgdr

@@ -1,11 +1,22 @@
 #include "statistics/groups.h"
 
 #include <algorithm>
+#include <cmath>
+
+#include "runtime/random.h"
 
 namespace lsgdr {
 
 Index CountGroups(const Indices& groups, Index rows) {
   return groups.empty() ? rows : *std::max_element(groups.begin(), groups.end()) + 1;
+}
+
+Indices DealGroups(const Vector& codes, Index count) {
+  Indices sets;
+  for (const double code : codes)
+    sets.push_back(
+        Random(static_cast<std::uint64_t>(std::fmod(std::abs(code), 0x1p63))).Below(count));
+  return sets;
 }
 
 Matrix GroupSums(const Eigen::Ref<const Matrix>& values, const Indices& groups) {
@@ -15,6 +26,12 @@ Matrix GroupSums(const Eigen::Ref<const Matrix>& values, const Indices& groups) 
     for (Index i = 0; i < values.rows(); ++i) sums(groups[i], j) += values(i, j);
   }
   return sums;
+}
+
+Vector LeaveOutFactors(const Vector& leverages) {
+  // Beyond this, a unit's residual says too little about its error to be scaled up further.
+  constexpr double kMostLeverage = 0.7;
+  return (1 - leverages.array().max(0.0).min(kMostLeverage)).inverse();
 }
 
 // From half the mean squared difference of two rows: in one group, and in two.

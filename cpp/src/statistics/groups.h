@@ -9,8 +9,15 @@ namespace lsgdr {
 
 Index CountGroups(const Indices& groups, Index rows);
 
+// For each row, one of `count` sets, by its group's code. The sets are as independent as the groups
+// are, so the sums of a pass stay small however many groups there are, and wherever their rows lie.
+Indices DealGroups(const Vector& codes, Index count);
+
 // A row for each group.
 Matrix GroupSums(const Eigen::Ref<const Matrix>& values, const Indices& groups);
+
+// What to multiply the residuals of units with these leverages by, as if each had been left out.
+Vector LeaveOutFactors(const Vector& leverages);
 
 // For each column, the correlation between two rows of one group, from 0 to 1.
 Vector GroupCorrelations(const Matrix& values, const Vector& weights, const Indices& groups);

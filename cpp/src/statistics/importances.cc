@@ -59,4 +59,13 @@ std::vector<Indices> ColumnsOfInputs(const Indices& input_of_column, const Indic
   return inputs;
 }
 
+Indices PositionsIn(const Indices& ascending, const Indices& values) {
+  Indices positions;
+  for (const Index value : values) {
+    positions.push_back(std::lower_bound(ascending.begin(), ascending.end(), value) -
+                        ascending.begin());
+  }
+  return positions;
+}
+
 }  // namespace lsgdr

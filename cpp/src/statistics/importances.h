@@ -33,4 +33,7 @@ Vector ShuffleImportances(const Matrix& x, const Vector& weights,
 // `input_of_column` is for all columns of x, or else empty if each is an input.
 std::vector<Indices> ColumnsOfInputs(const Indices& input_of_column, const Indices& columns);
 
+// Where each of `values` is in a list that has them all.
+Indices PositionsIn(const Indices& ascending, const Indices& values);
+
 }  // namespace lsgdr

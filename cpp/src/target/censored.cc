@@ -69,6 +69,10 @@ class CensoredTimes : public TargetType {
     return PlannedRanks(plan, rows);
   }
 
+  std::vector<Glm> Glms(const Rows& rows) const override {
+    return {CoxGlm(rows.y, rows.extras.at("event"))};
+  }
+
   // The log odds of the time's rank, among these rows.
   Matrix Outcomes(const Rows& rows) const override {
     return PlannedRanks(PlanRanks(rows, 1), rows);

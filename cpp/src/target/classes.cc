@@ -32,6 +32,14 @@ class Classes : public TargetType {
     return Indicators(rows.y.col(0), groups);
   }
 
+  // Each class against the rest. Of two, the second says all.
+  std::vector<Glm> Glms(const Rows& rows) const override {
+    std::vector<Glm> glms;
+    for (Index c = rows.classes == 2 ? 1 : 0; c < rows.classes; ++c)
+      glms.push_back(LogisticGlm((rows.y.array() == static_cast<double>(c)).cast<double>(), c));
+    return glms;
+  }
+
   Matrix Outcomes(const Rows& rows) const override {
     return Indicators(rows.y.col(0), Range(rows.classes));
   }

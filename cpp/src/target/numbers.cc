@@ -69,6 +69,12 @@ class Numbers : public TargetType {
 
   bool IsOneNumber(const Rows& rows) const override { return rows.y.cols() == 1; }
 
+  std::vector<Glm> Glms(const Rows& rows) const override {
+    std::vector<Glm> glms;
+    for (const Index t : Range(rows.y.cols())) glms.push_back(GaussianGlm(rows.y.col(t), t));
+    return glms;
+  }
+
   Matrix Outcomes(const Rows& rows) const override { return rows.y; }
   Matrix Losses(const Matrix& errors) const override { return errors.cwiseAbs2(); }
 };

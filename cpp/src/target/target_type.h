@@ -7,6 +7,7 @@
 #include "data/rows.h"
 #include "learning/law.h"
 #include "selection/folds.h"
+#include "statistics/glm.h"
 
 namespace lsgdr {
 
@@ -33,6 +34,8 @@ class TargetType {
   // Whether y is one column of numbers that need nothing else to be read, so that y less a fitted
   // mean is a residual.
   virtual bool IsOneNumber(const Rows& /*rows*/) const { return false; }
+  // The usual regression for each response. It tests inputs and gives covariates their effects.
+  virtual std::vector<Glm> Glms(const Rows& /*rows*/) const { return {}; }
 
   // The held-out rows of each fold. A sample is ordered by y, so these are stratified.
   virtual std::vector<Indices> Folds(const Rows& sample, Index count, Random& random) const {
