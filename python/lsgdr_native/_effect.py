@@ -219,7 +219,7 @@ class SDREffect(ScalableEstimator, AdaptiveReducer):
         """The ends of a confidence interval for ``effect(X)``, of shape (n, 2).
 
         The coverage holds on average over rows like those of the fit. The interval allows for as
-        much variation as the test of heterogeneity would miss, so it is wider than the average's.
+        much variation as the test of heterogeneity would miss, even if k is 0.
         """
         return self._map_rows(X, partial(_effect_interval, _checked(coverage)))
 
@@ -295,7 +295,10 @@ def _average(found: Findings, outcome: str) -> Section:
 
 def _column(name: str, values: Any) -> Any:
     """Something with a dtype and arithmetic. pandas keeps its index, and Dask stays lazy."""
-    return values if _is_dask(values) or is_pandas(values) else as_array(name, values)
+    if _is_dask(values) or (is_pandas(values) and values.ndim == 1):
+        return values
+    array = as_array(name, values)
+    return array[:, 0] if array.shape[1:] == (1,) else array
 
 
 def _arms_of(parts: Iterable[Rows], control: Any) -> list[Any] | None:

@@ -182,5 +182,5 @@ def test_bad_arguments_of_a_fitted_model_are_refused(model):
         SDREffect(control="none").fit(X, Y, TREATED)
     with pytest.raises(ValueError, match="coverage is 95"):
         model.effect_interval(X, 95)
-    with pytest.raises(ValueError, match="NaN in row 0, column 1"):
-        model.effect([[0, np.nan, 0]])
+    with pytest.raises(ValueError, match="infinity in row 0, column 1"):
+        model.effect([[0, np.inf, 0]])

@@ -182,16 +182,18 @@ class EffectFit {
     const Array errors = residuals_ - surprises_.cwiseProduct(held_out);
     const double correction = Mean(gains * errors);
     const Array shares = weights_ / weights_.sum();
-    Matrix sums(study_.count(), 2);
-    sums << shares * (held_out.array() - Mean(held_out) +
-                      gains * (errors - correction * surprises_.array())),
-        (shares * gains).square();
+    Matrix sums(study_.count(), 3);
+    sums << shares * gains * (errors - correction * surprises_.array()),
+        shares * (held_out.array() - Mean(held_out)), (shares * gains).square();
     const Indices groups = GroupsOf(study_);
     if (!groups.empty()) sums = GroupSums(sums, groups);
     // Satterthwaite's count of the units, which is small if one arm is.
-    const double units = std::max(std::pow(sums.col(1).sum() / sums.col(1).norm(), 2), 4.0);
+    const double units = std::max(std::pow(sums.col(2).sum() / sums.col(2).norm(), 2), 4.0);
     part_.SetNumber("average", Mean(held_out) + correction);
-    part_.SetNumber("standard_error", sums.col(0).norm() * std::sqrt(units / (units - 2)));
+    const double widening = std::sqrt(units / (units - 2));
+    part_.SetNumber("standard_error", widening * (sums.col(0) + sums.col(1)).norm());
+    // Which rows were drawn moves the average, but not the effect at a given x.
+    part_.SetNumber("level_variance", std::pow(widening * sums.col(0).norm(), 2));
     part_.SetNumber("freedom", units - 2);
   }
 
@@ -220,7 +222,7 @@ class EffectFit {
   // time: its chi-squared statistic must gain two of its standard deviations, and a little more.
   double MissedVariance() const {
     const auto inputs = static_cast<double>((model_.Array("deviations").array() > 0).count());
-    return (2 * std::sqrt(2 * inputs) + 2) * std::pow(part_.Number("standard_error"), 2);
+    return (2 * std::sqrt(2 * inputs) + 2) * part_.Number("level_variance");
   }
 
   void StoreOverlap() {

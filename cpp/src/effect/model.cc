@@ -43,7 +43,7 @@ struct EffectModel::Parts {
       : unit(part.Number("unit")),
         freedom(part.Number("freedom")),
         offset(part.Number("average")),
-        average_variance(std::pow(part.Number("standard_error"), 2)),
+        level_variance(part.Number("level_variance")),
         missed_variance(part.Number("missed_variance")),
         bounded(part.Count("bounded", 0, 1) == 1),
         compared(part.Array("compared", 2, 1)),
@@ -55,13 +55,13 @@ struct EffectModel::Parts {
     summary.reduced_share = part.Number("reduced_share");
     summary.arms = ViewOf(arms);
     Require<FormatError>(unit > 0 && freedom >= 1 && summary.standard_error >= 0 &&
-                             std::isfinite(summary.average) && std::isfinite(average_variance) &&
+                             std::isfinite(summary.average) && level_variance >= 0 &&
                              missed_variance >= 0 && (arms.size() == 0 || arms.size() == 2) &&
                              summary.overlap > 0 && summary.overlap <= 1 &&
                              summary.reduced_share >= 0 && summary.reduced_share <= 1,
                          "The model's figures cannot be those of an effect.");
-    summary.p_value =
-        HotellingTail(std::min(offset * offset / (average_variance + 1e-300), 1e300), 1, freedom);
+    const double ratio = std::abs(offset) / (part.Number("standard_error") + 1e-300);
+    summary.p_value = HotellingTail(std::min(ratio * ratio, 1e300), 1, freedom);
     if (summary.overlap < 1) {
       region = ReadPredictor(part, "region.", model.features());
       outcome_variance = part.Number("outcome_variance");
@@ -88,7 +88,7 @@ struct EffectModel::Parts {
       estimates.col(1) = (Multiply(along.sensitivities, variances.tail(2)).array() + variances(0))
                              .max(missed_variance);
     }
-    estimates.col(1).array() += average_variance;
+    estimates.col(1).array() += level_variance;
     return estimates;
   }
 
@@ -125,7 +125,7 @@ struct EffectModel::Parts {
   double unit;
   double freedom;
   double offset;
-  double average_variance;
+  double level_variance;
   double missed_variance;
   double outcome_variance = 0;
   bool bounded;
