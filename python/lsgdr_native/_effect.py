@@ -283,6 +283,8 @@ def _average(found: Findings, outcome: str) -> Section:
             "The directions below are those of the effect, and make up"
             f" {effect['reduced_share']:.0%} of its estimate for a row."
         )
+    if found["n_components"] and not found["is_dependent"]:
+        sentences.append("Their number was given, and they may be noise.")
     columns = {
         "over": [rows],
         "average": [f"{effect['average']:.4g}"],
