@@ -2,7 +2,6 @@
 #include <cstdint>
 #include <string>
 
-#include "schema.h"
 #include "support.h"
 
 namespace lsgdr::python {
@@ -118,6 +117,7 @@ Doubles FillArray(Index rows, Index cols, const std::function<void(MatrixView)>&
 void BindData(py::module_& module) {
   using py::arg;
   py::class_<Table>(module, "Table")
+      .def_property_readonly("rows", &Table::rows)
       .def(py::init(&DenseTable<double>), arg("dense").noconvert(), py::keep_alive<1, 2>())
       .def(py::init(&DenseTable<float>), arg("dense").noconvert(), py::keep_alive<1, 2>())
       .def(py::init(&SparseTable), arg("values").noconvert(), arg("columns").noconvert(),
@@ -145,7 +145,6 @@ void BindData(py::module_& module) {
         return py::bytes(MergeSums(earlier, later));
       },
       arg("earlier"), arg("later"));
-  BindSchema(module);
 }
 
 }  // namespace lsgdr::python

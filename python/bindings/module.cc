@@ -6,6 +6,7 @@ PYBIND11_MODULE(_core, module) {
   BindRuntime(module);
   BindData(module);
   BindModel(module);
+  BindSchema(module);
   BindLogGradients(module);
   BindAdaptive(module);
   BindPredictor(module);

@@ -1,6 +1,4 @@
 // The table's schema. Cells come as a matrix, as one column, or as rows of Python's objects.
-#include "schema.h"
-
 #include <pybind11/stl.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 
 #include "lsgdr/table_schema.h"
 #include "lsgdr/table_tally.h"
+#include "support.h"
 
 namespace lsgdr::python {
 namespace {

@@ -69,6 +69,7 @@ void DefFit(py::module_& module) {
 void BindRuntime(py::module_& module);
 void BindData(py::module_& module);
 void BindModel(py::module_& module);
+void BindSchema(py::module_& module);
 void BindLogGradients(py::module_& module);
 void BindAdaptive(py::module_& module);
 void BindPredictor(py::module_& module);

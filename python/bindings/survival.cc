@@ -8,9 +8,11 @@ void BindSurvival(py::module_& module) {
   using py::arg;
   py::class_<SurvivalOptions> options(module, "SurvivalOptions");
   DefView(options, "inputs", &SurvivalOptions::inputs);
+  DefView(options, "adjust_for", &SurvivalOptions::adjust_for);
   options.def(py::init<>())
       .def_readwrite("components", &SurvivalOptions::components)
       .def_readwrite("metric", &SurvivalOptions::metric)
+      .def_readwrite("directions", &SurvivalOptions::directions)
       .def_readwrite("seed", &SurvivalOptions::seed);
   DefModel<SurvivalModel, Projection>(module, "SurvivalModel")
       .def_property_readonly("reduced_share", &SurvivalModel::reduced_share)

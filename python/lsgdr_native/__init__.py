@@ -3,9 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import _core  # noqa: F401  threadpoolctl limits only the libraries that are loaded.
+
 if TYPE_CHECKING:
     from ._active_subspace import ActiveSubspace, GradientWarning
-    from ._adaptive import AdaptiveSDR, IndependenceWarning
+    from ._adaptive import AdaptiveSDR, AdjustedEffect, IndependenceWarning
     from ._diffusion import GradientDiffusionMap
     from ._effect import SDREffect
     from ._execution import FitCancelled, FitControl
@@ -23,6 +25,7 @@ __all__ = [
     "LSLDG",
     "ActiveSubspace",
     "AdaptiveSDR",
+    "AdjustedEffect",
     "FitCancelled",
     "FitControl",
     "GradientDiffusionMap",

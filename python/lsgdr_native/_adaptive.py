@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import StrOptions
+from sklearn.utils.validation import check_is_fitted
 
 from . import _core
 from ._base import (
     COMPONENT_CONSTRAINTS,
     DEFAULT_MISSING,
+    GROUP_CONSTRAINTS,
     RUN_CONSTRAINTS,
     TABLE_CONSTRAINTS,
     TARGET_CONSTRAINTS,
@@ -23,6 +25,7 @@ from ._base import (
 )
 from ._cautions import fallbacks_of, warn_about_fallbacks
 from ._columns import Array
+from ._curves import DIRECTION_CONSTRAINTS, curve_table
 from ._execution import seed_from
 
 
@@ -119,6 +122,17 @@ class AdaptiveReducer(Reducer):
             for column in range(len(self.mean_))
         ]
 
+    @property
+    def curves_(self) -> np.ndarray:
+        """What each input in use adds to each index, as a table: pass it to a data frame.
+
+        A record has the ``input``, a value ``x`` of it, the ``index`` from 1, the curve's ``value``
+        there and its standard ``error``. Curves are straight in between. Beyond the outer values
+        they go on with the slopes in ``components_``.
+        """
+        check_is_fitted(self)
+        return curve_table(self)
+
     def _warn_about_fit(self) -> None:
         warn_about_fallbacks(self, stacklevel=4, cells_only=True)
         if self.is_dependent_:
@@ -166,7 +180,12 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
     warp_inputs : bool
         Whether to learn an increasing function of each input together with the directions. Real
         tables then need fewer directions, but ``transform`` is no longer linear.
-    missing : {"error", "fill"}
+    directions : {"linear", "curved"}
+        With "curved", each index is a sum of one curve for each input, and ``transform`` gives the
+        indices. Curves shrink to lines, or to nothing, by the evidence: see `curves_`.
+    groups : str, optional
+        The column of X that holds each row's group, as an alternative to ``groups`` in `fit`.
+    missing : {"fill", "error"}
         "fill" gives a missing cell its column's mean, and lets the fact that it is missing carry
         signal.
     target_type : {"auto", "numbers", "classes"}
@@ -241,6 +260,8 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         "warp_inputs": ["boolean"],
         **ADJUSTMENT_CONSTRAINTS,
         **COMPONENT_CONSTRAINTS,
+        **DIRECTION_CONSTRAINTS,
+        **GROUP_CONSTRAINTS,
         **TABLE_CONSTRAINTS,
         **TARGET_CONSTRAINTS,
         **RUN_CONSTRAINTS,
@@ -256,6 +277,8 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         tuning_rows: int = 10_000,
         loadings: str = "auto",
         warp_inputs: bool = False,
+        directions: str = "linear",
+        groups: str | None = None,
         missing: str = DEFAULT_MISSING,
         target_type: str = "auto",
         random_state: Any = 0,
@@ -274,5 +297,6 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         options.warp_inputs = bool(self.warp_inputs)
         options.set_inputs(self._inputs())
         options.set_adjust_for(self._adjusted_features(self.adjust_for))
+        options.directions = getattr(_core.Directions, self.directions)
         options.seed = seed_from(self.random_state)
         return options

@@ -2,7 +2,7 @@
 
 from functools import partial
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from sklearn.base import MultiOutputMixin
@@ -10,10 +10,11 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
-from ._adaptive import AdaptiveReducer
+from ._adaptive import ADJUSTMENT_CONSTRAINTS, AdaptiveReducer
 from ._base import (
     COMPONENT_CONSTRAINTS,
     DEFAULT_MISSING,
+    GROUP_CONSTRAINTS,
     RUN_CONSTRAINTS,
     TABLE_CONSTRAINTS,
     Classifier,
@@ -25,15 +26,20 @@ from ._base import (
     count_from,
 )
 from ._cautions import fallbacks_of, warn_about_fallbacks
+from ._curves import DIRECTION_CONSTRAINTS
 from ._execution import seed_from
 from ._inputs import Array, TargetCoding
 
 # What each of the core's terms counts as. Three are kernels on all inputs.
-_TERMS = ("reduced", "selected", "inputs", "linear", "inputs", "inputs")
+_TERMS = ("reduced", "selected", "inputs", "linear", "inputs", "inputs", "curves")
 _SHARED_CONSTRAINTS: dict[str, list[Any]] = {
     "n_centers": [count_from(1), StrOptions({"auto"})],
+    **GROUP_CONSTRAINTS,
     **TABLE_CONSTRAINTS,
     **RUN_CONSTRAINTS,
+}
+_FAMILY_CONSTRAINTS: dict[str, list[Any]] = {
+    "family": [StrOptions(set(_core.TargetFamily.__members__))]
 }
 
 
@@ -43,64 +49,110 @@ class KernelRegression(Regressor, ScalableEstimator):
     def _default_coding(self) -> TargetCoding:
         return TargetCoding(() if self._model.outputs == 1 else (self._model.outputs,))
 
-    def _for_each_target(self, X: Any, method: str, *arguments: Any, width: bool = False) -> Any:
+    def _ask(
+        self, X: Any, method: str, *arguments: Any, exposure: Any, y: Any = None, wide: bool = False
+    ) -> Any:
+        """The values of a method of the core's, for rows with their exposure and unknown cells."""
         if "_model" not in vars(self):
             check_is_fitted(self)
-        return self._map_rows(X, partial(_call, method, arguments, self._coding.shape or (), width))
+        is_scalar = isinstance(exposure, Real)
+        columns = {"y": y, "exposure": None if is_scalar else exposure}
+        columns = {name: values for name, values in columns.items() if values is not None}
+        question = _Question(
+            method, arguments, self._coding, wide, tuple(columns), exposure if is_scalar else None
+        )
+        return self._map_rows(X, question, *columns.values(), with_unknown=method != "predict")
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The mean of y at each row, with as many columns as y had.
+    def predict(self, X: Any, return_std: bool = False, *, exposure: Any = None) -> Any:
+        """The mean of y at each row, with as many columns as y had. Timedeltas count in days.
 
         With ``return_std``, also the standard deviation of y about that mean. It includes both the
-        noise and the doubt about the fitted function.
+        noise and the doubt about the fitted function. A model of counts or amounts gives the rate,
+        or with ``exposure`` (one for each row, or for all) the mean over that exposure.
         """
         if "_model" not in vars(self):
             check_is_fitted(self)
-        mean = self._map_rows(X, _predict if self._coding.shape else _predict_flat)
-        return (mean, self._for_each_target(X, "predict_deviation")) if return_std else mean
+        if exposure is None:
+            mean = self._map_rows(X, _predict if self._coding.shape else _predict_flat)
+        else:
+            mean = self._ask(X, "predict", exposure=exposure)
+        return (mean, self._ask(X, "predict_deviation", exposure=exposure)) if return_std else mean
 
-    def predict_quantiles(self, X: Any, quantiles: Any) -> Any:
+    def predict_quantiles(self, X: Any, quantiles: Any, *, exposure: Any = None) -> Any:
         """The quantiles of y at each row, of shape (n, q). They never cross.
 
         ``quantiles`` holds levels above 0 and below 1. With t targets the shape is (n, t, q), and
-        each target has its own quantiles.
+        each target has its own quantiles. Those of whole numbers are whole numbers.
         """
         levels = np.atleast_1d(as_numbers("quantiles", quantiles))
         if levels.ndim != 1:
             raise ValueError(f"quantiles has shape {levels.shape}, but must have one dimension.")
-        return self._for_each_target(X, "predict_quantiles", levels, width=True)
+        return self._ask(X, "predict_quantiles", levels, exposure=exposure, wide=True)
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Any:
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, exposure: Any = None) -> Any:
         """The ends of an interval that holds y with this chance, of shape (n, 2).
 
         y is as likely to be above it as below. With t targets the shape is (n, t, 2), and the
-        chance is that of each target on its own.
+        chance is that of each target on its own. A row with an unseen label, or with a gap where
+        the fit met none, gets a wider interval.
         """
         if not isinstance(coverage, Real):
             raise ValueError(f"coverage is {coverage!r}, but must be a number between 0 and 1.")
-        return self._for_each_target(X, "predict_interval", float(coverage), width=True)
+        return self._ask(X, "predict_interval", float(coverage), exposure=exposure, wide=True)
 
-    def log_density(self, X: Any, y: Any) -> Any:
+    def log_density(self, X: Any, y: Any, *, exposure: Any = None) -> Any:
         """The logarithm of the density of y at each row, of shape (n,).
 
         For counts it is that of a probability. With t targets the shape is (n, t), and each target
         has its own density.
         """
-        check_is_fitted(self)
         if y is None:
             raise ValueError("y is None, but log_density needs a value for each row.")
-        return self._map_rows(X, partial(_log_density, self._coding.shape or ()), y)
+        return self._ask(X, "log_density", exposure=exposure, y=y)
 
     def gradient(self, X: Any) -> Any:
         """The gradient of `predict` at each row, of shape (n, d), in the units of X and y.
 
         With t targets the shape is (n, t, d). The columns are those of ``encoded_names_``.
         """
-        return self._for_each_target(X, "gradient", width=True)
+        check_is_fitted(self)
+        return self._map_rows(X, partial(_gradient, self._coding.shape or ()))
+
+
+Self = TypeVar("Self", bound="_Regressor")
 
 
 class _Regressor(MultiOutputMixin, KernelRegression, GroupedEstimator):
-    pass
+    _extras = ("groups", "exposure")
+
+    def fit(
+        self: Self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        exposure: Any = None,
+    ) -> Self:
+        """Fit to the rows X and the target y. If that fails, the earlier fit remains.
+
+        Weights are relative, and a row of weight zero is absent. ``groups`` has a label of any
+        type for each row, such as a patient's: the groups, not the rows, then count as independent.
+        It may also be the name of the column of X that holds them, which is then no input.
+        ``exposure`` is the time, area or number at risk over which each row's y was counted.
+        """
+        return self._fit(self._preparing(X, y, sample_weight, groups=groups, exposure=exposure))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
+        """R² of the predictions, over the ``exposure`` if there is one."""
+        if exposure is None:
+            return super().score(X, y, sample_weight)
+        from sklearn.metrics import r2_score
+
+        return r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight)
+
+    def _publish(self) -> None:
+        super()._publish()
+        self.family_ = self._model.family.name
 
 
 class _Classifier(Classifier, GroupedEstimator):
@@ -118,6 +170,10 @@ class _Classifier(Classifier, GroupedEstimator):
     def predict_proba(self, X: Any) -> Any:
         """Calibrated probabilities, with a column for each of ``classes_``."""
         return self._map_rows(X, _predict)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithms of `predict_proba`."""
+        return self._map_rows(X, _predict_logarithms)
 
     def predict(self, X: Any) -> Any:
         """The most probable class of each row."""
@@ -141,7 +197,9 @@ class _SDRPredictor(GroupedEstimator, PredictingReducer, AdaptiveReducer):
         "metric": [StrOptions({"auto", "reduced", "inputs"})],
         "loadings": [StrOptions({"auto", "sparse", "dense"})],
         "warp_inputs": ["boolean"],
+        **ADJUSTMENT_CONSTRAINTS,
         **COMPONENT_CONSTRAINTS,
+        **DIRECTION_CONSTRAINTS,
         **_SHARED_CONSTRAINTS,
     }
 
@@ -149,10 +207,13 @@ class _SDRPredictor(GroupedEstimator, PredictingReducer, AdaptiveReducer):
         self,
         n_components: int | str = "auto",
         *,
+        directions: str = "linear",
+        adjust_for: Any = None,
         metric: str = "auto",
         loadings: str = "auto",
         warp_inputs: bool = False,
         n_centers: int | str = "auto",
+        groups: str | None = None,
         missing: str = DEFAULT_MISSING,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -165,6 +226,9 @@ class _SDRPredictor(GroupedEstimator, PredictingReducer, AdaptiveReducer):
         options.components = core_components(self.n_components)
         options.loadings = getattr(_core.Loadings, self.loadings)
         options.warp_inputs = bool(self.warp_inputs)
+        options.set_adjust_for(self._adjusted_features(self.adjust_for))
+        options.directions = getattr(_core.Directions, self.directions)
+        options.family = getattr(_core.TargetFamily, getattr(self, "family", "auto"))
         options.set_inputs(self._inputs())
         options.metric = getattr(_core.Metric, self.metric)
         options.centres = core_components(self.n_centers)
@@ -174,26 +238,35 @@ class _SDRPredictor(GroupedEstimator, PredictingReducer, AdaptiveReducer):
     def _publish(self) -> None:
         super()._publish()
         self.metric_weights_ = dict.fromkeys(_TERMS, 0.0)
-        # A model from before the linear term has only three shares.
-        for term, share in zip(_TERMS, self._vector("predictor.blend").tolist(), strict=False):
+        for term, share in zip(_TERMS, self._vector("predictor.blend").tolist(), strict=True):
             self.metric_weights_[term] += share
-        known = self._model.has("predictor.sufficiency")
-        self.sufficiency_ = self._array("predictor.sufficiency").item() if known else None
+        self.sufficiency_ = self._number("predictor.sufficiency")
+        self.curved_sufficiency_ = self._number("predictor.curved_sufficiency")
+        unexplained = self._number("predictor.unexplained")
+        self.held_out_skill_ = None if unexplained is None else 1 - unexplained
+
+    def _number(self, name: str) -> float | None:
+        return self._array(name).item() if self._model.has(name) else None
 
 
 class SDRRegressor(_Regressor, _SDRPredictor):
-    """`AdaptiveSDR` and a kernel regression in one fit, with no tuning.
+    """`AdaptiveSDR` and a regression in one fit, with no tuning.
 
-    y may have several columns. When it looks independent of X, the prediction is its mean.
+    y may have several columns. The prediction fades to y's mean as the evidence for it does.
 
     Parameters
     ----------
     n_components : int or "auto"
         The number of directions, k.
+    directions, adjust_for
+        As in `AdaptiveSDR`. The prediction also uses the columns that are adjusted for.
     metric : {"auto", "reduced", "inputs"}
-        Where the kernel measures distances. With "reduced" the prediction depends on
-        ``transform(X)`` alone. With "inputs" it ignores the directions. "auto" blends both by
-        held-out error.
+        With "reduced" the prediction depends on ``transform(X)`` alone. With "inputs" it ignores
+        the directions. "auto" blends both by held-out error.
+    family : {"auto", "gaussian", "poisson", "negative_binomial", "tweedie"}
+        The law of y. "gaussian" fits the mean by least squares, with errors of any shape. The last
+        three are for counts, and for amounts that may be zero. "auto" goes by the evidence, and
+        sets aside gross outliers of y, which no named family does.
     loadings : {"auto", "sparse", "dense"}
         As in `AdaptiveSDR`.
     warp_inputs : bool
@@ -201,7 +274,9 @@ class SDRRegressor(_Regressor, _SDRPredictor):
     n_centers : int or "auto"
         The number of rows that carry kernels. "auto" takes as many as lower the held-out error,
         up to 2048.
-    missing : {"error", "fill"}
+    groups : str, optional
+        The column of X that holds each row's group, as an alternative to ``groups`` in `fit`.
+    missing : {"fill", "error"}
         "fill" gives a missing cell its column's mean, and lets the fact that it is missing carry
         signal.
     random_state : int, Generator, RandomState or None
@@ -214,27 +289,54 @@ class SDRRegressor(_Regressor, _SDRPredictor):
     Attributes
     ----------
     metric_weights_ : dict
-        The share in the prediction of the kernels on the directions ("reduced"), on the inputs in
-        ``support_`` ("selected") and on all inputs ("inputs"), and of a ridge regression on all
-        inputs ("linear"). All are 0 for a constant prediction.
+        The share in the prediction of the link of the directions ("reduced"), of kernels on the
+        inputs in ``support_`` ("selected") and on all inputs ("inputs"), of a ridge regression on
+        all inputs ("linear"), and of a link of curved indices ("curves"). All are 0 for a constant.
+    family_ : str
+        The family that was fitted.
+    held_out_skill_ : float
+        The share of the variance of y, or of Brier's score, that held-out predictions explain.
     sufficiency_ : float or None
         The share of the model's held-out skill that the directions alone keep. Below 0.95, a
         picture of them leaves something out. None unless ``metric`` is "auto" and there is skill.
+    curved_sufficiency_ : float or None
+        Likewise for curved directions, in a fit of linear ones.
     feature_importances_ : ndarray of shape (d,)
         How far the predicted mean and spread, or the probabilities, move when an input takes its
-        value from another row: the mean squared change, scaled to sum to 1.
+        value from another row: the mean squared change, scaled to sum to 1. A change that could be
+        chance is first shrunk by the input's p-value.
 
     It also has the other attributes of `AdaptiveSDR`.
     """
 
     _kind = "sdr_regressor"
+    _parameter_constraints = {**_SDRPredictor._parameter_constraints, **_FAMILY_CONSTRAINTS}
+
+    def __init__(
+        self,
+        n_components: int | str = "auto",
+        *,
+        directions: str = "linear",
+        adjust_for: Any = None,
+        metric: str = "auto",
+        loadings: str = "auto",
+        warp_inputs: bool = False,
+        family: str = "auto",
+        n_centers: int | str = "auto",
+        groups: str | None = None,
+        missing: str = DEFAULT_MISSING,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
 
 
 class SDRClassifier(_Classifier, _SDRPredictor):
     """`AdaptiveSDR` and a kernel classifier in one fit, with calibrated probabilities.
 
-    When y looks independent of X, the probabilities are the classes' shares. The parameters and
-    attributes are those of `SDRRegressor`, with ``classes_`` as well.
+    The parameters and attributes are those of `SDRRegressor`, but for ``family``, and with
+    ``classes_`` as well.
     """
 
     _kind = "sdr_classifier"
@@ -252,6 +354,7 @@ class _KernelPredictor(GroupedEstimator):
         *,
         learn_scales: bool = True,
         n_centers: int | str = "auto",
+        groups: str | None = None,
         missing: str = DEFAULT_MISSING,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -262,6 +365,8 @@ class _KernelPredictor(GroupedEstimator):
     def _options(self) -> _core.KernelPredictorOptions:
         options = _core.KernelPredictorOptions()
         options.learn_scales = bool(self.learn_scales)
+        options.family = getattr(_core.TargetFamily, getattr(self, "family", "auto"))
+        options.set_inputs(self._inputs())
         options.centres = core_components(self.n_centers)
         options.seed = seed_from(self.random_state)
         return options
@@ -287,7 +392,7 @@ class KernelRegressor(_Regressor, _KernelPredictor):
     learn_scales : bool
         Whether each input gets its own scale. If not, the kernel has one width for all
         standardised inputs.
-    n_centers, missing, random_state, n_jobs, verbose
+    family, n_centers, groups, missing, random_state, n_jobs, verbose
         As in `SDRRegressor`.
 
     Attributes
@@ -297,6 +402,21 @@ class KernelRegressor(_Regressor, _KernelPredictor):
     """
 
     _kind = "kernel_regressor"
+    _parameter_constraints = {**_KernelPredictor._parameter_constraints, **_FAMILY_CONSTRAINTS}
+
+    def __init__(
+        self,
+        *,
+        learn_scales: bool = True,
+        family: str = "auto",
+        n_centers: int | str = "auto",
+        groups: str | None = None,
+        missing: str = DEFAULT_MISSING,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
 
 
 class KernelClassifier(_Classifier, _KernelPredictor):
@@ -312,24 +432,31 @@ def as_numbers(name: str, values: Any) -> Array:
         raise ValueError(f"{name} must hold numbers: {error}") from error
 
 
-def _call(
-    method: str,
-    arguments: tuple[Any, ...],
-    targets: tuple[int, ...],
-    width: bool,
-    model: _core.Predictor,
-    X: _core.Table,
-) -> Array:
-    """A method's values with an axis for the targets, if y had one, and then one of that width."""
-    values = getattr(model, method)(X, *arguments)
-    last = (values.shape[1] // model.outputs,) if width else ()
-    return values.reshape(len(values), *targets, *last)
+class _Question(NamedTuple):
+    """A call of a method of the core's predictor, to be made on each slice of the rows."""
+
+    method: str
+    arguments: tuple[Any, ...]
+    coding: TargetCoding
+    wide: bool  # Whether each target has several values.
+    columns: tuple[str, ...]  # The names of those that come with the rows.
+    exposure: Any  # Of all rows, if it is one number.
+
+    def __call__(self, model: _core.Predictor, X: _core.Table, *columns: Any) -> Array:
+        given = dict(zip((*self.columns, "unknown"), columns, strict=False))
+        if "y" in given:
+            given["y"] = as_numbers("y", self.coding.as_array(given["y"]))
+        if "exposure" in given:
+            given["exposure"] = as_numbers("exposure", given["exposure"])
+        elif self.exposure is not None:
+            given["exposure"] = np.full(X.rows, float(self.exposure))
+        values = getattr(model, self.method)(X, *self.arguments, **given)
+        last = (values.shape[1] // model.outputs,) if self.wide else ()
+        return values.reshape(len(values), *(self.coding.shape or ()), *last)
 
 
-def _log_density(
-    targets: tuple[int, ...], model: _core.Predictor, X: _core.Table, y: Array
-) -> Array:
-    return _call("log_density", (as_numbers("y", y),), targets, False, model, X)
+def _gradient(targets: tuple[int, ...], model: _core.Predictor, X: _core.Table) -> Array:
+    return model.gradient(X).reshape(X.rows, *targets, model.features)
 
 
 def _transform(model: _core.Predictor, X: _core.Table) -> Array:
@@ -338,6 +465,10 @@ def _transform(model: _core.Predictor, X: _core.Table) -> Array:
 
 def _predict(model: _core.Predictor, X: _core.Table) -> Array:
     return model.predict(X)
+
+
+def _predict_logarithms(model: _core.Predictor, X: _core.Table) -> Array:
+    return np.log(np.maximum(model.predict(X), np.finfo(float).tiny))
 
 
 def _predict_flat(model: _core.Predictor, X: _core.Table) -> Array:

@@ -10,15 +10,17 @@ from sklearn.utils._param_validation import StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from . import _core
-from ._adaptive import AdaptiveReducer
+from ._adaptive import ADJUSTMENT_CONSTRAINTS, AdaptiveReducer
 from ._base import (
     COMPONENT_CONSTRAINTS,
     DEFAULT_MISSING,
+    GROUP_CONSTRAINTS,
     RUN_CONSTRAINTS,
     TABLE_CONSTRAINTS,
     GroupedEstimator,
     core_components,
 )
+from ._curves import DIRECTION_CONSTRAINTS
 from ._execution import seed_from
 from ._inputs import Array, check_weights
 from ._targets import TargetCoding, as_durations, holds_durations, in_days, split_censored
@@ -62,7 +64,9 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer):
     metric : {"auto", "reduced", "inputs"}
         With "reduced" the curves depend on ``transform(X)`` alone. With "inputs" they are smooth
         in all inputs. "auto" blends the two by their held-out likelihood.
-    missing : {"error", "fill"}
+    directions, adjust_for, groups
+        As in `AdaptiveSDR`.
+    missing : {"fill", "error"}
         "fill" gives a missing cell its column's mean, and lets the fact that it is missing carry
         signal.
     random_state : int, Generator, RandomState or None
@@ -86,7 +90,10 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer):
     _model_type: ClassVar[Any] = _core.SurvivalModel
     _parameter_constraints: dict[str, list[Any]] = {
         "metric": [StrOptions({"auto", "reduced", "inputs"})],
+        **ADJUSTMENT_CONSTRAINTS,
         **COMPONENT_CONSTRAINTS,
+        **DIRECTION_CONSTRAINTS,
+        **GROUP_CONSTRAINTS,
         **TABLE_CONSTRAINTS,
         **RUN_CONSTRAINTS,
     }
@@ -96,6 +103,9 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer):
         n_components: int | str = "auto",
         *,
         metric: str = "auto",
+        directions: str = "linear",
+        adjust_for: Any = None,
+        groups: str | None = None,
         missing: str = DEFAULT_MISSING,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -113,6 +123,8 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer):
         options = _core.SurvivalOptions()
         options.components = core_components(self.n_components)
         options.metric = getattr(_core.Metric, self.metric)
+        options.set_adjust_for(self._adjusted_features(self.adjust_for))
+        options.directions = getattr(_core.Directions, self.directions)
         options.seed = seed_from(self.random_state)
         options.set_inputs(self._inputs())
         return options

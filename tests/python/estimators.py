@@ -8,6 +8,8 @@ from lsgdr_native import classic
 from lsgdr_native._base import CoreEstimator, Reducer, ScalableEstimator
 
 _PUBLIC = [getattr(module, name) for module in (lsgdr_native, classic) for name in module.__all__]
+# SDREffect needs a treatment beside X and y, so test_effect.py holds it to these rules.
+_PUBLIC.remove(lsgdr_native.SDREffect)
 ALL = [kind for kind in _PUBLIC if isinstance(kind, type) and issubclass(kind, CoreEstimator)]
 # A simulator's runs are few, so ActiveSubspace has its own, smaller test of chunks.
 SCALABLE = [k for k in ALL if issubclass(k, ScalableEstimator) and k.__name__ != "ActiveSubspace"]
@@ -43,6 +45,8 @@ def answer(model, X, y):
     parts = [model.transform(X)] if hasattr(model, "transform") else []
     if hasattr(model, "predict"):
         parts.append(model.predict_proba(X) if is_classifier(model) else model.predict(X))
+    if hasattr(model, "effect"):
+        parts += [model.effect(X), model.effect_interval(X), model.has_overlap(X)]
     if hasattr(model, "predict_survival"):
         parts.append(model.predict_survival(X, [0.5, 2]))
     return np.column_stack(parts)

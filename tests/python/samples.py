@@ -3,7 +3,7 @@
 import numpy as np
 from estimators import ALL, answer, make, problem
 
-from lsgdr_native import ActiveSubspace, AdaptiveSDR, SDRRegressor
+from lsgdr_native import ActiveSubspace, AdaptiveSDR, SDREffect, SDRRegressor
 
 
 def _samples():
@@ -16,6 +16,9 @@ def _samples():
     wide = X @ rng.normal(size=(4, 40)) + 0.3 * rng.normal(size=(60, 40))
     yield "sdr_regressor_dense", (SDRRegressor(loadings="dense"), wide, y)
     yield "sdr_regressor_filled", (SDRRegressor(missing="fill"), np.where(X > 1, np.nan, X), y)
+    chances = np.where(X[:, 3] > 0.8, 0.99, 0.5)  # Some rows have no overlap.
+    treated = np.random.default_rng(1).random(60) < chances
+    yield "sdr_effect", (SDREffect(1), X, X[:, 1] + treated * y, treated, chances)
     runs = rng.uniform(1, 3, (30, 3))
     power = runs[:, 0] ** 2 * runs[:, 1] / runs[:, 2]
     gradients = power[:, None] * [2, 1, -1] / runs

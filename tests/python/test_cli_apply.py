@@ -172,20 +172,6 @@ def test_a_model_is_saved_through_a_dangling_link(model, tmp_path):
     assert link.is_symlink() and (tmp_path / "real").is_file()
 
 
-def test_a_model_from_the_first_release_takes_its_raw_table(path, tmp_path):
-    X, y = frame(mixes()), [float(row[4]) for row in mixes()[1:]]
-    estimator = lsgdr_native.AdaptiveSDR(1).fit(X, y)
-    inputs = [{"name": name, "levels": [], "unit": "", "means": [0]} for name in NEW[0][:4]]
-    inputs[3] |= {"levels": ["south", "north", "west"], "means": [0.25, 0.25]}
-    stored = {"inputs": inputs, "targets": [], "missing": "drop", "missing_words": None}
-    estimator.metadata_["command_line"] = stored
-    estimator.save(tmp_path / "first.lsgdr")
-    loaded = lsgdr_native.load(tmp_path / "first.lsgdr")
-    assert list(loaded.feature_names_in_) == list(X) and len(loaded.support_) == 5
-    for rows in (pd.read_csv(path), frame(NEW)):
-        np.testing.assert_allclose(loaded.transform(rows), estimator.transform(frame(NEW)))
-
-
 def test_an_output_can_be_read_again(model, path, tmp_path):
     first, second = tmp_path / "first.parquet", tmp_path / "second.tsv"
     assert succeed("predict", model, path, "-o", first).out == ""

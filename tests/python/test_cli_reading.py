@@ -254,7 +254,7 @@ def test_a_binary_file_is_known_by_its_first_bytes(path, clean):
 
 def test_a_far_value_is_named_by_its_row_in_the_file(path):
     table = with_cell(9, 1, "", with_cell(50, 0, "1e9"))
-    found = fit(write(path, [["Title"], *table]), *QUICK)
+    found = fit(write(path, [["Title"], *table]), *QUICK, "--numeric", "cement")
     assert "in row 51, column 'cement'." in found["cautions"][0]
 
 
@@ -266,14 +266,16 @@ def test_an_error_leaves_the_process_with_status_1(path):
 
 
 @pytest.mark.parametrize("marker", ["-200", "99999", "-1", "9.96921e+36"])
-def test_a_number_that_seems_to_mark_gaps_gets_a_note(marker, path, clean):
+def test_a_number_that_seems_to_mark_gaps_counts_as_one(marker, path, clean):
     write(
         path, [HEADER, *([marker, *row[1:]] if i % 8 == 0 else row for i, row in enumerate(BODY))]
     )
-    assert f"--na={marker}." in " ".join(fit(path, *QUICK)["notes"])
+    found = fit(path, *QUICK)
+    assert f"Took {marker} in 'cement' for a missing cell" in " ".join(found["notes"])
     respelled = f"--na={float(marker):E}"
-    assert fit(path, *QUICK, respelled)["rows_with_missing_inputs"] == 15
-    assert "--na" not in " ".join(clean["notes"])
+    assert found["rows_with_missing_inputs"] == 15
+    assert_same(fit(path, *QUICK, respelled), found)
+    assert "missing cell" not in " ".join(clean["notes"])
 
 
 def test_incomplete_rows_are_filled_in_unless_told_otherwise(path):

@@ -34,6 +34,7 @@ def models():
         ),
         "adaptive": lsgdr_native.AdaptiveSDR(2).fit(X, Y),
         "kernel": lsgdr_native.KernelRegressor(learn_scales=False).fit(X, Y),
+        "effect": lsgdr_native.SDREffect(1).fit(X, Y, np.arange(150) % 2, propensity=0.5),
         "lsgdr": lsgdr_native.LSGDR(2, n_centers=20).fit(X, Y),
         "gradients": lsgdr_native.GradientLearningRegressor(standardize=True).fit(X, Y),
         "diffusion": lsgdr_native.GradientDiffusionMap(standardize=True).fit(X, Y),
@@ -55,6 +56,7 @@ DISPLAYS = {
     "OuterProductDisplay": ("gradients",),
     "DependenceGraphDisplay": ("gradients",),
     "EmbeddingDisplay": ("diffusion", X, Y),
+    "EffectDisplay": ("effect", X),
     "CalibrationDisplay": ("kernel", X, Y),
     "SurvivalDisplay": ("adaptive", X, np.rec.fromarrays([Y < 3, np.exp(Y)])),
 }
@@ -221,3 +223,18 @@ def test_survival_curves_are_those_of_each_level(ax):
     thirds = np.split(np.argsort(model.transform(X)[:, 0]), 3)
     for (times, shares), rows in zip(display.curves, thirds, strict=True):
         np.testing.assert_allclose(shares, [np.mean(time[rows] > t) for t in times])
+
+
+def test_the_other_displays_give_the_same_on_a_shuffled_dask_frame(models, ax):
+    table = X.assign(y=Y, time=np.exp(Y / 3), event=X.index % 4 > 0)
+    lazy = dd.from_pandas(table, npartitions=3).shuffle("a")
+
+    def drawn(rows):
+        inputs, model = rows[list(X)], models["adaptive"]
+        plot.LoadingsDisplay.from_estimator(model, inputs, ax=ax)
+        shares = plot.CalibrationDisplay.from_estimator(models["kernel"], inputs, rows.y, ax=ax)
+        levels = plot.SurvivalDisplay.from_estimator(model, inputs, rows[["time", "event"]], ax=ax)
+        return np.r_[shares.observed, np.concatenate(levels.curves[0])]
+
+    with dask.config.set(scheduler="threads"):
+        np.testing.assert_allclose(drawn(lazy), drawn(table))

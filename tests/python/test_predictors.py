@@ -241,7 +241,7 @@ def test_a_row_has_the_same_bits_alone_in_a_batch_and_sparse(columns):
 def test_bad_rows_and_options_are_named():
     X, noise, _ = normal(60, 3)
     X[:, 2] = 1
-    model = KernelRegressor().fit(X, 100 * X[:, 0] + noise)
+    model = KernelRegressor(missing="error").fit(X, 100 * X[:, 0] + noise)
     with pytest.raises(ValueError, match="NaN in row 1, column 2"):
         model.predict(np.array([[0, 0, 1], [0, 0, np.nan]]))
     with pytest.raises(ValueError, match=r"Row 0 .* overflows"):

@@ -198,6 +198,17 @@ def test_thread_counts_follow_threadpoolctl_and_the_affinity():
             os.sched_setaffinity(0, cpus)
 
 
+def test_a_limit_holds_before_the_first_estimator_is_imported():
+    script = """
+import lsgdr_native, threadpoolctl
+with threadpoolctl.threadpool_limits(1):
+    from lsgdr_native import _core
+    print(_core.most_threads())
+"""
+    settings = os.environ | {"OMP_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=settings).strip() == b"1"
+
+
 def test_the_progress_bar_goes_to_stderr_on_request(capsys):
     LSGDR().fit(X, y)
     assert capsys.readouterr() == ("", "")

@@ -44,7 +44,12 @@ def test_no_errors_are_claimed_for_directions_that_span_all_inputs():
 def test_any_method_ranks_a_category_as_a_whole(tmp_path):
     found = fit(write(tmp_path / "a.csv", mixes()), *QUICK)
     total = pytest.approx(sum(found["feature_importances"][3:]))
-    assert found["inputs"][3] == {"name": "plant", "features": [3, 4], "importance": total}
+    assert found["inputs"][3] == {
+        "name": "plant",
+        "features": [3, 4],
+        "baseline": "south",
+        "importance": total,
+    }
 
 
 def test_a_loaded_model_keeps_its_cautions(tmp_path):
@@ -60,3 +65,12 @@ def test_names_stay_text_in_a_notebook(kind):
     model = make(kind).fit(pd.DataFrame(X, columns=["<b>&", "x", "y", "z"]), y)
     page = model.summary()._repr_html_()
     assert "&lt;b&gt;&amp;" in page and "<b>" not in page and "<b>&" in repr(model.summary())
+
+
+def test_it_names_the_baseline_and_the_codes_for_gaps():
+    a, noise = np.random.default_rng(0).standard_normal((2, 120))
+    dose = pd.Categorical(["high", "high", "none", "low"] * 30, ["none", "low", "high"], True)
+    X = pd.DataFrame({"a": np.where(np.arange(120) < 5, -999, a), "dose": dose})
+    with pytest.warns(UserWarning, match="Took -999"):
+        text = " ".join(str(AdaptiveSDR(1).fit(X, a + dose.codes + noise / 3).summary()).split())
+    assert "compared with dose=none" in text and "Took -999 in 'a' for a missing cell" in text

@@ -68,22 +68,24 @@ def test_groups_reach_the_core_through_chunks_dask_and_metadata_routing():
         AdaptiveSDR(1).fit_chunks([chunks[0], chunks[1][:2]])
 
 
-def test_a_target_from_outside_a_shuffle_gets_a_warning():
+def test_a_target_from_outside_a_shuffle_is_refused():
     lazy = dd.from_pandas(X.assign(y=Y), npartitions=3).shuffle("c")
-    with dask.config.set(scheduler="sync"), pytest.warns(UserWarning, match="same shuffle"):
+    with dask.config.set(scheduler="sync"), pytest.raises(ValueError, match="same shuffle"):
         SIR(1).fit(lazy[list(X)], Y)
 
 
-def test_an_index_in_another_order_gets_a_warning():
-    with pytest.warns(UserWarning, match=r"y\.loc\[X\.index\]"):
-        model = SIR(1).fit(X, Y[::-1])
-    assert_array_equal(model.components_, SIR(1).fit(X, Y.to_numpy()[::-1]).components_)
+def test_an_index_in_another_order_is_refused():
+    with pytest.raises(ValueError, match=r"y\.loc\[X\.index\].*y\.to_numpy\(\)"):
+        SIR(1).fit(X, Y[::-1])
+    assert_array_equal(
+        SIR(1).fit(X, Y[::-1].loc[X.index]).components_, SIR(1).fit(X, Y).components_
+    )
     for use in (
         KernelRegressor(**SMALL).fit(X, Y).log_density,
         lsgdr_native.GradientDiffusionMap().fit,
         lambda X, y: SIR(1).fit(X, dd.from_pandas(y, npartitions=2, sort=False)),
     ):
-        with pytest.warns(UserWarning, match="different orders"):
+        with pytest.raises(ValueError, match="different orders"):
             use(X, Y[::-1])
 
 
@@ -101,7 +103,7 @@ def test_missing_targets_are_refused_in_every_form():
     for y in (*arrows, days, zoned, spans, ["u", "v", np.nan] * 80):
         with pytest.raises(ValueError, match="y is missing in row 2"):
             SIR(1).fit(X, y)
-    with pytest.raises(ValueError, match="X is missing in row 2"):
+    with pytest.raises(ValueError, match="X contains NaN in row 2"):
         SIR(1).fit(spans.to_frame(), Y)
 
 
@@ -195,6 +197,7 @@ def test_a_timedelta_target_counts_in_days_whatever_its_unit():
         model = KernelRegressor(**SMALL).fit(X, y)
         assert_array_equal(model.predict(X).ravel(), expected.predict(X))
         assert model.score(X, spans.dt.as_unit("ms")) == expected.score(X, hours / 24)
+    assert_array_equal(model.log_density(X, spans), expected.log_density(X, hours / 24))
     with pytest.raises(ValueError, match="y holds plain numbers, but must hold timedeltas"):
         model.score(X, hours)
     with pytest.raises(ValueError, match="y holds plain numbers"):
@@ -218,7 +221,7 @@ def test_equal_group_labels_get_equal_codes_whatever_their_type():
 
 
 def test_a_large_batch_gives_the_same_on_any_threads_and_names_a_late_gap():
-    model = KernelRegressor(**SMALL).fit(X.to_numpy(), Y)
+    model = KernelRegressor(**SMALL, missing="error").fit(X.to_numpy(), Y)
     rows = np.tile(X, (200, 1))
     one, two = (model.set_params(n_jobs=n_jobs).predict(rows) for n_jobs in (1, 2))
     assert_array_equal(one, two)

@@ -11,7 +11,7 @@
 namespace lsgdr {
 
 struct Execution {
-  // 0 takes OpenMP's current limit. Never more than the CPU affinity allows.
+  // 0 takes OpenMP's current limit, within the CPU quota. Never more than the CPU affinity allows.
   int threads = 0;
   // The fit throws Cancelled soon after any thread sets this flag.
   const std::atomic<bool>* cancel = nullptr;

@@ -15,3 +15,4 @@
 #include "lsgdr/model.h"
 #include "lsgdr/predictor.h"
 #include "lsgdr/survival.h"
+#include "lsgdr/table_schema.h"

@@ -92,15 +92,20 @@ class LSGDR_EXPORT Projection : public Model {
   // Empty unless the fit was asked to warp the inputs. Each row holds a column of x, a knot and the
   // warp's value there. The components and the mean are then those of the warped x.
   ConstMatrixView input_warps() const { return warps_; }
+  // Empty unless the directions are curved. Each row holds a column of x, a knot, and what the
+  // column adds there to each index beside its linear part.
+  ConstMatrixView bends() const { return bends_; }
 
-  // out = (x - mean) components', of x.rows() x dimension, after any warps. It runs on the calling
-  // thread, allocates nothing, and throws InvalidArgument if x holds NaN or infinity.
+  // out = (x - mean) components', of x.rows() x dimension, after any warps and plus any bends. It
+  // runs on the calling thread, allocates nothing, and throws InvalidArgument if x holds NaN or
+  // infinity.
   void Transform(const Table& x, MatrixView out) const;
 
  private:
   ConstMatrixView components_;
   ConstMatrixView mean_;
   ConstMatrixView warps_;
+  ConstMatrixView bends_;
 };
 
 }  // namespace lsgdr

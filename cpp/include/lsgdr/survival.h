@@ -15,7 +15,10 @@ struct SurvivalOptions {
   // The curves follow the directions, or the inputs, or blend both by their held-out likelihood.
   Metric metric = Metric::kAuto;
   std::uint64_t seed = 0;
-  ConstMatrixView inputs = {};  // As in AdaptiveOptions.
+  // These three are as in AdaptiveOptions.
+  ConstMatrixView inputs = {};
+  Directions directions = Directions::kLinear;
+  ConstMatrixView adjust_for = {};
 };
 
 // It also converts to AdaptiveModel. Both predictions run on the calling thread, give a row the

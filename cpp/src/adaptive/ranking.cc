@@ -9,7 +9,6 @@
 namespace lsgdr::adaptive {
 namespace {
 
-constexpr double kSlopeStep = 1e-4;
 // The pairs of rows for all inputs together, and the limits for one.
 constexpr Index kAllPairs = 40000;
 constexpr Index kLeastPairs = 200;
@@ -29,22 +28,6 @@ Matrix Latents(const Link& link, const Matrix& z) {
 Index ShuffledPairs(const std::vector<Indices>& inputs, Index rows) {
   const Index each = kAllPairs / std::max<Index>(static_cast<Index>(inputs.size()), 1);
   return std::clamp(std::min(each, 1000 + 2 * rows), kLeastPairs, kMostPairs);
-}
-
-Spectrum SummarySlopes(const Link& link, const Matrix& z, const Vector& weights) {
-  const Index k = z.cols();
-  const Matrix features = link.basis.Features(z);
-  const Matrix latents = Multiply(features, link.coefficients);
-  const Matrix slopes = link.basis.Slopes(z, features, link.coefficients);
-  const Matrix summaries = link.Summaries(latents);
-  const Vector roots = (weights / weights.sum()).cwiseSqrt() / kSlopeStep;
-  Matrix changes(summaries.size(), k);
-  for (Index a = 0; a < k; ++a) {
-    const Matrix moved =
-        latents + kSlopeStep * slopes.middleCols(a * latents.cols(), latents.cols());
-    changes.col(a) = Matrix(roots.asDiagonal() * (link.Summaries(moved) - summaries)).reshaped();
-  }
-  return Spectrum(Gram(changes.transpose()));
 }
 
 Ordering OrderDirections(const Problem& problem, const Link& link, const Matrix& z) {

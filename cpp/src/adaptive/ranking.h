@@ -10,12 +10,9 @@
 
 namespace lsgdr::adaptive {
 
-// Of the mean outer product of the summaries' gradients in z.
-Spectrum SummarySlopes(const Link& link, const Matrix& z, const Vector& weights);
-
 struct Ordering {
   Matrix axes;         // Orthonormal in z, the most useful first.
-  Vector eigenvalues;  // Of that matrix, decreasing.
+  Vector eigenvalues;  // Of SummarySlopes, decreasing.
 };
 
 // For a link that was fitted to z, the whitened projections of the problem's rows. The axes are

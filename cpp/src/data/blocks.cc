@@ -9,6 +9,23 @@
 namespace lsgdr {
 namespace {
 
+// Rows keep their places among those of positive weight, so that workers need not count them again.
+constexpr double kFencedWeight = 1e-12;
+constexpr double kOpenFence = 1e301;
+
+void RequireCounted(const Matrix& y, const Matrix& exposures, const Indices& rows,
+                    Index rows_before) {
+  for (Index i = 0; i < y.rows() && y.cols() > 0; ++i) {
+    const Index row = rows_before + rows[i];
+    Require(exposures(i) >= 0, "exposure is ", exposures(i), " in row ", row,
+            ", but must not be negative.");
+    Require(y(i, 0) >= 0, "y is ", y(i, 0), " in row ", row,
+            ", but counts and amounts must not be negative.");
+    Require(exposures(i) > 0 || y(i, 0) == 0, "y is ", y(i, 0), " in row ", row,
+            ", but must be 0 where the exposure is.");
+  }
+}
+
 void RequireCensoredTimes(const Matrix& times, const Matrix& events, const Indices& rows,
                           Index rows_before) {
   for (Index i = 0; i < times.size(); ++i) {
@@ -20,6 +37,14 @@ void RequireCensoredTimes(const Matrix& times, const Matrix& events, const Indic
 }
 
 }  // namespace
+
+RowEdits::RowEdits(const Archive& plan, const Frame& frame)
+    : warps(plan, frame.mean.size()),
+      unit_exposure(plan.Has(kUnitExposure)),
+      rates(plan.Has(kRates)) {
+  if (plan.Has(kFences))
+    fences = ViewOf(plan.Array(kFences, 3, frame.mean.size() + frame.y_mean.size()));
+}
 
 Matrix Block::Times(const Operand& v) const {
   if (centre.size() == 0) return Multiply(x, v);
@@ -40,13 +65,13 @@ void Block::AddTransposeTimes(const Operand& u, Output out) const {
 }
 
 BlockReader::BlockReader(const Chunk& chunk, const Frame& frame, Index classes, Index rows_before,
-                         bool products_only, InputWarps warps)
+                         bool products_only, RowEdits edits)
     : chunk_(chunk),
       frame_(frame),
-      warps_(warps),
+      edits_(edits),
       classes_(classes),
       rows_before_(rows_before),
-      keeps_sparse_(products_only && warps.empty() &&
+      keeps_sparse_(products_only && edits.warps.empty() && edits.fences.rows == 0 &&
                     std::holds_alternative<SparseView>(chunk.x.storage())),
       block_rows_(keeps_sparse_
                       ? 1024
@@ -64,7 +89,8 @@ BlockReader::BlockReader(const Chunk& chunk, const Frame& frame, Index classes, 
   for (const ExtraKind& kind : kExtraKinds) {
     const ConstMatrixView values = chunk.extras.*kind.view;
     const Index columns = kind.per_input ? chunk.x.cols() : 1;
-    if (frame.extras.count(kind.name) == 0) {
+    if (kind.view == &Extras::exposure && edits.unit_exposure) continue;
+    if (frame.extras.count(kind.name) == 0 && !(kind.view == &Extras::exposure && edits.rates)) {
       Require(values.cols == 0, "A chunk has the extra '", kind.name,
               "', but the schema does not declare it.");
       continue;
@@ -102,6 +128,42 @@ void BlockReader::LoadEntries(const Indices& rows, Block& block) const {
   }
 }
 
+void BlockReader::Edit(const Indices& rows, Block& block) const {
+  const auto fence = [&](Matrix& values, const Indices& columns, Index first) {
+    for (Index j = 0; j < values.cols(); ++j) {
+      const auto limit = [&](Index part) { return edits_.fences(part, first + columns[j]); };
+      for (Index i = 0; i < values.rows(); ++i) {
+        if (values(i, j) < limit(0) || values(i, j) > limit(1)) values(i, j) = limit(2);
+      }
+    }
+  };
+  if (edits_.fences.rows > 0) {
+    // A pass may read few columns, but a row's weight must be the same in all passes.
+    for (Index j = 0; j < edits_.fences.cols; ++j) {
+      if (edits_.fences(1, j) - edits_.fences(0, j) > kOpenFence) continue;
+      for (Index i = 0; i < block.count(); ++i) {
+        const Index features = chunk_.x.cols();
+        const double value =
+            j < features ? CellOf(chunk_.x, rows[i], j) : chunk_.y(rows[i], j - features);
+        if (value < edits_.fences(0, j) || value > edits_.fences(1, j))
+          block.weights(i) *= kFencedWeight;
+      }
+    }
+    fence(block.x, frame_.columns, 0);
+    fence(block.y, frame_.y_columns, chunk_.x.cols());
+  }
+  edits_.warps.Apply(frame_.columns, block.x);
+  if (edits_.unit_exposure) block.extras["exposure"].setOnes(block.count(), 1);
+  const auto exposures = block.extras.find("exposure");
+  if (exposures == block.extras.end()) return;
+  RequireCounted(block.y, exposures->second, rows, rows_before_);
+  if (!edits_.rates) return;
+  const Vector weights = RateWeights(exposures->second);
+  block.y.array().colwise() /= weights.array();
+  block.weights.array() *= weights.array();
+  block.extras.erase(exposures);
+}
+
 void BlockReader::Load(const Indices& rows, Block& block) const {
   block.from_sparse = std::holds_alternative<SparseView>(chunk_.x.storage());
   if (keeps_sparse_) {
@@ -131,11 +193,11 @@ void BlockReader::Load(const Indices& rows, Block& block) const {
   if (const auto events = block.extras.find("event"); events != block.extras.end())
     RequireCensoredTimes(block.y, events->second, rows, rows_before_);
   block.classes = classes_;
-  warps_.Apply(frame_.columns, block.x);
-  frame_.Standardise(block.x);
-  frame_.StandardiseTarget(block.y);
   block.weights.setOnes(block.x.rows());
   if (chunk_.weights.cols > 0) block.weights = TakeRows(chunk_.weights, rows);
+  Edit(rows, block);
+  frame_.Standardise(block.x);
+  frame_.StandardiseTarget(block.y);
   block.weights /= frame_.weight_scale;
 }
 

@@ -29,11 +29,34 @@ struct Block : Rows {
   bool from_sparse = false;  // Whether the caller's rows are sparse.
 };
 
+// How a pass sees the rows otherwise than they are stored. The plan holds these entries.
+struct RowEdits {
+  // 3 x (columns of x and then of y): the least and the most value, and a usual one. A cell beyond
+  // them takes that, and its row all but loses its weight.
+  static constexpr const char* kFences = "pass.fences";
+  // Each row has an exposure of 1.
+  static constexpr const char* kUnitExposure = "pass.unit_exposure";
+  // y is divided by the exposure, which multiplies the weight and is then no extra.
+  static constexpr const char* kRates = "pass.rates";
+
+  RowEdits() = default;
+  // The plan must outlive it.
+  RowEdits(const Archive& plan, const Frame& frame);
+
+  InputWarps warps;
+  ConstMatrixView fences;
+  bool unit_exposure = false;
+  bool rates = false;
+};
+
+// The weights of rates over these exposures. Weights must be positive.
+inline Vector RateWeights(const Vector& exposures) { return exposures.cwiseMax(1e-100); }
+
 class BlockReader {
  public:
   // Throws unless the chunk fits the frame. Messages count rows from `rows_before`.
   BlockReader(const Chunk& chunk, const Frame& frame, Index classes, Index rows_before,
-              bool products_only = false, InputWarps warps = {});
+              bool products_only = false, RowEdits edits = {});
 
   // Fewer for wide data, so that a block stays small.
   Index block_rows() const { return block_rows_; }
@@ -44,10 +67,11 @@ class BlockReader {
 
  private:
   void LoadEntries(const Indices& rows, Block& block) const;
+  void Edit(const Indices& rows, Block& block) const;
 
   const Chunk& chunk_;
   const Frame& frame_;
-  InputWarps warps_;
+  RowEdits edits_;
   Index classes_;
   Index rows_before_;
   bool keeps_sparse_;

@@ -13,7 +13,6 @@ namespace {
 // values, such gaps come by chance, so they must be wider.
 constexpr double kWideGap = 10;
 constexpr double kWiderGap = 300;
-constexpr double kHugeGap = 1e6;
 // These count the values that differ from the median.
 constexpr Index kFewValues = 20;
 constexpr Index kTooFewValues = 5;
@@ -154,8 +153,7 @@ FarRows::FarRows(const Data& data, const Survey& survey, const Sample& sample, C
                  FarSearch search)
     : features_(data.schema().features) {
   const Frame& frame = sample.frame;
-  const bool huge = search == FarSearch::kHugeInputs;
-  const double x_gap = huge ? kHugeGap : features_ > survey.rows ? kWiderGap : kWideGap;
+  const double x_gap = features_ > survey.rows ? kWiderGap : kWideGap;
   Frame raw = IdentityFrame(data.schema());
   raw.columns.clear();
   if (search != FarSearch::kTargets) {
@@ -164,10 +162,11 @@ FarRows::FarRows(const Data& data, const Survey& survey, const Sample& sample, C
     raw.columns =
         Suspects(sample, sample.x, frame.columns, deviations.cwiseQuotient(frame.scale), x_gap);
   }
-  if (huge) raw.columns = WithoutIndicators(survey.frame, raw.columns);
-  raw.y_columns = huge || sample.classes > 0 ? Indices()
-                                             : Suspects(sample, sample.y, frame.y_columns,
-                                                        Vector::Ones(sample.y.cols()), kWideGap);
+  raw.columns = WithoutIndicators(survey.frame, raw.columns);
+  raw.y_columns =
+      search == FarSearch::kInputs || sample.classes > 0
+          ? Indices()
+          : Suspects(sample, sample.y, frame.y_columns, Vector::Ones(sample.y.cols()), kWideGap);
   const auto inputs = static_cast<Index>(raw.columns.size());
   const Index count = inputs + static_cast<Index>(raw.y_columns.size());
   if (count == 0) return;
@@ -188,14 +187,35 @@ FarRows::FarRows(const Data& data, const Survey& survey, const Sample& sample, C
     fences.col(j) << fence.least, fence.most;
     crossed = crossed || fence.crossed;
   }
-  if (!crossed) return;
+  if (crossed) FindCells(data, survey, raw, fences, context);
+}
+
+FarRows::FarRows(const Data& data, const Survey& survey, const Matrix& fences, Context& context)
+    : features_(data.schema().features) {
+  Frame raw = IdentityFrame(data.schema());
+  raw.columns.clear();
+  raw.scale.resize(0);
+  raw.y_columns = survey.frame.y_columns;
+  raw.y_scale.setOnes(fences.cols());
+  FindCells(data, survey, raw, fences, context);
+}
+
+void FarRows::FindCells(const Data& data, const Survey& survey, const Frame& raw,
+                        const Matrix& fences, Context& context) {
+  Archive plan;
+  plan.Set("fences", fences);
   const Matrix found = JoinParts(SumRows(data, raw, survey.rows, kCrossingCells, plan, context), 3);
   if (found.rows() > std::max<Index>(survey.rows / kRarity, 1)) return;
+  const auto inputs = static_cast<Index>(raw.columns.size());
+  const auto column_of = [&](Index j) {
+    return j < inputs ? raw.columns[j] : features_ + raw.y_columns[j - inputs];
+  };
+  fences_ = Eigen::Vector3d(-1e301, 1e301, 0).replicate(1, features_ + data.schema().targets);
+  for (Index j = 0; j < fences.cols(); ++j)
+    fences_.col(column_of(j)) << fences.col(j), fences.col(j).mean();
   for (const auto cell : found.rowwise()) {
-    const auto j = static_cast<Index>(cell(1));
-    cells_.push_back({static_cast<Index>(cell(0)),
-                      j < inputs ? raw.columns[j] : features_ + raw.y_columns[j - inputs],
-                      cell(2)});
+    cells_.push_back(
+        {static_cast<Index>(cell(0)), column_of(static_cast<Index>(cell(1))), cell(2)});
   }
   std::sort(cells_.begin(), cells_.end(),
             [](const Cell& a, const Cell& b) { return a.row < b.row; });
@@ -216,7 +236,8 @@ void FarRows::CountAbsentRows(const Data& data) {
   });
 }
 
-Data FarRows::Removed(const Data& data) const {
+Data FarRows::Removed(const Data& data, Context& context) const {
+  if (!data.reader()) return EditedData(data, data.schema(), RowEdits::kFences, fences_, context);
   return Data::FromChunks(data.schema(), [data, cells = cells_](const Data::Visit& visit) {
     auto next = cells.begin();
     Index first = 0;
@@ -233,10 +254,10 @@ Data FarRows::Removed(const Data& data) const {
   });
 }
 
-Diagnostic FarRows::Describe(bool removed) const {
+Diagnostic FarRows::Describe() const {
   Diagnostic found{
       "far_values",
-      Join(removed ? "Set aside " : "The fit may be misled by ", cells_.size(),
+      Join("Set aside ", cells_.size(),
            " row(s) with a value far beyond all others of its column: {cells}. Correct "
            "such values, or put the column on a logarithmic scale."),
       {static_cast<double>(cells_.size())}};
@@ -248,10 +269,12 @@ Diagnostic FarRows::Describe(bool removed) const {
   return found;
 }
 
-Diagnostic DescribeHugeInputs(const Data& data, const Survey& survey, const Sample& sample,
-                              Context& context) {
-  const FarRows far(data, survey, sample, context, FarSearch::kHugeInputs);
-  return far.empty() ? Diagnostic() : far.Describe(false);
+Data WithoutFarInputs(const Data& data, const Survey& survey, const Sample& sample,
+                      Context& context, Diagnostic& note) {
+  const FarRows far(data, survey, sample, context, FarSearch::kInputs);
+  if (far.empty()) return data;
+  note = far.Describe();
+  return far.Removed(data, context);
 }
 
 CleanSample DrawCleanSample(const Data& data, Survey& survey, const SampleOptions& options,
@@ -263,11 +286,10 @@ CleanSample DrawCleanSample(const Data& data, Survey& survey, const SampleOption
           ", but they must count as at least 2: (sum of weights)^2 / sum of squared weights.");
   const FarRows far(data, survey, sample, context, search);
   if (far.empty()) return sample;
-  sample.note = far.Describe(static_cast<bool>(data.reader()));
-  if (!data.reader()) return sample;
-  sample.data = far.Removed(data);
+  sample.note = far.Describe();
+  sample.data = far.Removed(data, context);
   static_cast<Sample&>(sample) = {};  // So that two samples are never held at once.
-  survey = SurveyData(sample.data, options.least_rows, context);
+  survey = SurveyData(sample.data, options.least_rows, context, survey.frame.extras);
   static_cast<Sample&>(sample) = DrawSample(sample.data, survey, options, context);
   return sample;
 }

@@ -19,8 +19,7 @@ bool HasFarValues(Vector values);
 enum class FarSearch : char {
   kAll,
   kTargets,
-  // For methods that bend their inputs, and so mind only values that cost the others their digits.
-  kHugeInputs,
+  kInputs,
 };
 
 class FarRows {
@@ -28,12 +27,14 @@ class FarRows {
   // The sample shows which columns to look at. Usually there are none, and no row is read.
   FarRows(const Data& data, const Survey& survey, const Sample& sample, Context& context,
           FarSearch search = FarSearch::kAll);
+  // The rows whose y lies beyond these fences, a column for each target that varies.
+  FarRows(const Data& data, const Survey& survey, const Matrix& fences, Context& context);
 
   bool empty() const { return cells_.empty(); }
-  // The same rows, with no weight on the far ones. They must not be on a cluster.
-  Data Removed(const Data& data) const;
+  // The same rows, with no weight on the far ones.
+  Data Removed(const Data& data, Context& context) const;
   // It names the first few cells.
-  Diagnostic Describe(bool removed) const;
+  Diagnostic Describe() const;
 
  private:
   struct Cell {
@@ -42,17 +43,21 @@ class FarRows {
     double value;
   };
 
+  // `raw` holds the columns that have the fences, in the caller's units.
+  void FindCells(const Data& data, const Survey& survey, const Frame& raw, const Matrix& fences,
+                 Context& context);
   void CountAbsentRows(const Data& data);
 
   Index features_;
+  Matrix fences_;            // As in RowEdits.
   std::vector<Cell> cells_;  // One for each far row, in order.
 };
 
-// It names the cells of x that kHugeInputs finds, if there are any.
-Diagnostic DescribeHugeInputs(const Data& data, const Survey& survey, const Sample& sample,
-                              Context& context);
+// The same data without the far rows, which `note` then names.
+Data WithoutFarInputs(const Data& data, const Survey& survey, const Sample& sample,
+                      Context& context, Diagnostic& note);
 
-// A sample without the far rows, except of data on a cluster.
+// A sample without the far rows.
 struct CleanSample : Sample {
   Data data;        // What further passes must read.
   Diagnostic note;  // About the far rows, if there are any.

@@ -47,7 +47,7 @@ class Run {
 
   void AddChunk(const Chunk& chunk) {
     BlockReader reader(chunk, frame_, plan_.Count("pass.classes"), rows_read_,
-                       plan_.Has(kProductsOnly), InputWarps(plan_, frame_.mean.size()));
+                       plan_.Has(kProductsOnly), RowEdits(plan_, frame_));
     const double expected_rows = plan_.Number("pass.expected_rows");
     // Tasks go in waves, so that few partial sums are held at once.
     const Index task_rows = reader.block_rows() * BlocksPerTask(chunk.x, reader.block_rows());
@@ -136,12 +136,38 @@ Archive SumRows(const Data& data, const Frame& frame, Index rows, const Pass& pa
   return sums;
 }
 
-Data WarpedData(const Data& data, const Matrix& warps, Context& context) {
-  return Data::FromCluster(data.schema(), [&data, warps, &context](const std::string& pass) {
+Data EditedData(const Data& data, const Schema& schema, const char* edit, const Matrix& values,
+                Context& context) {
+  return Data::FromCluster(schema, [data, edit, values, &context](const std::string& pass) {
     Archive plan = Decode(pass);
-    plan.Set(kInputWarps, warps);
+    // Fences that are set in turn are about different columns.
+    if (std::string_view(edit) == RowEdits::kFences && plan.Has(edit)) {
+      Matrix& fences = plan.Sum(edit, values.rows(), values.cols());
+      for (Index j = 0; j < values.cols(); ++j) {
+        if (values(1, j) - values(0, j) < fences(1, j) - fences(0, j))
+          fences.col(j) = values.col(j);
+      }
+    } else {
+      plan.Set(edit, values);
+    }
     return Encode(RunPlan(data, plan, context));
   });
+}
+
+Data WarpedData(const Data& data, const Matrix& warps, Context& context) {
+  return EditedData(data, data.schema(), kInputWarps, warps, context);
+}
+
+Data WithUnitExposure(const Data& data, Context& context) {
+  Schema schema = data.schema();
+  schema.exposure = true;
+  return EditedData(data, schema, RowEdits::kUnitExposure, {}, context);
+}
+
+Data RatesOf(const Data& data, Context& context) {
+  Schema schema = data.schema();
+  schema.exposure = false;
+  return EditedData(data, schema, RowEdits::kRates, {}, context);
 }
 
 Index RowsIn(const Archive& sums) { return sums.Has("pass.rows") ? sums.Count("pass.rows") : 0; }

@@ -53,8 +53,12 @@ inline constexpr const char* kProductsOnly = "pass.products_only";
 Archive SumRows(const Data& data, const Frame& frame, Index rows, const Pass& pass, Archive plan,
                 Context& context);
 
-// The same rows as passes see them after these input warps. It keeps the two references.
+// The same rows as passes see them after one of the RowEdits. These keep the context's reference.
+Data EditedData(const Data& data, const Schema& schema, const char* edit, const Matrix& values,
+                Context& context);
 Data WarpedData(const Data& data, const Matrix& warps, Context& context);
+Data WithUnitExposure(const Data& data, Context& context);
+Data RatesOf(const Data& data, Context& context);
 
 // The number of rows that went into the sums.
 Index RowsIn(const Archive& sums);

@@ -86,7 +86,7 @@ adaptive::Estimate Describe(const Propagation& propagation, const Fit& fit,
   estimate.directions = Orthonormalise(Multiply(loadings, ordering.axes));
   estimate.eigenvalues = ordering.eigenvalues;
   // Shuffling one input of many moves z so little that the first order will do.
-  const Spectrum slopes = adaptive::SummarySlopes(link, fit.z, problem.weights);
+  const Spectrum slopes = SummarySlopes(link, fit.z, problem.weights);
   estimate.importances =
       Multiply(Multiply(loadings, slopes.vectors).cwiseAbs2(), slopes.values.cwiseMax(0));
   const Matrix mixing =

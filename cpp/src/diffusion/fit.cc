@@ -85,9 +85,7 @@ Archive FitMap(const Data& data, const DiffusionOptions& options, Context& conte
     learner = LearnGradient(data, rows.frame, options.gradient, context);
     model.SetPart("gradient.", learner->archive());
   }
-  if (!rows.note.code.empty()) {
-    Record(model, rows.note);
-  } else if (learner) {
+  if (learner) {
     for (Diagnostic diagnostic : learner->diagnostics()) {
       diagnostic.sentence.insert(0, "For the gradient, counting labelled rows only: ");
       Record(model, diagnostic);

@@ -38,8 +38,12 @@ DistinctRows::DistinctRows(const Data& unlabelled, bool standardise, Context& co
   const Survey survey = SurveyData(unlabelled, sampling.least_rows, context);
   Sample sample = DrawSample(unlabelled, survey, sampling, context);
   // Every row needs its coordinates, so none can be set aside.
-  if (const FarRows far(unlabelled, survey, sample, context); !far.empty())
-    note = far.Describe(false);
+  if (const FarRows far(unlabelled, survey, sample, context); !far.empty()) {
+    const FlaggedCell cell = far.Describe().cells[0];
+    throw InvalidArgument(Join("X has ", cell.value, " in row ", cell.row, ", column ", cell.column,
+                               ", so far beyond all others of its column that it would hide them. "
+                               "Correct such values, or put the column on a logarithmic scale."));
+  }
   frame = sample.frame;
   if (!standardise) {
     // One unit for all columns keeps squares from overflowing. A power of two changes no digits.

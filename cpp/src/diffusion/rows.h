@@ -3,7 +3,6 @@
 
 #include "data/frame.h"
 #include "lsgdr/diffusion.h"
-#include "lsgdr/model.h"
 #include "runtime/context.h"
 
 namespace lsgdr::diffusion {
@@ -15,7 +14,6 @@ Data WithoutTarget(const Data& data);
 struct DistinctRows {
   DistinctRows(const Data& unlabelled, bool standardise, Context& context);
 
-  Diagnostic note;  // About rows with far values, if there are any.
   Frame frame;
   Matrix points;
   Vector weights;

@@ -83,15 +83,15 @@ Study::Study(const Data& data, const EffectOptions& options, Context& context) {
   CheckSchema(data.schema());
   Require(options.sample_rows >= kLeastRows, "sample_rows is ", options.sample_rows,
           ", but must be at least ", kLeastRows, ".");
-  const Survey survey = SurveyData(data, kLeastRows, context, {"group", "treatment", "propensity"});
+  Survey survey = SurveyData(data, kLeastRows, context, {"group", "treatment", "propensity"});
   SampleOptions sampling;
   sampling.most_rows = std::min(
       options.sample_rows, std::max(kMostSampleValues / data.schema().features, kLeastSampleRows));
   sampling.least_rows = kLeastRows;
   sampling.seed = options.seed;
-  const Sample sample = DrawSample(data, survey, sampling, context);
+  const CleanSample sample = DrawCleanSample(data, survey, sampling, context, FarSearch::kInputs);
   const Frame& frame = sample.frame;
-  diagnostics.push_back(DescribeHugeInputs(data, survey, sample, context));
+  diagnostics.push_back(sample.note);
   if (!sample.whole) {
     diagnostics.push_back({"effect_sample",
                            Join("The effect was estimated from ", sampling.most_rows, " of the ",

@@ -122,7 +122,13 @@ Matrix Basis::Features(const Input& z) const {
   return features;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): an Output is a view to write through.
 void Basis::FeaturesInto(Output features, const Input& z) const {
+  Matrix points(z.rows(), z.cols());
+  FeaturesInto(features, z, points);
+}
+
+void Basis::FeaturesInto(Output features, const Input& z, Output points) const {
   const Index k = z.cols();
   features.col(0).setOnes();
   features.middleCols(1, k) = z;
@@ -131,7 +137,7 @@ void Basis::FeaturesInto(Output features, const Input& z) const {
     for (Index b = 0; b < a; ++b) features.col(column++) = z.col(a).cwiseProduct(z.col(b));
     features.col(column++) = kRootHalf * (z.col(a).array().square() - 1);
   }
-  const Matrix points = Multiply(z, metric_);
+  MultiplyInto(points, z, metric_);
   kernels::Active().gaussian_bumps({z.rows(), k, centres_.rows(), points.data(), centres_.data(),
                                     precisions_.data(), features.rightCols(centres_.rows()).data(),
                                     features.outerStride()});

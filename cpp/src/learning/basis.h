@@ -36,6 +36,8 @@ class Basis {
   // A row for each row of z.
   Matrix Features(const Input& z) const;
   void FeaturesInto(Output features, const Input& z) const;
+  // Likewise with room for z times the metric, so that it allocates nothing.
+  void FeaturesInto(Output features, const Input& z, Output points) const;
   // The derivatives of features * coefficients, which has r columns. Those with respect to column
   // a of z are columns a r to a r + r - 1.
   Matrix Slopes(const Input& z, const Input& features, const Matrix& coefficients) const;

@@ -45,6 +45,15 @@ Matrix InverseRoot::Whiten(const Operand& rows) const {
   return white;
 }
 
+Vector InverseRoot::Solve(const Vector& side) const {
+  Vector solved = Vector::Zero(side.size());
+  for (Index j = 0; j < side.size(); ++j) {
+    const auto axis = upper.col(j).head(j + 1);
+    solved.head(j + 1) += axis.dot(side.head(j + 1)) * axis;
+  }
+  return solved;
+}
+
 Vector InverseRoot::Variances(const Operand& rows) const {
   const Matrix white = Whiten(rows);
   Vector variances = Vector::Zero(white.rows());

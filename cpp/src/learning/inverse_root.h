@@ -14,6 +14,8 @@ struct InverseRoot {
   Matrix Whiten(const Operand& rows) const;
   // The diagonal of that Gram matrix.
   Vector Variances(const Operand& rows) const;
+  // The inverse times a vector.
+  Vector Solve(const Vector& side) const;
 
   Matrix upper;  // The inverse is upper upper'.
   double log_determinant = 0;

@@ -55,6 +55,9 @@ class Law {
   // For each row, what a user would read off the law: the mean and the standard deviation of y, or
   // the chances of the classes. Importances and the order of the directions go by these.
   virtual Matrix Summaries(const Input& latents) const { return latents; }
+  // What the latents add to the link function of each outcome's mean, such as a class's log odds,
+  // over its value without x. It is affine. Only the laws of predictions need it.
+  virtual Matrix Predictors(const Input& latents) const { return latents; }
   virtual Archive ToArchive() const = 0;
 };
 

@@ -22,6 +22,17 @@ void ForEachLaw(const std::vector<Law::Pointer>& laws, const Visit& visit) {
   }
 }
 
+Matrix SideBySide(const std::vector<Law::Pointer>& laws, Matrix (Law::*values)(const Input&) const,
+                  const Matrix& latents) {
+  Matrix all(latents.rows(), 0);
+  ForEachLaw(laws, [&](Index t, Index first, Index count) {
+    const Matrix own = (*laws[t].*values)(latents.middleCols(first, count));
+    all.conservativeResize(Eigen::NoChange, all.cols() + own.cols());
+    all.rightCols(own.cols()) = own;
+  });
+  return all;
+}
+
 Observed Observe(const Evaluation& at, const Rows& rows, const Matrix& latent_variances,
                  Index target, Index first, Index count) {
   return {rows.y.col(target), rows.weights, at.latents.middleCols(first, count),
@@ -182,13 +193,11 @@ Matrix Link::Information(const Evaluation& at) const {
 }
 
 Matrix Link::Summaries(const Matrix& latents) const {
-  Matrix summaries(latents.rows(), 0);
-  ForEachLaw(laws, [&](Index t, Index first, Index count) {
-    const Matrix own = laws[t]->Summaries(latents.middleCols(first, count));
-    summaries.conservativeResize(Eigen::NoChange, summaries.cols() + own.cols());
-    summaries.rightCols(own.cols()) = own;
-  });
-  return summaries;
+  return SideBySide(laws, &Law::Summaries, latents);
+}
+
+Matrix Link::Predictors(const Matrix& latents) const {
+  return SideBySide(laws, &Law::Predictors, latents);
 }
 
 bool Link::AveragesOver(Index latent) const {
@@ -203,6 +212,41 @@ double Link::ScoreOffset() const {
   double offset = 0;
   for (const Law::Pointer& law : laws) offset += law->ScoreOffset();
   return offset;
+}
+
+Vector LogLikelihoods(const Link& link, const Matrix& z, const Rows& rows) {
+  const Matrix latents = Multiply(link.basis.Features(z), link.coefficients);
+  const Vector one = Vector::Ones(1);
+  const Matrix zeros = Matrix::Zero(1, latents.cols());
+  Matrix scores = zeros;
+  Vector likelihoods = Vector::Zero(rows.count());
+  for (Index i = 0; i < rows.count(); ++i) {
+    const ExtraColumns extras = rows.ExtrasOf(i, 1);
+    ForEachLaw(link.laws, [&](Index t, Index first, Index count) {
+      likelihoods(i) -=
+          link.laws[t]->Loss({rows.y.col(t).segment(i, 1), one, latents.block(i, first, 1, count),
+                              zeros.leftCols(count), extras},
+                             scores.leftCols(count));
+    });
+  }
+  return likelihoods;
+}
+
+Spectrum SummarySlopes(const Link& link, const Matrix& z, const Vector& weights) {
+  constexpr double kSlopeStep = 1e-4;
+  const Index k = z.cols();
+  const Matrix features = link.basis.Features(z);
+  const Matrix latents = Multiply(features, link.coefficients);
+  const Matrix slopes = link.basis.Slopes(z, features, link.coefficients);
+  const Matrix summaries = link.Summaries(latents);
+  const Vector roots = (weights / weights.sum()).cwiseSqrt() / kSlopeStep;
+  Matrix changes(summaries.size(), k);
+  for (Index a = 0; a < k; ++a) {
+    const Matrix moved =
+        latents + kSlopeStep * slopes.middleCols(a * latents.cols(), latents.cols());
+    changes.col(a) = Matrix(roots.asDiagonal() * (link.Summaries(moved) - summaries)).reshaped();
+  }
+  return Spectrum(Gram(changes.transpose()));
 }
 
 }  // namespace lsgdr

@@ -5,6 +5,7 @@
 
 #include "learning/basis.h"
 #include "learning/law.h"
+#include "linalg/symmetric.h"
 #include "runtime/context.h"
 
 namespace lsgdr {
@@ -48,6 +49,8 @@ struct Link {
   Matrix Information(const Evaluation& at) const;
   // The laws' summaries, side by side.
   Matrix Summaries(const Matrix& latents) const;
+  // Likewise their predictors.
+  Matrix Predictors(const Matrix& latents) const;
   bool AveragesOver(Index latent) const;
   double ScoreOffset() const;
 
@@ -55,5 +58,11 @@ struct Link {
   std::vector<Law::Pointer> laws;
   Matrix coefficients;  // A column for each latent, law by law.
 };
+
+// Of each row, which need not be one that the link was fitted to.
+Vector LogLikelihoods(const Link& link, const Matrix& z, const Rows& rows);
+
+// Of the mean outer product of the summaries' gradients in z.
+Spectrum SummarySlopes(const Link& link, const Matrix& z, const Vector& weights);
 
 }  // namespace lsgdr

@@ -59,6 +59,7 @@ class Logit : public Law {
     const Vector totals = Totals(y, weights);
     offsets_ = (totals / totals.sum()).array().log();
     baseline_ = -2 * totals.dot(offsets_);
+    log_shares_ = offsets_;
 
     contrasts_ = Decorrelated(contrasts(count), totals, 1e-9);
     const Matrix products =
@@ -142,6 +143,12 @@ class Logit : public Law {
     return summaries;
   }
 
+  Matrix Predictors(const Input& latents) const override {
+    return TakeColumns(
+        Multiply(latents, contrasts_.transpose()).rowwise() + (offsets_ - log_shares_).transpose(),
+        groups_);
+  }
+
   Pointer Refitted(const Observed& rows, bool /*settled*/) const override {
     auto next = std::make_shared<Logit>(*this);
     const Vector expected = Multiply(rows.weights.transpose(), Chances(rows.latents)).transpose();
@@ -179,7 +186,8 @@ class Logit : public Law {
   Vector cuts_;
   Matrix contrasts_;
   Vector offsets_;
-  Indices groups_;  // The slice of each interval between cuts.
+  Vector log_shares_;  // They are not saved.
+  Indices groups_;     // The slice of each interval between cuts.
   double baseline_ = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include "data/bends.h"
 #include "data/input_warps.h"
 #include "data/table.h"
 #include "kernels/kernels.h"
@@ -157,7 +158,8 @@ Projection::Projection(const Model& model)
     : Model(model),
       components_(ViewOf(archive().Array("components", Archive::kAny, features()))),
       mean_(ViewOf(archive().Array("mean", features(), 1))),
-      warps_(InputWarps(archive(), features()).table()) {
+      warps_(InputWarps(archive(), features()).table()),
+      bends_(Bends(archive(), features(), dimension()).table()) {
   archive().Array("eigenvalues", Archive::kAny, 1);
   archive().Array("importances", features(), 1);
 }
@@ -166,6 +168,7 @@ void Projection::Transform(const Table& x, MatrixView out) const {
   RequireShapes(x, features(), out, dimension());
   ProjectRows(x, 0, mean_, components_, out);
   InputWarps(warps_).Correct(x, 0, components_, out);
+  Bends(bends_).Add(x, 0, out);
 }
 
 }  // namespace lsgdr

@@ -11,11 +11,11 @@
 #include "linalg/interrupt.h"
 #include "model/ending.h"
 #include "model/projection.h"
-#include "predictor/fit.h"
 #include "predictor/importances.h"
 #include "predictor/ridge.h"
 #include "predictor/subspace.h"
 #include "predictor/surrogate.h"
+#include "predictor/training.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
 #include "statistics/importances.h"
@@ -119,10 +119,12 @@ Rows RunsToFit(const Data& data, const Survey& survey, const Sample& sample, std
   return runs;
 }
 
-Archive FitSubspace(const Data& data, const ActiveSubspaceOptions& options, Context& context) {
+Archive FitSubspace(const Data& given, const ActiveSubspaceOptions& options, Context& context) {
   context.Stage(0.02);
-  const Survey survey = SurveyData(data, kLeastRows, context, {"gradient"});
-  const Sample sample = DrawForPredictor(data, survey, options.seed, context);
+  Survey survey = SurveyData(given, kLeastRows, context, {"gradient"});
+  const CleanSample sample = DrawCleanSample(
+      given, survey, SamplingFor(given, survey, options.seed), context, FarSearch::kInputs);
+  const Data& data = sample.data;
   const Frame scaled = ScaledFrame(sample.frame, options.bounds);
   Archive model = NewModel("active_subspace", data.schema().features);
   model.SetCount("classes", 0);
@@ -131,7 +133,7 @@ Archive FitSubspace(const Data& data, const ActiveSubspaceOptions& options, Cont
       FitSurrogate(RunsToFit(data, survey, sample, options.seed, context), options.seed, context);
   const Archive& fitted = surrogate.model.archive();
   model.SetPart("predictor.", fitted.Part("predictor."));
-  Record(model, DescribeHugeInputs(data, survey, sample, context));
+  Record(model, sample.note);
   for (const Diagnostic& diagnostic : surrogate.model.diagnostics()) Record(model, diagnostic);
   const bool rejected = data.schema().gradient && !surrogate.used_gradients;
   model.SetCount("rejected_gradients", rejected ? 1 : 0);

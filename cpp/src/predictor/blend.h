@@ -1,4 +1,4 @@
-// Blends the terms that were tried, by held-out error.
+// Blends the terms that are fitted by least squares, by held-out error.
 #pragma once
 
 #include "predictor/candidates.h"
@@ -8,11 +8,16 @@ namespace lsgdr::predictor {
 struct Blend {
   std::vector<Trial> terms;  // Those with a share.
   Vector shares = Vector::Zero(kRoles);
+  // Multiplies all shares, so that the prediction fades to a constant with the evidence for it.
+  double credence = 1;
+  double freedom = 0;  // The slopes of the terms, by their shares.
   Matrix held_out;
 };
 
-// If y is `maybe_independent` of x, the blend has no terms unless its held-out error clearly beats
-// that of the mean, or of the classes' shares.
-Blend ChooseBlend(const Problem& problem, std::vector<Trial> trials, bool maybe_independent);
+// From 0 to 1, for a prediction whose held-out log-likelihood exceeds a constant's by `gain`.
+double Credence(double gain);
+
+// It takes the trials' terms. Their curves take part where the link function is the identity.
+Blend ChooseBlend(const Problem& problem, Trials& trials);
 
 }  // namespace lsgdr::predictor

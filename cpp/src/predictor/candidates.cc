@@ -88,7 +88,13 @@ class CrossFit {
     inputs_ = std::lower_bound(columns.begin(), columns.end(),
                                findings.support.size() - findings.products) -
               columns.begin();
-    options_.components = std::min(findings.components.rows(), inputs_);
+    options_.components = std::min(findings.dimension, inputs_);
+    for (Index c = 0; c < options.adjust_for.rows; ++c) {
+      const auto found =
+          std::find(columns.begin(), columns.end(), static_cast<Index>(options.adjust_for(c)));
+      if (found != columns.end()) adjusted_.push_back(static_cast<double>(found - columns.begin()));
+    }
+    options_.adjust_for = ColumnMajor(adjusted_.data(), static_cast<Index>(adjusted_.size()));
     options_.loadings = findings.dense ? Loadings::kDense : Loadings::kSparse;
     if (options.inputs.cols == 0) return;
     input_numbers_.resize(inputs_);
@@ -135,7 +141,9 @@ class CrossFit {
     part.effective_rows = part.effective();
     Execution execution = problem_.context.Nested();
     execution.progress = [&](double /*share*/) { problem_.context.Check(); };
-    const Findings findings(Fit(part.AsData(), options_, execution), inputs_);
+    Rows observed = problem_.observed().Take(OtherRows(problem_.sample.count(), fold));
+    observed.x = part.x;
+    const Findings findings(Fit(observed.AsData(), options_, execution), options_, inputs_);
     const Problem inner(part, kFoldCentres, problem_.seed, problem_.context);
     const Matrix unseen = TakeRows(problem_.sample.x.leftCols(inputs_), fold).transpose();
     const auto keep = [&](const Matrix& predictions, Matrix& all) {
@@ -158,6 +166,7 @@ class CrossFit {
   AdaptiveOptions options_;
   Index inputs_;
   Vector input_numbers_;
+  std::vector<double> adjusted_;
 };
 
 // `parameters` were fitted to y in choosing the coordinates, and `rival` is as in FitTerm.
@@ -238,8 +247,9 @@ bool NeedsCrossFit(const Problem& problem, const Findings& findings) {
 
 }  // namespace
 
-Findings::Findings(const AdaptiveModel& reduction, Index varying)
-    : components(ToEigen(reduction.components())),
+Findings::Findings(const AdaptiveModel& reduction, const AdaptiveOptions& options, Index varying)
+    : dimension(reduction.dimension()),
+      components(ToEigen(reduction.components())),
       support(ToEigen(reduction.summary().support)),
       dense(reduction.summary().dense) {
   const double used = support.sum();
@@ -250,6 +260,13 @@ Findings::Findings(const AdaptiveModel& reduction, Index varying)
       dense ? reduction.archive().Number("parameters") : selection + k * std::max(used - k, 0.0);
   // The warps are shrunk, so a knot counts for half.
   parameters += static_cast<double>(reduction.input_warps().rows) / 2;
+  for (Index c = 0; c < options.adjust_for.rows; ++c) {
+    const auto column = static_cast<Index>(options.adjust_for(c));
+    components.conservativeResize(components.rows() + 1, Eigen::NoChange);
+    components.bottomRows(1) = Vector::Unit(support.size(), column).transpose() /
+                               (reduction.Array("deviations")(column) + 1e-300);
+    support(column) = 1;
+  }
 }
 
 Indices Findings::Supported(const Indices& columns) const {
@@ -268,7 +285,8 @@ double ScaleSpread(const Sample& sample, Role role) {
 }
 
 double Trials::LeastError(const Problem& problem) const {
-  double least = INFINITY;
+  double least =
+      curves.terms.empty() ? INFINITY : problem.Error(problem.MeansFrom(curves.held_out));
   for (const Trial& trial : terms) least = std::min(least, problem.Error(trial.fitted.held_out));
   return least;
 }
@@ -346,7 +364,7 @@ void TryReduction(const Problem& problem, const Findings& findings, const Adapti
     trusted = true;
   }
   if (metric == Metric::kAuto && reduced[0].role == kReduced)
-    trials.reduced_error = problem.Error(reduced[0].fitted.held_out);
+    trials.reduced = reduced[0].fitted.held_out;
   if (trusted) {
     trials.terms.insert(trials.terms.end(), reduced.begin(), reduced.end());
   } else {

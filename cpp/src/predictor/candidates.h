@@ -13,9 +13,9 @@
 namespace lsgdr::predictor {
 
 // A model stores each of its terms under one of these names, and their weights in this order.
-enum Role : char { kReduced, kSelected, kInputs, kLinear, kAxial, kRotated, kRoles };
-inline constexpr std::array<const char*, kRoles> kRoleNames = {"reduced", "selected", "inputs",
-                                                               "linear",  "axial",    "rotated"};
+enum Role : char { kReduced, kSelected, kInputs, kLinear, kAxial, kRotated, kCurves, kRoles };
+inline constexpr std::array<const char*, kRoles> kRoleNames = {
+    "reduced", "selected", "inputs", "linear", "axial", "rotated", "curves"};
 
 // With up to this many inputs, any of them may change the spread, selected or not.
 inline constexpr Index kFewInputs = 24;
@@ -24,12 +24,13 @@ inline constexpr Index kFewInputs = 24;
 struct Findings {
   Findings() = default;
   // `varying` counts the columns of x that vary.
-  Findings(const AdaptiveModel& reduction, Index varying);
+  Findings(const AdaptiveModel& reduction, const AdaptiveOptions& options, Index varying);
 
   // The positions of the inputs in use among `columns`.
   Indices Supported(const Indices& columns) const;
 
-  Matrix components;
+  Index dimension = 0;
+  Matrix components;  // The directions, and then an axis for each column that is adjusted for.
   Vector support;
   bool dense = false;
   // How many parameters were fitted to y in choosing the support, and in all.
@@ -53,19 +54,29 @@ struct Discriminants {
   Matrix held_out;
 };
 
+// The mean of some IndexTerms, on the scale of the family's link function.
+struct CurvedTrial {
+  Role role = kCurves;
+  std::vector<Archive> terms;  // None if no curves were tried.
+  Matrix held_out;
+  double freedom = 0;
+};
+
 struct Trials {
   // The least held-out error of the terms so far.
   double LeastError(const Problem& problem) const;
   bool Has(Role role) const;
 
   std::vector<Trial> terms;
+  CurvedTrial curves = {};
   // What the spread of y may depend on, whether or not its mean does.
   Matrix directions = {};
   Indices inputs = {};
   std::optional<Discriminants> discriminants = {};
-  // The held-out error of the directions alone, if other terms were tried beside them.
-  std::optional<double> reduced_error = {};
+  // The held-out values of the kernel on the directions, if other terms were tried beside it.
+  Matrix reduced = {};
   std::vector<Diagnostic> diagnostics = {};
+  TargetFamily family = TargetFamily::kAuto;
   bool logarithmic = false;  // Whether the terms were fitted to the logarithm of y.
 };
 

@@ -16,6 +16,8 @@ constexpr Index kMostDirections = 12;
 constexpr Index kMostSpreadInputs = kMostCovariates - kOwnCovariates - kMostDirections;
 // A held-out mean that varies less than this mostly mirrors its own row's y.
 constexpr double kLeastMeanSpread = 0.05;
+// A scaled error has about this mean square. Tails that give it more hardly widen its intervals.
+constexpr double kMostShapeSquare = 1.5;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 std::string TargetPrefix(Index output) { return "target" + std::to_string(output) + "."; }
@@ -56,17 +58,24 @@ Archive FitTarget(const Problem& problem, Index t, const Vector& held_out, Matri
   archive.SetNumber("centre", centre);
   archive.SetNumber("unit", frame.y_scale(t));
   archive.SetNumber("step", step * frame.y_scale(t));
-  // Counts and amounts that are often zero are never less.
   const Eigen::ArrayXd above_zero = values.array() + centre / frame.y_scale(t);
-  if (above_zero.minCoeff() > -1e-9 && (above_zero < 1e-9).count() > 1)
-    archive.SetNumber("least", 0);
+  if (above_zero.minCoeff() > -1e-9) archive.SetNumber("least", 0);
+  // Whole numbers have whole quantiles.
+  const double first = centre + frame.y_scale(t) * values(0);
+  if (counts && std::abs(first - std::round(first)) < 1e-6) archive.SetCount("whole", 1);
   return archive;
 }
 
 }  // namespace
 
 double Conditional::Quantile(double level) const {
-  return std::max(mean + scale * law.Quantile(level), least);
+  const double quantile = mean + scale * law.Quantile(level);
+  return std::max(whole ? std::round(quantile) : quantile, least);
+}
+
+void Conditional::AddVariance(double variance) {
+  if (variance > 0 && scale > 0)
+    scale = std::sqrt(scale * scale + variance / std::min(law.MeanSquare(), kMostShapeSquare));
 }
 
 double Conditional::Deviation() const {
@@ -126,7 +135,8 @@ Distribution::Distribution(const Archive& archive, const Mean& mean, Index input
     targets_[output] =
         Target{Spread(part, covariates), Shape(part.Part("shape."), covariates),
                part.Number("centre"),    part.Number("unit"),
-               part.Number("step"),      part.Has("least") ? part.Number("least") : -kInfinity};
+               part.Number("step"),      part.Has("least") ? part.Number("least") : -kInfinity,
+               part.Has("whole")};
   }
 }
 
@@ -151,13 +161,15 @@ void Distribution::ForEach(ConstMatrixView x, ConstMatrixView means, double* wor
     for (Index c = 0; c < means.cols; ++c) {
       const std::optional<Target>& target = targets_[c];
       if (!target) {
-        visit(i, c, {means(i, c), 0, 0, -kInfinity, ErrorLaw(Grid::Ones())});
+        visit(i, c, {means(i, c), 0, 0, -kInfinity, false, ErrorLaw(Grid::Ones())});
         continue;
       }
       Covariates own = shared;
       own.head(kOwnCovariates) << doubts[i], (means(i, c) - target->centre) / target->unit;
       const double scale = target->unit * target->spread.ScaleAndRank(own);
-      visit(i, c, {means(i, c), scale, target->step, target->least, target->shape.At(own)});
+      visit(
+          i, c,
+          {means(i, c), scale, target->step, target->least, target->whole, target->shape.At(own)});
     }
   }
 }

@@ -17,11 +17,14 @@ struct Conditional {
   // About the mean.
   double Deviation() const;
   double LogDensity(double y) const;
+  // For a mean that is unsure by this much more.
+  void AddVariance(double variance);
 
   double mean;
   double scale;  // 0 for a constant target.
   double step;   // Between the values that the target takes, such as 1 for counts, or else 0.
   double least;  // No quantile is below this.
+  bool whole;    // Whether the quantiles are whole numbers.
   ErrorLaw law;
 };
 
@@ -47,6 +50,7 @@ class Distribution {
     double unit;
     double step;
     double least;
+    bool whole;
   };
 
   Covariates CovariatesAt(ConstMatrixView x, Index column) const;

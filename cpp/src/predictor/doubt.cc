@@ -30,10 +30,8 @@ const Trial* MainTerm(const Blend& blend) {
 
 Archive Doubt::Plan(const Problem& problem, const Blend& blend) {
   const Sample& sample = problem.sample;
-  double slopes = 1;
-  for (const Trial& trial : blend.terms) slopes += blend.shares(trial.role) * trial.slopes;
   Archive plan;
-  plan.SetNumber("leverage", std::min(slopes / sample.total_effective_rows, 1.0));
+  plan.SetNumber("leverage", std::min((1 + blend.freedom) / sample.total_effective_rows, 1.0));
   const Trial* main = MainTerm(blend);
   if (!main) return plan;
   Indices rows = main->fitted.centre_rows;

@@ -1,12 +1,14 @@
 #include "predictor/importances.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <vector>
 
 #include "predictor/distribution.h"
 #include "predictor/inputs.h"
 #include "statistics/importances.h"
+#include "statistics/levels.h"
 
 namespace lsgdr::predictor {
 namespace {
@@ -19,6 +21,11 @@ constexpr Index kMostPairs = 1000;
 // The gradients that are taken for all outputs together, and the least for each.
 constexpr Index kGradients = 256;
 constexpr Index kLeastGradients = 16;
+// An input's effect in units of chance, like a chi-squared statistic. A fit to noise reaches about
+// this, and an effect far beyond it is real though correlated inputs hide it from its test.
+constexpr double kChanceStatistic = 20;
+// So that inputs still have an order where no test finds anything.
+constexpr double kLeastKept = 0.01;
 
 // From each output to units in which all count alike.
 Vector OutputUnits(const Problem& problem, Index outputs) {
@@ -53,7 +60,7 @@ Vector ByShuffling(const Problem& problem, const Archive& part, const Mean& mean
                    const std::vector<Indices>& shuffled) {
   const Matrix& all = problem.sample.x;
   std::optional<Distribution> distribution;
-  if (!problem.has_classes()) {
+  if (problem.has_identity_link()) {
     // Factorising the doubt would be wasted.
     Archive plain;
     const Archive whole = part.Part("distribution.");
@@ -68,7 +75,7 @@ Vector ByShuffling(const Problem& problem, const Archive& part, const Mean& mean
     for (Index c = 0; c < shuffle.changes.cols(); ++c)
       x.row(shuffle.columns[c]) += shuffle.changes.col(c).transpose();
     Matrix means = mean.Values(x);
-    if (!distribution) return means;
+    if (!distribution) return means * units.asDiagonal();
     Matrix both(means.rows(), 2 * means.cols());
     both << means * units.asDiagonal(), distribution->NoiseScales(x, means) * units.asDiagonal();
     return both;
@@ -101,7 +108,41 @@ Vector Importances(const Problem& problem, const Archive& part, const Indices& s
     for (std::size_t j = 0; j < columns.size(); ++j)
       importances(columns[j]) = std::max(importances(columns[j]), changes(static_cast<Index>(j)));
   }
+  return importances;
+}
+
+Vector Shares(const Problem& problem, const Archive& part, Vector importances,
+              const Vector& p_values, const std::vector<Indices>& inputs) {
+  const double noise = part.Number("unexplained") * problem.Error(0 * problem.checked_targets) /
+                       problem.free_targets();
+  for (const Indices& columns : p_values.size() > 0 ? inputs : std::vector<Indices>()) {
+    const double statistic = problem.observed().total_effective_rows *
+                             TakeRows(importances, columns).sum() / (noise + 1e-300);
+    const double p = TakeRows(p_values, columns).minCoeff();
+    // The bound of Sellke, Bayarri and Berger on the odds that a p-value leaves to no effect.
+    const double odds = p < std::exp(-1) ? -std::exp(1) * p * std::log(p + 1e-300) : 1;
+    const double kept =
+        std::max({1 - odds, 1 - kChanceStatistic / (statistic + 1e-300), kLeastKept});
+    for (const Index column : columns) importances(column) *= kept;
+  }
   return importances / std::max(importances.sum(), 1e-300);
+}
+
+Matrix UnknownVariances(const Problem& problem, const Archive& part, const Vector& importances) {
+  Vector variances = importances;
+  const Indices columns = part.IndicesBelow("columns", importances.size());
+  for (const Indices& input : problem.inputs) {
+    const auto is_level = [&](Index j) {
+      return Levels(problem.sample.x.col(j), problem.sample.weights).values.size() <= 3;
+    };
+    if (!std::all_of(input.begin(), input.end(), is_level)) continue;
+    // A new label is one more draw from the law of which the known ones are a small sample.
+    const auto labels = static_cast<double>(input.size() + 1);
+    for (const Index j : input) variances(columns[j]) *= (labels + 1) / (labels - 1);
+  }
+  const Vector units = OutputUnits(problem, part.Array("intercepts").rows());
+  return Multiply(variances / problem.free_targets(),
+                  units.cwiseInverse().cwiseAbs2().cwiseMin(1e300).transpose());
 }
 
 }  // namespace lsgdr::predictor

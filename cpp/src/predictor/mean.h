@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "predictor/candidates.h"
+#include "predictor/index_term.h"
 
 namespace lsgdr::predictor {
 
@@ -14,7 +15,7 @@ class Mean {
   // `part` holds a model's arrays whose names start with "predictor.".
   Mean(const Archive& part, Index inputs, Index classes);
 
-  Index classes() const { return calibration_.cols(); }
+  Index classes() const { return classes_; }
   Index outputs() const { return intercepts_.size(); }
   // Throws FormatError if the term has no share.
   const Term& term(Role role) const;
@@ -25,14 +26,22 @@ class Mean {
 
   // x.cols() x outputs().
   Matrix Values(const Matrix& x) const;
-  // With the shape of x. For a class it is that of the score before calibration.
+  // With the shape of x. For a class, the other classes' log odds are held still.
   Matrix Gradients(const Operand& x, Index output) const;
 
  private:
+  // The sum of the terms that were fitted by least squares.
+  void WriteScores(ConstMatrixView x, double* workspace, MatrixView out) const;
+  template <typename Writer>
+  Matrix InBatches(const Matrix& x, Writer write) const;
+
+  Index classes_;
   Vector intercepts_;
+  Vector least_;  // No mean is below this.
   std::vector<Term> terms_;
   std::vector<Role> roles_;
-  Matrix calibration_;
+  Matrix calibration_;  // Empty if the scores are on the scale of the link function.
+  std::vector<IndexTerm> curves_;
   std::optional<Term> discriminants_;
   bool exponential_;  // Whether the terms add up to the logarithm of y.
   Index workspace_ = 1;

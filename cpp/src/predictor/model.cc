@@ -9,6 +9,7 @@
 #include "data/table.h"
 #include "lsgdr/predictor.h"
 #include "model/projection.h"
+#include "predictor/count_distribution.h"
 #include "predictor/distribution.h"
 #include "predictor/inputs.h"
 #include "runtime/require.h"
@@ -28,6 +29,10 @@ double* WideWorkspace(Index size) {
   return workspace.data();
 }
 
+double ExposureOf(const RowDetails& details, Index row) {
+  return details.exposure.cols > 0 ? details.exposure(row) : 1;
+}
+
 void RequireFiniteResults(ConstMatrixView results, Index first_row) {
   for (Index i = 0; i < results.rows; ++i) {
     for (Index c = 0; c < results.cols; ++c) {
@@ -44,6 +49,9 @@ struct Predictor::Parts {
       : inputs(part, features, warps), mean(part, inputs.count(), classes) {
     if (classes == 0 && part.Has("distribution.inputs"))
       distribution.emplace(part.Part("distribution."), mean, inputs.count());
+    if (part.Has("counts.power")) counts.emplace(part.Part("counts."));
+    if (part.Has("unknown_variances"))
+      unknown_variances = part.Array("unknown_variances", features, mean.outputs()).cwiseMax(0);
     if (part.Has("sufficiency")) sufficiency = part.Number("sufficiency");
   }
 
@@ -68,10 +76,46 @@ struct Predictor::Parts {
     }
   }
 
+  void Check(const Table& x, const RowDetails& details) const {
+    const auto [exposure, unknown] = details;
+    Require(exposure.cols == 0 || counts,
+            "exposure is given, but the model was not fitted to counts or amounts. Fit it with an "
+            "exposure, or name their family.");
+    Require(exposure.cols == 0 || (exposure.rows == x.rows() && exposure.cols == 1), "exposure is ",
+            exposure.rows, " x ", exposure.cols, ", but must be ", x.rows(), " x 1 to match X.");
+    for (Index i = 0; i < exposure.rows && exposure.cols > 0; ++i)
+      Require(exposure(i) >= 0 && std::isfinite(exposure(i)), "exposure is ", exposure(i),
+              " in row ", i, ", but must be finite and not negative.");
+    Require(unknown.cols == 0 || (unknown.rows == x.rows() && unknown.cols == x.cols()),
+            "unknown is ", unknown.rows, " x ", unknown.cols, ", but must have the shape of X.");
+  }
+
+  double UnknownVariance(ConstMatrixView unknown, Index row, Index output) const {
+    double variance = 0;
+    for (Index j = 0; j < unknown.cols; ++j) {
+      if (unknown(row, j) == 0) continue;
+      Require(unknown_variances.size() > 0, "Row ", row,
+              " has an unseen label or a new gap, and the model was saved by a release that could "
+              "not widen its intervals for that. Refit it.");
+      variance += unknown_variances(j, output);
+    }
+    return variance;
+  }
+
   // Calls work(row, output, conditional).
   template <typename Work>
-  void ForEachConditional(const Table& x, const Work& work) const {
+  void ForEachConditional(const Table& x, const RowDetails& details, const Work& work) const {
     Require(mean.classes() == 0, "The model is a classifier, but a regressor is needed.");
+    Check(x, details);
+    if (const auto& law = counts) {
+      return ForEachBatch(
+          x, [&](Index first, ConstMatrixView /*x*/, MatrixView rates, double* /*workspace*/) {
+            for (Index row = first; row < first + rates.rows; ++row)
+              work(row, 0,
+                   law->At(rates(row - first), ExposureOf(details, row),
+                           UnknownVariance(details.unknown, row, 0)));
+          });
+    }
     if (!distribution) {
       throw InvalidArgument(
           "The model was saved by a release that predicted only the mean. Refit it to get "
@@ -80,7 +124,8 @@ struct Predictor::Parts {
     const predictor::Distribution& laws = *distribution;
     ForEachBatch(
         x, [&](Index first, ConstMatrixView standardised, MatrixView means, double* workspace) {
-          const auto visit = [&](Index i, Index output, const Conditional& conditional) {
+          const auto visit = [&](Index i, Index output, Conditional conditional) {
+            conditional.AddVariance(UnknownVariance(details.unknown, first + i, output));
             RequireFiniteResults(RowMajor(&conditional.scale, 1, 1), first + i);
             work(first + i, output, conditional);
           };
@@ -91,6 +136,8 @@ struct Predictor::Parts {
   predictor::Inputs inputs;
   predictor::Mean mean;
   std::optional<predictor::Distribution> distribution;
+  std::optional<predictor::CountDistribution> counts;
+  Matrix unknown_variances;
   std::optional<double> sufficiency;
 };
 
@@ -109,19 +156,27 @@ Index Predictor::classes() const { return parts_->mean.classes(); }
 
 Index Predictor::outputs() const { return parts_->mean.outputs(); }
 
+TargetFamily Predictor::family() const {
+  const auto& counts = parts_->counts;
+  return counts ? counts->family() : TargetFamily::kGaussian;
+}
+
 std::optional<double> Predictor::sufficiency() const { return parts_->sufficiency; }
 
-void Predictor::Predict(const Table& x, MatrixView out) const {
+void Predictor::Predict(const Table& x, MatrixView out, const RowDetails& details) const {
   RequireShapes(x, features(), out, outputs());
+  parts_->Check(x, details);
   parts_->ForEachBatch(
       x, [&](Index first, ConstMatrixView /*x*/, MatrixView means, double* /*workspace*/) {
         for (Index i = 0; i < means.rows; ++i) {
-          for (Index c = 0; c < means.cols; ++c) out(first + i, c) = means(i, c);
+          for (Index c = 0; c < means.cols; ++c)
+            out(first + i, c) = means(i, c) * ExposureOf(details, first + i);
         }
       });
 }
 
-void Predictor::PredictQuantiles(const Table& x, ConstMatrixView levels, MatrixView out) const {
+void Predictor::PredictQuantiles(const Table& x, ConstMatrixView levels, MatrixView out,
+                                 const RowDetails& details) const {
   Require(levels.cols == 1 && levels.rows > 0, "quantiles is ", levels.rows, " x ", levels.cols,
           ", but must be one column with at least one level.");
   for (Index l = 0; l < levels.rows; ++l) {
@@ -129,34 +184,36 @@ void Predictor::PredictQuantiles(const Table& x, ConstMatrixView levels, MatrixV
             ", but levels must be above 0 and below 1.");
   }
   RequireShapes(x, features(), out, outputs() * levels.rows);
-  parts_->ForEachConditional(x, [&](Index row, Index output, const Conditional& conditional) {
+  parts_->ForEachConditional(x, details, [&](Index row, Index output, const auto& conditional) {
     for (Index l = 0; l < levels.rows; ++l)
       out(row, output * levels.rows + l) = conditional.Quantile(levels(l));
   });
   RequireFiniteResults(out, 0);
 }
 
-void Predictor::PredictInterval(const Table& x, double coverage, MatrixView out) const {
+void Predictor::PredictInterval(const Table& x, double coverage, MatrixView out,
+                                const RowDetails& details) const {
   const std::array<double, 2> levels{(1 - coverage) / 2, (1 + coverage) / 2};
   Require(coverage > 0 && levels[1] < 1, "coverage is ", coverage,
           ", but must be above 0 and below 1.");
-  PredictQuantiles(x, ColumnMajor(levels.data(), 2), out);
+  PredictQuantiles(x, ColumnMajor(levels.data(), 2), out, details);
 }
 
-void Predictor::PredictDeviation(const Table& x, MatrixView out) const {
+void Predictor::PredictDeviation(const Table& x, MatrixView out, const RowDetails& details) const {
   RequireShapes(x, features(), out, outputs());
-  parts_->ForEachConditional(x, [&](Index row, Index output, const Conditional& conditional) {
+  parts_->ForEachConditional(x, details, [&](Index row, Index output, const auto& conditional) {
     out(row, output) = conditional.Deviation();
   });
   RequireFiniteResults(out, 0);
 }
 
-void Predictor::LogDensity(const Table& x, ConstMatrixView y, MatrixView out) const {
+void Predictor::LogDensity(const Table& x, ConstMatrixView y, MatrixView out,
+                           const RowDetails& details) const {
   RequireShapes(x, features(), out, outputs());
   Require(y.rows == x.rows() && y.cols == outputs(), "y is ", y.rows, " x ", y.cols,
           ", but must be ", x.rows(), " x ", outputs(), " to match X and the model.");
   for (Index row = 0; row < y.rows; ++row) RequireFiniteRow(y, row, "y", row);
-  parts_->ForEachConditional(x, [&](Index row, Index output, const Conditional& conditional) {
+  parts_->ForEachConditional(x, details, [&](Index row, Index output, const auto& conditional) {
     out(row, output) = conditional.LogDensity(y(row, output));
     Require(!std::isnan(out(row, output)), "Row ", row,
             " of X or y is so large that its density overflows.");

@@ -17,10 +17,20 @@ Matrix EncodeTargets(const Rows& rows, const Vector& offsets);
 Matrix HeldOutErrors(const Matrix& features, const Vector& weights,
                      const std::vector<Indices>& groups, Matrix residuals);
 
+// The sample of counts as one of rates, with the frame in which passes over RatesOf see them.
+Sample RatesOf(const Sample& counts);
+
+// Kernels are fitted by least squares, to numbers, class indicators or rates. Their values are then
+// carried to the scale of the family's link function, unless that is the identity.
 struct Problem {
   Problem(const Sample& sample, Index centres, std::uint64_t seed, Context& context);
 
   bool has_classes() const { return sample.classes > 0; }
+  bool has_identity_link() const { return !has_classes() && counts == nullptr; }
+  // The rows with y as its family sees it.
+  const Sample& observed() const { return counts ? *counts : sample; }
+  // The targets' means, from what terms add on the scale of the link function.
+  Matrix MeansFrom(const Matrix& predictors) const;
   bool has_groups() const { return !groups.empty(); }
   // The number of targets that vary freely: class indicators sum to one.
   double free_targets() const;
@@ -39,6 +49,7 @@ struct Problem {
   std::uint64_t seed;
   Context& context;
 
+  const Sample* counts = nullptr;  // If the sample holds their rates.
   // Whether y is expected to be a smooth function without noise.
   bool simulated = false;
 

@@ -1,13 +1,16 @@
 #include "predictor/store.h"
 
 #include <algorithm>
+#include <limits>
 #include <string>
 #include <utility>
 
 #include "model/ending.h"
 #include "predictor/all_rows.h"
 #include "predictor/calibration.h"
+#include "predictor/count_distribution.h"
 #include "predictor/distribution.h"
+#include "runtime/require.h"
 #include "statistics/weighted.h"
 
 namespace lsgdr::predictor {
@@ -15,27 +18,114 @@ namespace {
 
 // A model that explains less than this share of the variance has no skill to speak of.
 constexpr double kLeastSkill = 0.01;
+constexpr double kNoLeast = std::numeric_limits<double>::lowest();
+// While other terms have a part in the stack.
+constexpr double kMostCurvedShare = 0.9;
 
-// From encoded targets to all columns of y, in the caller's units.
-void ToCallerUnits(const Frame& frame, Term& term) {
-  Matrix expanded = Matrix::Zero(term.weights.rows(), frame.y_mean.size());
-  for (Index t = 0; t < term.weights.cols(); ++t)
-    expanded.col(frame.y_columns[t]) = frame.y_scale(t) * term.weights.col(t);
-  term.weights = std::move(expanded);
-  term.tilts *= frame.y_scale(0);
+// From a column for each encoded target to one for each of y's, in the caller's units.
+Matrix InCallerUnits(const Frame& frame, const Matrix& weights) {
+  Matrix expanded = Matrix::Zero(weights.rows(), frame.y_mean.size());
+  for (Index t = 0; t < weights.cols(); ++t)
+    expanded.col(frame.y_columns[t]) = frame.y_scale(t) * weights.col(t);
+  return expanded;
 }
 
-void StoreCalibration(const Problem& problem, const Blend& blend, const Trials& trials,
-                      Archive& part) {
-  const Matrix scores = blend.held_out.rowwise() + problem.offsets.transpose();
-  const std::optional<Discriminants>& discriminants = trials.discriminants;
-  const Calibration calibration =
-      FitCalibration(problem, scores, discriminants ? discriminants->held_out : 0 * scores);
-  part.Set("calibration", calibration.parts);
-  if (!discriminants || calibration.discriminants == 0) return;
-  Term term = discriminants->term;
-  term.Scale(calibration.discriminants);
-  part.SetPart("discriminants.", term.ToArchive());
+void StoreTerms(const Problem& problem, Blend& blend, Archive& part, Archive& model) {
+  for (Trial& trial : blend.terms) {
+    Term& term = trial.fitted.term;
+    term.Scale(blend.credence * blend.shares(trial.role));
+    if (!problem.has_classes()) {
+      term.weights = InCallerUnits(problem.sample.frame, term.weights);
+      term.tilts *= problem.sample.frame.y_scale(0);
+    }
+    part.SetPart(std::string(kRoleNames[trial.role]) + ".", term.ToArchive());
+    if (trial.settled) continue;
+    Record(model, {"unsettled_kernel",
+                   Join("The search for the kernel of the term '", kRoleNames[trial.role],
+                        "' met its cap on rounds, and the best kernel so far was kept.")});
+  }
+}
+
+void StoreCurves(const Problem& problem, std::vector<Archive> terms, double factor, Archive& part) {
+  for (std::size_t t = 0; t < terms.size() && factor > 0; ++t) {
+    const Matrix weights = factor / static_cast<double>(terms.size()) * terms[t].Array("weights");
+    terms[t].Set("weights", problem.has_identity_link()
+                                ? InCallerUnits(problem.sample.frame, weights)
+                                : weights);
+    part.SetPart(Join("curves", t, "."), terms[t]);
+  }
+}
+
+// Zero for a target that is never negative. The held-out values are raised to it.
+Vector LeastMeans(const Problem& problem, Matrix& held_out) {
+  const Frame& frame = problem.sample.frame;
+  Vector least = Vector::Constant(frame.y_mean.size(), kNoLeast);
+  // A simulator's surrogate is used for its gradient, which would jump.
+  for (Index t = 0; t < held_out.cols() && !problem.simulated; ++t) {
+    const double zero = -frame.y_mean(frame.y_columns[t]) / frame.y_scale(t);
+    if (problem.targets.col(t).minCoeff() < zero - 1e-9) continue;
+    least(frame.y_columns[t]) = 0;
+    held_out.col(t) = held_out.col(t).cwiseMax(zero);
+  }
+  return least;
+}
+
+// Brings the blend up to date with the stack. `means` are as in FitCalibration.
+void StoreStack(const Problem& problem, const Trials& trials, const Vector& means, Blend& blend,
+                Archive& part) {
+  const Calibration stack = FitCalibration(
+      problem,
+      {blend.held_out, trials.discriminants ? trials.discriminants->held_out : Matrix(),
+       trials.curves.held_out},
+      means);
+  part.Set("calibration", stack.parts);
+  part.Set("least", Vector::Zero(means.size()));
+  StoreCurves(problem, trials.curves.terms, stack.curves, part);
+  if (trials.discriminants && stack.discriminants > 0) {
+    Term term = trials.discriminants->term;
+    term.Scale(stack.discriminants);
+    part.SetPart("discriminants.", term.ToArchive());
+  }
+  if (!stack.uses_scores()) blend.terms.clear(), blend.shares.setZero();
+  // The curves' factor is their share, as they would be calibrated on their own at 1.
+  const double curved = stack.uses_scores() ? std::min(stack.curves, kMostCurvedShare)
+                        : stack.curves > 0  ? 1
+                                            : 0;
+  if (!stack.uses_scores() && stack.discriminants > 0) blend.shares(kReduced) = 1;
+  blend.shares *= 1 - curved;
+  blend.shares(trials.curves.role) += curved;
+  blend.held_out = stack.held_out;
+  if (problem.counts == nullptr) return;
+  const Frame& frame = problem.sample.frame;
+  part.SetCount("exponential", 1);
+  part.SetPart("counts.",
+               CountDistribution::Fit(problem,
+                                      (frame.y_mean(0) + frame.y_scale(0) * stack.held_out.array())
+                                          .max(1e-12 * frame.y_mean(0)),
+                                      trials.family));
+}
+
+// The shares of the held-out skill that the directions, and curves, would keep on their own.
+void StoreSkill(const Problem& problem, const Trials& trials, const Matrix& held_out,
+                Archive& part) {
+  const double variance = problem.Error(0 * held_out);
+  const double explained = variance - problem.Error(held_out);
+  part.SetNumber("unexplained", 1 - explained / variance);
+  if (explained <= kLeastSkill * variance) return;
+  const auto store = [&](const char* name, const Matrix& values) {
+    part.SetNumber(name, std::clamp((variance - problem.Error(values)) / explained, 0.0, 1.0));
+  };
+  if (trials.reduced.size() > 0) {
+    const Signals own{trials.reduced,
+                      trials.discriminants ? trials.discriminants->held_out : Matrix()};
+    store("sufficiency",
+          problem.has_identity_link()
+              ? trials.reduced
+              : FitCalibration(problem, own, Vector::Ones(held_out.cols())).held_out);
+  }
+  if (!trials.curves.terms.empty() && !trials.terms.empty())
+    store(trials.curves.role == kReduced ? "sufficiency" : "curved_sufficiency",
+          problem.MeansFrom(trials.curves.held_out));
 }
 
 Matrix Exponentials(const Matrix& values, const Frame& frame) {
@@ -82,46 +172,35 @@ Archive InputsOf(const Sample& sample) {
   return inputs;
 }
 
-void StorePredictor(const Data& data, const Problem& problem, Trials trials, bool maybe_independent,
-                    Archive inputs, Archive& model) {
+void StorePredictor(const Data& data, const Problem& problem, Trials trials, Archive inputs,
+                    Archive& model) {
   const Sample& sample = problem.sample;
-  Blend blend = ChooseBlend(problem, std::move(trials.terms), maybe_independent);
-  Vector shares = problem.offsets;
+  Blend blend = ChooseBlend(problem, trials);
+  Vector means = problem.offsets;
   if (!sample.whole) {
     std::vector<FittedTerm*> partial;
     for (Trial& trial : blend.terms) {
       if (trial.fitted.whitener.size() > 0) partial.push_back(&trial.fitted);
     }
-    shares += FitAllRows(data, problem, partial);
+    means += FitAllRows(data, problem, partial);
   }
+  if (!problem.has_classes())
+    means = sample.frame.y_mean + InCallerUnits(sample.frame, means.transpose()).transpose();
 
   Archive part = std::move(inputs);
   part.Set("intercepts", problem.has_classes() ? problem.offsets : sample.frame.y_mean);
+  if (!problem.has_identity_link()) StoreStack(problem, trials, means, blend, part);
   part.Set("blend", blend.shares);
-  for (Trial& trial : blend.terms) {
-    Term& term = trial.fitted.term;
-    term.Scale(blend.shares(trial.role));
-    if (!problem.has_classes()) ToCallerUnits(sample.frame, term);
-    part.SetPart(std::string(kRoleNames[trial.role]) + ".", term.ToArchive());
-    if (trial.settled) continue;
-    Record(model, {"unsettled_kernel",
-                   std::string("The search for the kernel of the term '") + kRoleNames[trial.role] +
-                       "' met its cap on rounds, and the best kernel so far was kept."});
-  }
-  for (const Diagnostic& diagnostic : trials.diagnostics) Record(model, diagnostic);
-  if (!problem.has_classes()) {
+  StoreTerms(problem, blend, part, model);
+  if (problem.has_identity_link()) {
+    if (!trials.curves.terms.empty())
+      StoreCurves(problem, trials.curves.terms, blend.credence * blend.shares(trials.curves.role),
+                  part);
+    part.Set("least", LeastMeans(problem, blend.held_out));
     StoreDistribution(problem, blend, trials, part);
-  } else if (blend.terms.empty()) {
-    part.Set("calibration", ConstantCalibration(shares));
-  } else {
-    StoreCalibration(problem, blend, trials, part);
   }
-  const double variance = problem.Error(0 * blend.held_out);
-  const double explained = variance - problem.Error(blend.held_out);
-  part.SetNumber("unexplained", 1 - explained / variance);
-  if (trials.reduced_error && explained > kLeastSkill * variance)
-    part.SetNumber("sufficiency",
-                   std::clamp((variance - *trials.reduced_error) / explained, 0.0, 1.0));
+  StoreSkill(problem, trials, blend.held_out, part);
+  for (const Diagnostic& diagnostic : trials.diagnostics) Record(model, diagnostic);
   model.SetPart("predictor.", part);
   model.SetCount("classes", sample.classes);
 }

@@ -14,8 +14,8 @@ Sample Exponentiated(const Sample& logarithms);
 Matrix Exponentiated(const Matrix& values, const Sample& logarithms, const Sample& plain);
 
 // Blends the terms, carries them to all rows, calibrates them, and adds the result to `model` with
-// the `inputs`. `maybe_independent` is as in ChooseBlend.
-void StorePredictor(const Data& data, const Problem& problem, Trials trials, bool maybe_independent,
-                    Archive inputs, Archive& model);
+// the `inputs`.
+void StorePredictor(const Data& data, const Problem& problem, Trials trials, Archive inputs,
+                    Archive& model);
 
 }  // namespace lsgdr::predictor

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "model/projection.h"
-#include "predictor/fit.h"
 #include "predictor/gradients.h"
 #include "predictor/store.h"
+#include "predictor/training.h"
 #include "runtime/require.h"
 #include "statistics/weighted.h"
 
@@ -16,8 +16,6 @@ namespace {
 
 // The gradients' own axes get a term when there are this many runs for each.
 constexpr Index kRunsPerAxis = 3;
-// A few runs of a rough function can fail the test of dependence, though a kernel sees the change.
-constexpr double kSomeSkill = 0.85;
 // The logarithm is tried on this many runs, or this many for each input. It is taken if it lowers
 // the held-out error to the third, and leaves so little that a median can pass for a mean.
 constexpr Index kPilotRuns = 48;
@@ -27,7 +25,8 @@ constexpr double kMostLogarithmicMiss = 0.05;
 
 Sample SampleOf(const Rows& runs, std::uint64_t seed, Context& context) {
   const Data data = runs.AsData();
-  return DrawForPredictor(data, SurveyData(data, kLeastRows, context, {"gradient"}), seed, context);
+  const Survey survey = SurveyData(data, kLeastRows, context, {"gradient"});
+  return DrawSample(data, survey, SamplingFor(data, survey, seed), context);
 }
 
 Problem SimulatedProblem(const Sample& sample, std::uint64_t seed, Context& context) {
@@ -113,18 +112,16 @@ Surrogate FitSurrogate(const Rows& runs, std::uint64_t seed, Context& context) {
   TryInputs(problem, true, trials);
   const bool used_gradients = !sample.extras.empty() && AddGradientTerms(problem, trials);
   const double error = trials.LeastError(problem);
-  bool maybe_independent = false;
   if (!used_gradients && error > kNegligibleError) {
     AdaptiveOptions options;
     options.seed = seed;
     const AdaptiveModel reduction = Fit(data, options, context.Nested());
-    TryReduction(problem, Findings(reduction, inputs), options, Metric::kAuto, trials);
-    maybe_independent = !reduction.summary().dependent && error > kSomeSkill;
+    TryReduction(problem, Findings(reduction, options, inputs), options, Metric::kAuto, trials);
   }
   if (inputs <= kFewInputs) trials.inputs = Range(inputs);
   trials.logarithmic = logarithmic;
   Archive model = NewModel("kernel_regressor", runs.x.cols());
-  StorePredictor(data, problem, std::move(trials), maybe_independent, InputsOf(sample), model);
+  StorePredictor(data, problem, std::move(trials), InputsOf(sample), model);
   const double unexplained = std::min(model.Number("predictor.unexplained"), 1.0);
   return {Predictor(Model(std::move(model))), unexplained, used_gradients};
 }

@@ -54,11 +54,7 @@ Term Term::Read(const Archive& archive, Index inputs, Index outputs) {
   const Index count = coordinates.count();
   Require<FormatError>(count > 0, "The model has a term with no coordinates.");
   const Matrix& warps = archive.Array("warps", kWarpParts, count);
-  // Earlier releases had no Gaussian kernel.
-  const Index kernels = archive.Array("amplitudes").rows() == kGaussian ? kGaussian : kGaussian + 1;
-  Amplitudes amplitudes = Amplitudes::Zero();
-  amplitudes.head(kernels) = archive.Array("amplitudes", kernels, 1);
-  Term term(std::move(coordinates), warps, amplitudes,
+  Term term(std::move(coordinates), warps, archive.Array("amplitudes", kGaussian + 1, 1),
             archive.Array("centres", Archive::kAny, count),
             archive.Has("widths") ? Vector(archive.Array("widths", count, 1)) : Vector());
   Require<FormatError>((term.widths_.array() > 1e-100).all(),

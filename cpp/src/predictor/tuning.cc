@@ -5,10 +5,12 @@
 #include <utility>
 #include <vector>
 
+#include "data/prior_scale.h"
 #include "learning/warp.h"
 #include "linalg/symmetric.h"
 #include "predictor/bends.h"
 #include "selection/folds.h"
+#include "statistics/weighted.h"
 
 namespace lsgdr::predictor {
 namespace {
@@ -192,7 +194,15 @@ class Tuner {
   }
 
   Matrix ChooseWarps(const Vector& point) const {
-    const Matrix fitted = FitWarps(TakeRows(z_, broad_[0]));
+    Matrix fitted = FitWarps(TakeRows(z_, broad_[0]));
+    // A warp keeps its coordinate's spread, which is small where few rows differ from the rest.
+    const Vector shares = problem_.sample.weights / problem_.sample.weights.sum();
+    for (Index j = 0; j < z_.cols(); ++j) {
+      const double spread = WeightedMoments(z_.col(j), shares).deviation;
+      const double warped =
+          WeightedMoments(WarpColumns(fitted.col(j), z_.col(j)), shares).deviation;
+      if (PriorScale(z_.col(j), shares) > 1 && warped > 0) fitted(kScale, j) *= spread / warped;
+    }
     const Matrix none = IdentityWarps(z_.cols());
     const double margin = kWarpMargin * problem_.free_targets();
     return fitted.row(kRate).isZero(0) || Loss(fitted, point) < Loss(none, point) + margin ? fitted

@@ -1,4 +1,6 @@
 // From the data to AdaptiveSDR's model: survey, screen, search each way, and store the better one.
+#include "curves/fit.h"
+
 #include <algorithm>
 #include <cmath>
 #include <memory>
@@ -51,7 +53,15 @@ void CheckOptions(const Data& data, const AdaptiveOptions& options) {
           ", but must be at least ", kLeastRows, ".");
   Require(!options.warp_inputs || options.loadings != Loadings::kDense,
           "warp_inputs is set, but it needs loadings to be 'auto' or 'sparse', not 'dense'.");
+  const bool curved = options.directions == Directions::kCurved;
+  Require(!curved || !options.warp_inputs,
+          "warp_inputs is set, but directions='curved' already bends each input. Choose one.");
+  Require(!(curved || options.warp_inputs) || options.adjust_for.rows == 0,
+          "adjust_for is set, but it needs directions='linear' and no warp_inputs.");
   const Index features = data.schema().features;
+  Require(!curved || features <= curves::kMostColumns, "X has ", features,
+          " columns, but directions='curved' takes at most ", curves::kMostColumns,
+          ". Select inputs first.");
   const ConstMatrixView inputs = options.inputs;
   Require(inputs.cols == 0 || (inputs.rows == features && inputs.cols == 1), "inputs is ",
           inputs.rows, " x ", inputs.cols, ", but must be ", features, " x 1 to match X.");
@@ -152,26 +162,28 @@ Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& cont
   return ModelOf(task, *way, way->LogDependencePValue());
 }
 
-// The warps have seen y, so the test for dependence is that of the inputs as they are.
-Archive FitWarpedModel(const Data& data, const AdaptiveOptions& options, Context& context) {
-  context.Stage(0.6);
+// Curves have seen y, so the test for dependence is that of the inputs as they are.
+Archive FitBentModel(const Data& data, const AdaptiveOptions& options, Context& context) {
+  context.Stage(0.5);
   Context first(context.Nested());
-  const Task task = Prepare(data, options, first);
-  const std::unique_ptr<Way> way = BetterWay(task);
-  const double log_p = way->LogDependencePValue();
-  const Matrix warps = log_p < std::log(adaptive::kDependenceLevel) ? way->LearnWarps() : Matrix();
+  Archive straight = FitModel(data, options, first);
+  if (straight.Count("dependent") == 0) return straight;
+  context.Stage(options.warp_inputs ? 0.7 : 1);
+  if (!options.warp_inputs) return curves::Curved(std::move(straight), data, options, context);
+  const bool dense = straight.Count("dense") == 1;
+  const Matrix warps = dense ? Matrix() : curves::Warps(straight, data, options, context);
   if (warps.size() == 0) {
-    Archive model = ModelOf(task, *way, log_p);
-    Record(model, {"no_warps", model.Count("dense") == 1
-                                   ? "No input was warped, because the loadings are dense."
-                                   : "No input was warped, because straight lines fit as well."});
-    return model;
+    Record(straight,
+           {"no_warps", dense ? "No input was warped, because the loadings are dense."
+                              : "No input was warped, because straight lines fit as well."});
+    return straight;
   }
   context.Stage(1);
   Context second(context.Nested());
   const Data warped = WarpedData(data, warps, second);
   const Task again = Prepare(warped, options, second);
-  Archive model = ModelOf(again, SparseWay(again), log_p);
+  Archive model =
+      ModelOf(again, SparseWay(again), std::log(straight.Number("dependence_p_value") + 1e-300));
   model.Set(kInputWarps, warps);
   return model;
 }
@@ -186,8 +198,9 @@ AdaptiveModel Fit(const Data& data, const AdaptiveOptions& options, const Execut
   const RareEvents events(data, options.tuning_rows, context);
   AdaptiveOptions settled = options;
   settled.tuning_rows = events.sample_rows();
-  Archive model = options.warp_inputs ? reduction::FitWarpedModel(data, settled, context)
-                                      : reduction::FitModel(data, settled, context);
+  Archive model = options.warp_inputs || options.directions == Directions::kCurved
+                      ? reduction::FitBentModel(data, settled, context)
+                      : reduction::FitModel(data, settled, context);
   events.Note(model);
   return AdaptiveModel(Model(std::move(model)));
 }

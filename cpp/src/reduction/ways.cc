@@ -9,7 +9,6 @@
 #include "dense/all_rows.h"
 #include "model/ending.h"
 #include "reduction/triage.h"
-#include "reduction/warping.h"
 #include "runtime/require.h"
 #include "target/stored_link.h"
 
@@ -106,10 +105,6 @@ SparseWay::SparseWay(const Task& task)
 
 double SparseWay::LogDependencePValue() const {
   return adaptive::LogDependencePValue(problem_, scores().minCoeff(), moments_p_);
-}
-
-Matrix SparseWay::LearnWarps() const {
-  return reduction::LearnWarps(sample_, problem_, findings_.chosen);
 }
 
 void SparseWay::StoreDirections(Archive& model, Index components) const {

@@ -34,8 +34,6 @@ class Way {
   // That of the answer plus `charge`, for each row, since the ways may count the rows differently.
   double Score(double charge) const;
   virtual double LogDependencePValue() const = 0;
-  // As InputWarps reads them. It has no rows if the inputs are best left as they are.
-  virtual Matrix LearnWarps() const { return {}; }
   // The directions, the link and the evidence, with this result of the test for dependence.
   void Store(Archive& model, double log_p) const;
 
@@ -54,7 +52,6 @@ class SparseWay : public Way {
   const adaptive::Problem& problem() const override { return problem_; }
   const Vector& scores() const override { return findings_.scores; }
   double LogDependencePValue() const override;
-  Matrix LearnWarps() const override;
 
  private:
   Index dimension() const override { return findings_.chosen.dimension(); }

@@ -18,15 +18,6 @@ constexpr double kLeastPromise = 1e-4;
 // Keeps sums of hazards within range.
 constexpr double kMostLogHazard = 30;
 
-// For rows that are independent given their predictors.
-Glm::Expansion FromRows(double loss, Vector residuals, Vector variances, const Matrix& design,
-                        const Vector& weights) {
-  Matrix scores = weights.cwiseProduct(residuals).asDiagonal() * design;
-  Matrix information = WeightedGram(design, weights.cwiseProduct(variances));
-  return {loss, std::move(residuals), std::move(variances), std::move(scores),
-          std::move(information)};
-}
-
 Glm::Expansion ExpandCox(const Indices& time_of_row, const Vector& events, const Matrix& design,
                          const Vector& predictors, const Vector& weights) {
   const Vector logs = predictors.cwiseMax(-kMostLogHazard).cwiseMin(kMostLogHazard);
@@ -47,9 +38,9 @@ Glm::Expansion ExpandCox(const Indices& time_of_row, const Vector& events, const
     passed.row(t) += passed.row(t - 1);
   }
   const Vector expected = risks.cwiseProduct(TakeRows(hazard, time_of_row));
-  Glm::Expansion at =
-      FromRows(failed.dot(at_risk.array().log().matrix()) - weights.cwiseProduct(events).dot(logs),
-               events - expected, expected, design, weights);
+  Glm::Expansion at = ExpandRows(
+      failed.dot(at_risk.array().log().matrix()) - weights.cwiseProduct(events).dot(logs),
+      events - expected, expected, design, weights);
   at.scores += weights.cwiseProduct(risks).asDiagonal() * TakeRows(passed, time_of_row) -
                weights.cwiseProduct(events).asDiagonal() * TakeRows(means, time_of_row);
   at.information -= WeightedGram(means, failed);
@@ -73,12 +64,20 @@ Matrix Influences(const Glm::Expansion& at, const Matrix& design, const Vector& 
 
 }  // namespace
 
+Glm::Expansion ExpandRows(double loss, Vector residuals, Vector variances, const Matrix& design,
+                          const Vector& weights) {
+  Matrix scores = weights.cwiseProduct(residuals).asDiagonal() * design;
+  Matrix information = WeightedGram(design, weights.cwiseProduct(variances));
+  return {loss, std::move(residuals), std::move(variances), std::move(scores),
+          std::move(information)};
+}
+
 Glm GaussianGlm(Vector y, Index response) {
   auto expand = [y = std::move(y)](const Matrix& design, const Vector& predictors,
                                    const Vector& weights) {
     const Vector residuals = y - predictors;
-    return FromRows(weights.dot(residuals.cwiseAbs2()) / 2, residuals, Vector::Ones(y.size()),
-                    design, weights);
+    return ExpandRows(weights.dot(residuals.cwiseAbs2()) / 2, residuals, Vector::Ones(y.size()),
+                      design, weights);
   };
   return {"difference", std::move(expand), response, true};
 }
@@ -90,8 +89,8 @@ Glm LogisticGlm(Vector y, Index response) {
     const Eigen::ArrayXd odds = (-logits.abs()).exp();
     const Eigen::ArrayXd chances = (logits > 0).select(1.0, odds) / (1 + odds);
     const Vector losses = logits.max(0.0) + (1 + odds).log() - y.array() * logits;
-    return FromRows(weights.dot(losses), y.array() - chances, odds / (1 + odds).square(), design,
-                    weights);
+    return ExpandRows(weights.dot(losses), y.array() - chances, odds / (1 + odds).square(), design,
+                      weights);
   };
   return {"odds ratio", std::move(expand), response};
 }

@@ -26,6 +26,10 @@ struct Glm {
   bool linear = false;  // Whether the link is the identity, and the noise has an unknown variance.
 };
 
+// For rows that are independent given their predictors.
+Glm::Expansion ExpandRows(double loss, Vector residuals, Vector variances, const Matrix& design,
+                          const Vector& weights);
+
 Glm GaussianGlm(Vector y, Index response);
 // y holds 0 and 1.
 Glm LogisticGlm(Vector y, Index response);

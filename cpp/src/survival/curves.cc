@@ -7,9 +7,9 @@
 #include "learning/target_features.h"
 #include "runtime/require.h"
 #include "selection/folds.h"
+#include "smooth/regression.h"
 #include "statistics/groups.h"
 #include "statistics/weighted.h"
-#include "survival/penalised.h"
 #include "target/target_type.h"
 
 namespace lsgdr::survival {
@@ -21,6 +21,10 @@ constexpr Index kKernels = 60;
 constexpr Index kMostCurvedInputs = 60;
 // More inputs than this have their trend in the span of as many rows.
 constexpr Index kMostTrends = 300;
+constexpr int kHazardRounds = 7;
+// The first guesses at a group's variance: in the log hazard ratio, and in what bends it over time.
+constexpr double kEffectVariance = 0.1;
+constexpr double kBendVariance = 0.01;
 
 Index QuantileCount() { return TrimmedQuantiles(Matrix(1, 0)).rows(); }
 
@@ -55,6 +59,40 @@ Matrix WaveMap(Index inputs) {
                                return 1 / static_cast<double>(wave * wave);
                              })
       .asDiagonal();
+}
+
+// The law, and its coefficients for a constant and the groups of features.
+std::pair<Law::Pointer, Matrix> FitHazard(const std::vector<Matrix>& groups, const Rows& rows) {
+  Indices sizes;
+  Matrix features = Matrix::Ones(rows.count(), 1);
+  for (const Matrix& group : groups) {
+    sizes.push_back(group.cols());
+    features.conservativeResize(Eigen::NoChange, features.cols() + group.cols());
+    features.rightCols(group.cols()) = group;
+  }
+  Law::Pointer law = MakeHazard(EventTimes(rows), 0);
+  Matrix guesses =
+      Matrix::Constant(static_cast<Index>(sizes.size()), law->latents(), kBendVariance);
+  guesses.col(0).setConstant(kEffectVariance);
+  PenalisedRegression regression(sizes, guesses, 1);
+  const Matrix zeros = Matrix::Zero(rows.count(), law->latents());
+  const auto observe = [&](const Matrix& latents) -> Observed {
+    return {rows.y.col(0), rows.weights, latents, zeros, rows.extras};
+  };
+  for (int round = 0; round < kHazardRounds; ++round) {
+    const Matrix latents = Multiply(features, regression.coefficients);
+    law = law->Refitted(observe(latents), true);
+    regression.Measure(
+        features, rows.weights.asDiagonal() * law->Curvatures(law->Conditions(observe(latents))));
+    if (round > 0) regression.Retune();
+    regression.Descend(features, [&](const Matrix& values, Matrix& scores) {
+      scores.resize(values.rows(), values.cols());
+      const double loss = law->Loss(observe(values), scores);
+      scores = rows.weights.asDiagonal() * scores;
+      return loss;
+    });
+  }
+  return {law, regression.coefficients};
 }
 
 }  // namespace
@@ -118,23 +156,22 @@ Archive InputCurves::Fit(const Rows& rows, std::uint64_t seed, Context& context)
   }
 
   const Rows outcomes{Matrix(), rows.y, weights, 0, rows.extras};
-  const PenalisedFit fit =
-      FitPenalised(features, outcomes, MakeHazard(EventTimes(outcomes), 0), context);
+  const auto [law, fitted] = FitHazard(features, outcomes);
   Archive archive;
-  Matrix& coefficients = archive.Sum("coefficients", 1 + terms.cols(), fit.law->latents());
+  Matrix& coefficients = archive.Sum("coefficients", 1 + terms.cols(), law->latents());
   Index next = 1;
   for (const Group& group : groups) {
     MultiplyInto(coefficients.middleRows(1 + group.first, group.map.rows()), group.map,
-                 fit.coefficients.middleRows(next, group.map.cols()));
+                 fitted.middleRows(next, group.map.cols()));
     next += group.map.cols();
   }
   coefficients.row(0) =
-      fit.coefficients.row(0) - Multiply(means.transpose(), coefficients.bottomRows(terms.cols()));
+      fitted.row(0) - Multiply(means.transpose(), coefficients.bottomRows(terms.cols()));
   archive.Set("quantiles", curves.quantiles_);
   archive.Set("centres", curves.centres_);
   archive.SetNumber("width", curves.width_);
-  archive.SetPart("law.", fit.law->ToArchive());
-  archive.SetText("law.name", fit.law->name());
+  archive.SetPart("law.", law->ToArchive());
+  archive.SetText("law.name", law->name());
   return archive;
 }
 

@@ -98,34 +98,49 @@ double ReducedShare(const Sample& sample, AdaptiveOptions options, Context& cont
   return (low + high) / 2;
 }
 
-Archive FitModel(const Data& data, const SurvivalOptions& options, Context& context) {
+Archive FitModel(const Data& given, const SurvivalOptions& options, Context& context) {
+  context.Stage(0.05);
+  const auto draw = [&](const Data& rows, const Survey& survey) {
+    SampleOptions sampling;
+    const Index usual_rows = std::clamp(kMostSampleValues / survey.frame.scale.size(),
+                                        kLeastSampleRows, kMostSampleRows);
+    sampling.most_rows = RareEvents(rows, usual_rows, context).sample_rows();
+    sampling.seed = options.seed;
+    if (options.metric == Metric::kReduced) sampling.columns = Indices();
+    return DrawSample(rows, survey, sampling, context);
+  };
+  const Survey survey = SurveyData(given, kLeastRows, context, {"event", "group"});
+  Sample sample = draw(given, survey);
+  Diagnostic note;
+  const Data data = WithoutFarInputs(given, survey, sample, context, note);
+  if (!note.code.empty())
+    sample = draw(data, SurveyData(data, kLeastRows, context, survey.frame.extras));
+
   context.Stage(0.3);
   AdaptiveOptions reducing;
   reducing.components = options.components;
   reducing.seed = options.seed;
   reducing.inputs = options.inputs;
+  reducing.directions = options.directions;
+  reducing.adjust_for = options.adjust_for;
   const AdaptiveModel reduction = Fit(data, reducing, context.Nested());
   reducing.components = reduction.archive().Count("dimension");
 
   context.Stage(0.4);
-  const Survey survey = SurveyData(data, kLeastRows, context, {"event", "group"});
-  SampleOptions sampling;
-  const Index usual_rows =
-      std::clamp(kMostSampleValues / survey.frame.scale.size(), kLeastSampleRows, kMostSampleRows);
-  sampling.most_rows = RareEvents(data, usual_rows, context).sample_rows();
-  sampling.seed = options.seed;
-  if (options.metric == Metric::kReduced) sampling.columns = Indices();
-  const Sample sample = DrawSample(data, survey, sampling, context);
   Archive model = reduction.archive();
   model.SetText("kind", "sdr_survival");
-  Record(model, DescribeHugeInputs(data, survey, sample, context));
+  Record(model, note);
   Archive inputs = InputCurves::Fit(sample, options.seed, context);
   inputs.SetCount("features", data.schema().features);
   sample.frame.Write(inputs);
   model.SetPart("inputs.", inputs);
 
   context.Stage(1);
-  double share = reducing.components == 0 || options.metric == Metric::kInputs ? 0 : 1;
+  // The link of the directions knows nothing of columns that are adjusted for.
+  double share =
+      reducing.components == 0 || options.adjust_for.rows > 0 || options.metric == Metric::kInputs
+          ? 0
+          : 1;
   if (share > 0 && options.metric == Metric::kAuto) share = ReducedShare(sample, reducing, context);
   model.SetNumber("reduced_share", share);
   return model;
@@ -137,6 +152,9 @@ Archive FitModel(const Data& data, const SurvivalOptions& options, Context& cont
 SurvivalModel Fit(const Data& data, const SurvivalOptions& options, const Execution& execution) {
   Require(data.schema().event,
           "The rows lack the extra 'event', but survival needs to know which times were observed.");
+  Require(options.adjust_for.rows == 0 || options.metric != Metric::kReduced,
+          "metric is 'reduced', but with adjust_for it must be 'auto' or 'inputs', since the "
+          "curves depend on those columns too.");
   Context context(execution);
   const Interruptible interruptible(context);
   return SurvivalModel(Model(survival::FitModel(data, options, context)));

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <optional>
 
+#include "data/bends.h"
 #include "data/table.h"
 #include "lsgdr/survival.h"
 #include "model/projection.h"
@@ -45,6 +46,7 @@ struct SurvivalModel::Parts {
       const Indices rows = Range(std::min(block, x.rows() - first), first);
       Matrix projections(rows.size(), model.dimension());
       ProjectRows(x, first, model.mean(), model.components(), ViewOf(projections));
+      Bends(model.bends()).Add(x, first, ViewOf(projections));
       Matrix values;
       Gather(x, rows, frame.columns, values);
       frame.Standardise(values);

@@ -41,6 +41,10 @@ class Numbers : public TargetType {
     return families;
   }
 
+  Family MeanFamily(const Rows& rows) const override {
+    return {std::vector<LawMaker>(rows.y.cols(), Ready(MakeGaussian()))};
+  }
+
   Matrix Features(const Rows& rows) const override {
     const Index targets = rows.y.cols();
     const Index each = targets == 1 ? 7 : std::max<Index>(2, 6 - targets);

@@ -23,7 +23,11 @@ void StoreLink(Archive& model, const Frame& frame, const Link& link, const Matri
                const Matrix& z, const Vector& weights) {
   const Matrix directions =
       TakeColumns(model.Array("components"), frame.columns) * frame.scale.asDiagonal();
-  const Matrix projections = Multiply(x, directions.transpose());
+  StoreLinkOf(model, frame, link, Multiply(x, directions.transpose()), z, weights);
+}
+
+void StoreLinkOf(Archive& model, const Frame& frame, const Link& link, const Matrix& projections,
+                 const Matrix& z, const Vector& weights) {
   const Matrix centred = Centred(projections, weights);
   const Matrix slopes = Multiply(Gram(Whitener(WeightedGram(centred, weights), 1e-15)),
                                  WeightedProduct(centred, weights, z));

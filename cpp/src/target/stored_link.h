@@ -12,6 +12,9 @@ Link ReadLink(const Archive& archive);
 // frame's units are x.
 void StoreLink(Archive& model, const Frame& frame, const Link& link, const Matrix& x,
                const Matrix& z, const Vector& weights);
+// Likewise from the output of Projection::Transform at those rows.
+void StoreLinkOf(Archive& model, const Frame& frame, const Link& link, const Matrix& projections,
+                 const Matrix& z, const Vector& weights);
 
 struct StoredLink {
   explicit StoredLink(const Archive& model);

@@ -18,6 +18,8 @@ class TargetType {
 
   // The likeliest first.
   virtual std::vector<Family> Families(const Rows& rows) const = 0;
+  // The one in which the means of the outcomes are fitted, for a prediction.
+  virtual Family MeanFamily(const Rows& rows) const { return Families(rows)[0]; }
 
   // Columns with mean 0 and unit covariance whose conditional means show how y depends on x.
   virtual Matrix Features(const Rows& rows) const = 0;
@@ -51,7 +53,10 @@ class TargetType {
 const TargetType& NumbersType();
 const TargetType& ClassesType();
 const TargetType& CensoredTimesType();
+const TargetType& CountsType();
 const TargetType& TargetTypeOf(const Schema& schema);
+
+Law::Pointer MakeGaussian();
 
 // For a law that does not depend on its setting.
 LawMaker Ready(Law::Pointer law);

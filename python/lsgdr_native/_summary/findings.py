@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._tables.decisions import notes_on_codes
 from .._tables.encoding import Encoding
 
 Findings = dict[str, Any]
@@ -75,10 +76,13 @@ def findings_of(estimator: Any) -> Findings:
         "features": encoding.features,
         "standard_deviations": None if deviations is None else deviations.tolist(),
         "n_components_given": getattr(estimator, "n_components", "auto") != "auto",
-        "inputs": [{"name": name, "features": []} for name in encoding.names],
+        "inputs": [
+            {"name": column.name, "features": [], "baseline": column.baseline}
+            for column in encoding.inputs
+        ],
         "is_warped": getattr(estimator, "input_warps_", None) is not None,
         "is_curve": suits_curve(encoding, getattr(estimator, "components_", [[]])),
-        "cautions": _cautions(estimator),
+        "cautions": [*_cautions(estimator), *notes_on_codes(encoding.inputs)],
     }
     for feature, owner in enumerate(encoding.owners):
         found["inputs"][owner]["features"].append(feature)

@@ -169,6 +169,13 @@ def _directions(found: Findings, bands: list[Findings]) -> Section:
     unit = "standard deviation" if found["standard_deviations"] else "unit"
     sentence = f"Loadings for one {unit} of each input"
     sentence += ", with standard errors." if has_errors else "."
+    baselines = [
+        f"{entry['name']}={entry['baseline']}"
+        for entry in inputs
+        if entry["baseline"] is not None and entry["features"][0] in shown
+    ]
+    if baselines:
+        sentence += f" Categories are compared with {', '.join(baselines)}."
     if spans_all and len(involved) > 1:
         sentence += " There are as many directions as inputs in use: only their choice reduces X."
     if found.get("is_dense"):

@@ -29,7 +29,7 @@ def run(options: Namespace) -> None:
     estimator = _load(options)
     encoding = encoding_of(estimator)
     named = hasattr(estimator, "feature_names_in_")
-    table = Table(options, encoding.names if named else [])
+    table = Table(options, encoding.used_names if named else [])
     if not named:
         encoding = _by_position(encoding, table)
     if _needs_target(estimator) and not encoding.targets:
@@ -38,9 +38,9 @@ def run(options: Namespace) -> None:
     if options.missing == "fill" and np.isnan(encoding.inputs[0].means).any():
         raise ValueError(f"--missing fill needs the inputs' means, which {options.model} lacks.")
 
-    used = [column for column in encoding.inputs if column.features]
-    positions = table.header.match([column.name for column in used])
-    numeric = {p: c for p, c in zip(positions, used, strict=True) if c.means and not c.levels}
+    positions = table.header.match(encoding.used_names)
+    inputs = [encoding.inputs[index] for index in encoding.used]
+    numeric = {p: column for p, column in zip(positions, inputs, strict=True) if column.is_number}
     notation = table.notation(list(numeric), options.na or encoding.missing_words)
     # A model from Python that refuses gaps had no say in what becomes of a file's other rows.
     rule = "drop" if encoding.origin != "file" and encoding.missing == "error" else encoding.missing
@@ -124,9 +124,9 @@ def _results(
     estimator: Any, encoding: Encoding, encoder: Encoder, batch: Batch, options: Namespace
 ) -> dict[str, pa.Array]:
     """The new columns, which are null for a row with a missing input."""
-    features, kept = encoder.inputs(batch, encoding)
-    features[~kept] = 0
-    X, absent = Encoded(features, encoding), ~kept
+    X, kept = encoder.rows(batch, encoding)
+    absent = ~kept
+    X.features[absent] = 0
     if options.command == "predict":
         columns = _predictions(estimator, encoding, X, options)
     elif hasattr(estimator, "transform"):

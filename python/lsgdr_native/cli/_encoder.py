@@ -58,10 +58,6 @@ class Encoder:
         kept = ~incomplete | (self._rule == "fill")
         return Encoded(features, encoding, unknown_among(states)), kept
 
-    def inputs(self, batch: Batch, encoding: Encoding) -> tuple[np.ndarray, np.ndarray]:
-        rows, kept = self.rows(batch, encoding)
-        return rows.features, kept
-
     def values(self, batch: Batch, column: Column, *, optional: bool = False) -> np.ndarray:
         """A column's numbers, or its indices among the levels. NaN where missing."""
         features, states, _ = self._read(batch, self._adapt(column), 0, optional)

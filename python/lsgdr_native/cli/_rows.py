@@ -127,7 +127,7 @@ class Training:
     def _chunks(self, extras: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
         again = (rows for rows, _ in self._read(self._encoder(), None))
         for rows in self._stored(self._store) if self._store else again:
-            yield *self.encoded(rows)[:3], *(getattr(rows, name) for name in extras)
+            yield *self.encoded(rows)[:3], *(getattr(rows, name, None) for name in extras)
 
     def _stored(self, store: IO[bytes]) -> Iterator[Rows]:
         store.seek(0)

@@ -19,6 +19,7 @@ from ._display import (
     GREY,
     Display,
     Names,
+    at_hand,
     check_directions,
     fitted,
     input_names,
@@ -35,6 +36,7 @@ def _deviations(estimator: Any, X: Any) -> np.ndarray:
     """The standard deviation of each feature in X, or ones without X."""
     if X is None:
         return np.ones(estimator._model.features)
+    X = at_hand(X)[0]
     features = check_x(estimator, X, reset=False) if estimator._encoding else X
     variances = StandardScaler(with_mean=not sparse.issparse(features)).fit(features).var_
     if len(variances) != (count := estimator._model.features):

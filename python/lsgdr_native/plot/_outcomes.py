@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_consistent_length, check_scalar
 from .._inputs import check_weights
 from .._summary.calibration import LEVELS, calibration
 from .._targets import check_numbers, split_censored
-from ._display import GREY, Display, check_directions, fitted, label
+from ._display import GREY, Display, at_hand, check_directions, fitted, label
 
 _QUARTERS = ("lowest quarter", "second quarter", "third quarter", "highest quarter")
 
@@ -42,6 +42,7 @@ class CalibrationDisplay(Display):
     ) -> "CalibrationDisplay":
         """X and y must be rows that the fit has not seen, with one target."""
         predict = fitted(estimator, "predict_quantiles", "SDRRegressor or KernelRegressor")
+        X, y, _ = at_hand(X, y)
         values, quantiles = check_numbers("y", y).ravel(), np.asarray(predict(X, LEVELS))
         if quantiles.size != len(values) * len(LEVELS) or len(quantiles) != len(values):
             raise ValueError(
@@ -108,6 +109,7 @@ class SurvivalDisplay(Display):
         check_scalar(n_levels, "n_levels", Integral, min_val=1, max_val=20)
         fitted(estimator, "components_", "SDRSurvival or AdaptiveSDR")
         (direction,) = check_directions(estimator, direction, 1)
+        X, y, sample_weight = at_hand(X, y, sample_weight)
         z = np.asarray(estimator.transform(X))[:, direction]
         time, event = split_censored(y)
         check_consistent_length(z, time)

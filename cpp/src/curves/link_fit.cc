@@ -1,0 +1,81 @@
+#include "curves/link_fit.h"
+
+#include <array>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+namespace lsgdr::curves {
+namespace {
+
+constexpr Index kMostBumps = 100;
+// The first guesses at the prior variances, from the link's line to its narrow bumps. They hold as
+// firmly as one coefficient would.
+constexpr std::array<double, Basis::kGroups - 1> kLinkVariances{1, 0.25, 0.5, 0.125};
+constexpr double kLinkFreedom = 1;
+
+PenalisedRegression RegressionOn(const Basis& basis, Index latents) {
+  Indices sizes;
+  for (Index g = 1; g < Basis::kGroups; ++g) sizes.push_back(basis.Start(g + 1) - basis.Start(g));
+  const Vector guesses = Vector::Map(kLinkVariances.data(), kLinkVariances.size());
+  return {sizes, guesses.replicate(1, latents), kLinkFreedom};
+}
+
+}  // namespace
+
+LinkFit::LinkFit(const Rows& rows, Family family, std::uint64_t seed)
+    : rows_(&rows), family_(std::move(family)), seed_(seed) {}
+
+void LinkFit::MoveTo(const Matrix& z) {
+  link_.Place(at_, z);
+  link_.Rescore(at_, *rows_, latent_variances_);
+}
+
+void LinkFit::Place(const Matrix& z) {
+  Basis basis(z, rows_->weights, kMostBumps, seed_);
+  const bool grown = link_.basis.dimension() != z.cols();
+  if (link_.laws.empty()) {
+    link_ = Link(std::move(basis), z, *rows_, family_);
+    latent_variances_.setZero(z.rows(), link_.coefficients.cols());
+    regression_ = RegressionOn(link_.basis, link_.coefficients.cols());
+  } else {
+    if (grown || basis.size() != link_.basis.size())
+      regression_ = RegressionOn(basis, link_.coefficients.cols());
+    regression_.Imitate(basis.Features(z), Curvatures(), at_.latents);
+    link_.basis = std::move(basis);
+  }
+  link_.coefficients = regression_.coefficients;
+  MoveTo(z);
+  for (int step = 0; grown && step < 2; ++step) Improve(z, Vector(), false);
+}
+
+void LinkFit::Improve(const Matrix& z, const Vector& variances, bool settled) {
+  std::vector<Matrix> errors;
+  for (Index a = 0; a < variances.size(); ++a) {
+    Matrix moved = z;
+    moved.col(a).array() += std::sqrt(variances(a));
+    Matrix& error = errors.emplace_back(link_.basis.Features(moved));
+    moved.col(a).array() -= 2 * std::sqrt(variances(a));
+    error = (error - link_.basis.Features(moved)) / 2;
+  }
+  regression_.Measure(at_.features, Curvatures(), errors);
+  if (settled) regression_.Retune();
+  for (Index m = 0; settled && m < latent_variances_.cols(); ++m) {
+    if (!link_.AveragesOver(m)) continue;
+    latent_variances_.col(m) = regression_.LatentVariances(at_.features, m);
+    for (const Matrix& error : errors)
+      latent_variances_.col(m) += Multiply(error, link_.coefficients.col(m)).cwiseAbs2();
+  }
+  regression_.Descend(at_.features, [&](const Matrix& latents, Matrix& scores) {
+    at_.latents = latents;
+    link_.Rescore(at_, *rows_, latent_variances_);
+    scores = rows_->weights.asDiagonal() * at_.scores;
+    return at_.loss;
+  });
+  link_.coefficients = regression_.coefficients;
+  link_.Place(at_, z);
+  link_.RefitLaws(at_, *rows_, latent_variances_, settled);
+  link_.Rescore(at_, *rows_, latent_variances_);
+}
+
+}  // namespace lsgdr::curves

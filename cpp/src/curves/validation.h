@@ -1,0 +1,61 @@
+// Judges curved indices on rows that they have not seen.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "curves/index_model.h"
+#include "runtime/context.h"
+
+namespace lsgdr::curves {
+
+// Unless more are asked for. Each costs as much as all before it, and few tables gain from as many.
+inline constexpr Index kMostIndices = 6;
+
+// A fit without each fold.
+struct FoldFits {
+  Index dimension() const { return models.front().dimension(); }
+
+  std::vector<IndexModel> models;
+  Vector likelihoods;  // The logarithm of each checked row's, from the fit that has not seen it.
+};
+
+struct Difference {
+  bool Exceeds(double errors) const { return total > errors * error; }
+
+  double total;  // Of the log-likelihood, over as many rows as all are worth.
+  double error;
+};
+
+class Validation {
+ public:
+  // `checked` ascends. The arguments must outlive this, and this the fits.
+  Validation(const Rows& rows, const Indices& checked, const std::vector<Indices>& inputs,
+             Family family, std::uint64_t seed, Context& context);
+
+  // The fits with 1, 2, ... indices: as many as `dimension`, or for kAuto until one more has not
+  // clearly gained.
+  std::vector<FoldFits> Path(Index dimension) const;
+  // From straight indices with these slopes.
+  FoldFits StartedFrom(const Matrix& slopes) const;
+  // The held-out likelihoods if each index gives way to the straight one that is nearest to it.
+  Vector Straightened(const FoldFits& fits) const;
+
+  // How much likelier the rows are by the first than by the second.
+  Difference Compare(const Vector& first, const Vector& second) const;
+  // Calls `values` with each fold's number and rows, and gathers its results for the checked rows.
+  Matrix HeldOut(const std::function<Matrix(Index fold, const Rows& unseen)>& values) const;
+
+ private:
+  FoldFits Refitted(FoldFits fits, const std::function<void(IndexModel&)>& start) const;
+  FoldFits Unfitted() const;
+
+  const Rows& rows_;
+  const Indices& checked_;
+  Family family_;
+  Context& context_;
+  std::vector<Indices> folds_;  // Among the checked rows.
+  std::vector<std::unique_ptr<Setting>> settings_;
+};
+
+}  // namespace lsgdr::curves

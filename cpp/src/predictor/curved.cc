@@ -1,0 +1,130 @@
+#include "predictor/curved.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "curves/validation.h"
+#include "data/bends.h"
+#include "statistics/weighted.h"
+
+namespace lsgdr::predictor {
+namespace {
+
+constexpr Index kMostCurvedColumns = 400;
+// Each class or target has a latent of its own in the link.
+constexpr Index kMostCurvedOutputs = 32;
+constexpr Index kLeastCurvedRows = 30;
+
+Archive TermOf(const curves::IndexMap& map, const Matrix& z, const Link& link) {
+  Archive term;
+  term.Set("intercepts", map.intercepts);
+  term.Set("slopes", map.slopes.transpose());
+  term.Set(kBends, map.bends);
+  term.Sum("range", 2, z.cols()) << z.colwise().minCoeff(), z.colwise().maxCoeff();
+  term.SetPart("basis.", link.basis.ToArchive());
+  // The predictors are affine in the latents, and the first feature is the constant.
+  const Matrix origin = link.Predictors(Matrix::Zero(1, link.coefficients.cols()));
+  Matrix weights = link.Predictors(link.coefficients);
+  weights.bottomRows(weights.rows() - 1).rowwise() -= origin.row(0);
+  term.Set("weights", weights);
+  return term;
+}
+
+Family MeanFamilyOf(const Rows& rows) {
+  return TargetTypeOf(rows.schema()).MeanFamily(curves::WithIndependentWeights(rows));
+}
+
+curves::Validation ValidationOf(const Problem& problem) {
+  return {problem.observed(), problem.checked, problem.inputs, MeanFamilyOf(problem.observed()),
+          problem.seed,       problem.context};
+}
+
+CurvedTrial TrialOf(const curves::Validation& validation, const curves::FoldFits& fits) {
+  CurvedTrial trial;
+  trial.held_out = validation.HeldOut([&](Index fold, const Rows& unseen) {
+    const curves::IndexModel& model = fits.models[fold];
+    const Matrix z = curves::Within(model.Map().At(unseen.x), model.z());
+    return model.link().Predictors(
+        Multiply(model.link().basis.Features(z), model.link().coefficients));
+  });
+  for (const curves::IndexModel& model : fits.models) {
+    trial.terms.push_back(TermOf(model.Map(), model.z(), model.link()));
+    trial.freedom += model.freedom() / static_cast<double>(fits.models.size());
+  }
+  return trial;
+}
+
+// For the sample's x, standardised, and without the indices that are zero.
+curves::IndexMap MapOf(const AdaptiveModel& reduction, const Sample& sample, Vector& variances) {
+  const Frame& frame = sample.frame;
+  const Index k = reduction.dimension();
+  curves::IndexMap map{
+      Vector::Zero(k),
+      (TakeColumns(reduction.components(), frame.columns) * frame.scale.asDiagonal()).transpose(),
+      reduction.bends().rows > 0 ? ToEigen(reduction.bends()) : Matrix(0, Bends::kFirstValue + k)};
+  for (auto row : map.bends.rowwise()) {
+    const auto column = static_cast<Index>(row(0));
+    const Index j = std::lower_bound(frame.columns.begin(), frame.columns.end(), column) -
+                    frame.columns.begin();
+    row.head(2) << static_cast<double>(j), (row(1) - frame.mean(column)) / frame.scale(j);
+  }
+  const Archive& stored = reduction.archive();
+  variances =
+      stored.Has("index_variances")
+          ? Vector(stored.Array("index_variances"))
+          : (stored.Array("standard_errors") * stored.Array("deviations").col(0).asDiagonal())
+                .rowwise()
+                .squaredNorm();
+  const Matrix z = map.At(sample.x);
+  Indices varying;
+  Indices kept{0, 1};
+  for (Index a = 0; a < k; ++a) {
+    const Moments moments = WeightedMoments(z.col(a), sample.weights / sample.weights.sum());
+    if (moments.deviation < 1e-9) continue;
+    map.intercepts(a) = -moments.mean / moments.deviation;
+    map.slopes.col(a) /= moments.deviation;
+    map.bends.col(Bends::kFirstValue + a) /= moments.deviation;
+    variances(a) = std::min(variances(a) / std::pow(moments.deviation, 2), 1.0);
+    varying.push_back(a);
+    kept.push_back(Bends::kFirstValue + a);
+  }
+  variances = TakeRows(variances, varying);
+  return {TakeRows(map.intercepts, varying), TakeColumns(map.slopes, varying),
+          TakeColumns(map.bends, kept)};
+}
+
+}  // namespace
+
+bool SuitsCurves(const Problem& problem) {
+  return problem.sample.x.cols() <= kMostCurvedColumns &&
+         problem.targets.cols() <= kMostCurvedOutputs &&
+         problem.sample.effective_rows >= kLeastCurvedRows && problem.groups.size() != 1;
+}
+
+CurvedTrial TryCurves(const Problem& problem, Index dimension) {
+  const curves::Validation validation = ValidationOf(problem);
+  const std::vector<curves::FoldFits> path = validation.Path(dimension);
+  const bool falls_back =
+      dimension == kAuto && path.size() > 1 &&
+      !validation.Compare(path.back().likelihoods, path[path.size() - 2].likelihoods).Exceeds(0);
+  return TrialOf(validation, path[path.size() - (falls_back ? 2 : 1)]);
+}
+
+CurvedTrial TryCurvedReduction(const Problem& problem, const AdaptiveModel& reduction) {
+  Vector variances;
+  const curves::IndexMap map = MapOf(reduction, problem.sample, variances);
+  if (map.slopes.cols() == 0) return {};
+  const curves::Validation validation = ValidationOf(problem);
+  CurvedTrial trial =
+      TrialOf(validation, map.bends.rows() > 0 ? validation.Path(map.slopes.cols()).back()
+                                               : validation.StartedFrom(map.slopes));
+  const Rows rows = curves::WithIndependentWeights(problem.observed());
+  const Matrix z = map.At(rows.x);
+  trial.role = kReduced;
+  trial.terms = {
+      TermOf(map, z, curves::FitLink(rows, z, variances, MeanFamilyOf(rows), problem.seed))};
+  return trial;
+}
+
+}  // namespace lsgdr::predictor
