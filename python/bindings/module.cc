@@ -11,6 +11,7 @@ PYBIND11_MODULE(_core, module) {
   BindAdaptive(module);
   BindPredictor(module);
   BindSurvival(module);
+  BindExplain(module);
   BindEffect(module);
   BindGradientLearning(module);
   BindClassic(module);

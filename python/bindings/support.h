@@ -74,6 +74,7 @@ void BindLogGradients(py::module_& module);
 void BindAdaptive(py::module_& module);
 void BindPredictor(py::module_& module);
 void BindSurvival(py::module_& module);
+void BindExplain(py::module_& module);
 void BindEffect(py::module_& module);
 void BindGradientLearning(py::module_& module);
 void BindClassic(py::module_& module);

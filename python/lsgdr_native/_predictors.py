@@ -28,6 +28,8 @@ from ._base import (
 from ._cautions import fallbacks_of, warn_about_fallbacks
 from ._curves import DIRECTION_CONSTRAINTS
 from ._execution import seed_from
+from ._explanation import Explaining
+from ._familiarity import Judging, Wary
 from ._inputs import Array, TargetCoding
 
 # What each of the core's terms counts as. Three are kernels on all inputs.
@@ -43,7 +45,7 @@ _FAMILY_CONSTRAINTS: dict[str, list[Any]] = {
 }
 
 
-class KernelRegression(Regressor, ScalableEstimator):
+class KernelRegression(Regressor, ScalableEstimator, Wary):
     """What a regressor whose model is the core's predictor can say about new rows."""
 
     def _default_coding(self) -> TargetCoding:
@@ -61,7 +63,9 @@ class KernelRegression(Regressor, ScalableEstimator):
         question = _Question(
             method, arguments, self._coding, wide, tuple(columns), exposure if is_scalar else None
         )
-        return self._map_rows(X, question, *columns.values(), with_unknown=method != "predict")
+        if method == "predict":
+            return self._predict_rows(X, question, *columns.values())
+        return self._map_rows(X, question, *columns.values(), with_unknown=True)
 
     def predict(self, X: Any, return_std: bool = False, *, exposure: Any = None) -> Any:
         """The mean of y at each row, with as many columns as y had. Timedeltas count in days.
@@ -73,7 +77,7 @@ class KernelRegression(Regressor, ScalableEstimator):
         if "_model" not in vars(self):
             check_is_fitted(self)
         if exposure is None:
-            mean = self._map_rows(X, _predict if self._coding.shape else _predict_flat)
+            mean = self._predict_rows(X, _predict if self._coding.shape else _predict_flat)
         else:
             mean = self._ask(X, "predict", exposure=exposure)
         return (mean, self._ask(X, "predict_deviation", exposure=exposure)) if return_std else mean
@@ -122,7 +126,7 @@ class KernelRegression(Regressor, ScalableEstimator):
 Self = TypeVar("Self", bound="_Regressor")
 
 
-class _Regressor(MultiOutputMixin, KernelRegression, GroupedEstimator):
+class _Regressor(MultiOutputMixin, KernelRegression, GroupedEstimator, Explaining, Judging):
     _extras = ("groups", "exposure")
 
     def fit(
@@ -155,7 +159,7 @@ class _Regressor(MultiOutputMixin, KernelRegression, GroupedEstimator):
         self.family_ = self._model.family.name
 
 
-class _Classifier(Classifier, GroupedEstimator):
+class _Classifier(Classifier, GroupedEstimator, Explaining, Judging):
     def _target_type(self) -> str:
         return "classes"
 
@@ -169,17 +173,17 @@ class _Classifier(Classifier, GroupedEstimator):
 
     def predict_proba(self, X: Any) -> Any:
         """Calibrated probabilities, with a column for each of ``classes_``."""
-        return self._map_rows(X, _predict)
+        return self._predict_rows(X, _predict)
 
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithms of `predict_proba`."""
-        return self._map_rows(X, _predict_logarithms)
+        return self._predict_rows(X, _predict_logarithms)
 
     def predict(self, X: Any) -> Any:
         """The most probable class of each row."""
         if "_model" not in vars(self):
             check_is_fitted(self)
-        return self._map_rows(X, partial(_predict_label, self.classes_))
+        return self._predict_rows(X, partial(_predict_label, self.classes_))
 
 
 class PredictingReducer(Reducer):

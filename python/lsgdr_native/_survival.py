@@ -22,6 +22,8 @@ from ._base import (
 )
 from ._curves import DIRECTION_CONSTRAINTS
 from ._execution import seed_from
+from ._explanation import Explaining
+from ._familiarity import Judging
 from ._inputs import Array, check_weights
 from ._targets import TargetCoding, as_durations, holds_durations, in_days, split_censored
 
@@ -49,7 +51,7 @@ class StepFunction:
         return values if np.ndim(times) else values[0]
 
 
-class SDRSurvival(GroupedEstimator, AdaptiveReducer):
+class SDRSurvival(GroupedEstimator, AdaptiveReducer, Explaining, Judging):
     """`AdaptiveSDR` and survival curves in one fit, for times that may be censored.
 
     y is a structured array of event and time, as in scikit-survival:
@@ -139,7 +141,7 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer):
 
     def predict(self, X: Any) -> Any:
         """Each row's risk, from 0 to 1: the chance of its event by the time of a typical event."""
-        return self._map_rows(X, _predict_risk)
+        return self._predict_rows(X, _predict_risk)
 
     def predict_survival(self, X: Any, times: Any) -> Any:
         """The chance that each row's event comes after each of ``times``: shape (n, len(times)).
@@ -148,7 +150,7 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer):
         the last of ``event_times_`` the data says nothing, and the curves stay level.
         """
         check_is_fitted(self)
-        return self._map_rows(X, partial(_predict_survival, _check_times(times, self._coding)))
+        return self._predict_rows(X, partial(_predict_survival, _check_times(times, self._coding)))
 
     def predict_survival_function(self, X: Any, return_array: bool = False) -> Any:
         """Each row's survival curve, as a function of time.
@@ -167,7 +169,7 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer):
 
     def _curves(self, X: Any, predict: Callable[..., Array], start: float, as_array: bool) -> Any:
         check_is_fitted(self)
-        values = self._map_rows(X, partial(predict, self._model.event_times().ravel()))
+        values = self._predict_rows(X, partial(predict, self._model.event_times().ravel()))
         if as_array:
             return values
         return np.array([StepFunction(self.event_times_, y, start) for y in np.asarray(values)])

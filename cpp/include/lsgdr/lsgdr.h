@@ -9,6 +9,8 @@
 #include "lsgdr/effect.h"
 #include "lsgdr/error.h"
 #include "lsgdr/execution.h"
+#include "lsgdr/explain.h"
+#include "lsgdr/familiarity.h"
 #include "lsgdr/gradient_learning.h"
 #include "lsgdr/log_gradients.h"
 #include "lsgdr/matrix.h"

@@ -1,4 +1,6 @@
 // The two fits: checks, the reduction, and which terms are tried.
+#include "familiarity/fit.h"
+
 #include <algorithm>
 #include <optional>
 #include <string>
@@ -65,12 +67,17 @@ void Finish(const Training& training, const Posed& posed, Trials trials, Archive
             const Indices& support, Archive& model) {
   const Problem& problem = posed.problem;
   for (const Diagnostic& diagnostic : training.diagnostics()) Record(model, diagnostic);
+  const bool holds_rows = !trials.terms.empty();
   StorePredictor(posed.data, problem, std::move(trials), std::move(inputs), model);
   const Archive part = model.Part("predictor.");
   const Frame& frame = training.survey().frame;
   const Vector importances = Importances(problem, part, support, frame.Expand(frame.scale));
   if (!problem.has_classes())
     model.Set("predictor.unknown_variances", UnknownVariances(problem, part, importances));
+  familiarity::Remember(
+      {training.survey(), problem.sample, part.IndicesBelow("columns", importances.size()),
+       importances / std::max(problem.free_targets(), 1.0), holds_rows, problem.seed},
+      problem.context, model);
   if (importances.sum() == 0 && model.Has("importances")) return;
   model.Set("importances", Shares(problem, part, importances,
                                   model.Has("p_values") ? model.Array("p_values") : Matrix(0, 1),

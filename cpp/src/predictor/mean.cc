@@ -49,11 +49,15 @@ void Mean::WriteScores(ConstMatrixView x, double* workspace, MatrixView out) con
   for (const Term& term : terms_) term.AddValues(x, workspace, out);
 }
 
-void Mean::Write(ConstMatrixView x, double* workspace, MatrixView out) const {
+void Mean::WriteLinks(ConstMatrixView x, double* workspace, MatrixView out) const {
   WriteScores(x, workspace, out);
   if (calibration_.size() > 0) ToLogOdds(calibration_, out);
   if (discriminants_) discriminants_->AddValues(x, workspace, out);
   for (const IndexTerm& term : curves_) term.AddValues(x, workspace, out);
+}
+
+void Mean::Write(ConstMatrixView x, double* workspace, MatrixView out) const {
+  WriteLinks(x, workspace, out);
   if (classes_ > 0) return ToProbabilities(out);
   for (Index i = 0; i < out.rows; ++i) {
     for (Index c = 0; c < out.cols; ++c) {
@@ -76,24 +80,29 @@ Matrix Mean::InBatches(const Matrix& x, Writer write) const {
 
 Matrix Mean::Values(const Matrix& x) const { return InBatches(x, &Mean::Write); }
 
-Matrix Mean::Gradients(const Operand& x, Index output) const {
-  const Matrix columns = ToEigen(x);
-  Matrix sum = Matrix::Zero(x.rows, x.cols);
+Matrix Mean::Links(const Matrix& x) const { return InBatches(x, &Mean::WriteLinks); }
+
+Matrix Mean::LinkGradients(const Matrix& x, Index output) const {
+  Matrix sum = Matrix::Zero(x.rows(), x.cols());
   for (const Term& term : terms_) sum += term.Gradients(x, output);
   if (calibration_.size() > 0) {
     const auto part = calibration_.col(output);
-    const Eigen::ArrayXd bent =
-        part(kBendRate) * InBatches(columns, &Mean::WriteScores).col(output);
+    const Eigen::ArrayXd bent = part(kBendRate) * InBatches(x, &Mean::WriteScores).col(output);
     sum *= (part(kSlope) + part(kBend) * part(kBendRate) * (1 + bent.square()).rsqrt())
                .matrix()
                .asDiagonal();
   }
   if (discriminants_) sum += discriminants_->Gradients(x, output);
   for (const IndexTerm& term : curves_) sum += term.Gradients(x, output);
+  return sum;
+}
+
+Matrix Mean::Gradients(const Operand& x, Index output) const {
+  const Matrix columns = ToEigen(x);
   const Eigen::ArrayXd means = Values(columns).col(output);
   Eigen::ArrayXd slopes = exponential_ ? means : (means > least_(output)).cast<double>().eval();
   if (classes_ > 0) slopes = means * (1 - means);
-  return sum * slopes.matrix().asDiagonal();
+  return LinkGradients(columns, output) * slopes.matrix().asDiagonal();
 }
 
 }  // namespace lsgdr::predictor

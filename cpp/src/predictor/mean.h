@@ -28,10 +28,14 @@ class Mean {
   Matrix Values(const Matrix& x) const;
   // With the shape of x. For a class, the other classes' log odds are held still.
   Matrix Gradients(const Operand& x, Index output) const;
+  // Likewise for the sum of the terms, before it becomes a probability, a rate or a bounded mean.
+  Matrix Links(const Matrix& x) const;
+  Matrix LinkGradients(const Matrix& x, Index output) const;
 
  private:
   // The sum of the terms that were fitted by least squares.
   void WriteScores(ConstMatrixView x, double* workspace, MatrixView out) const;
+  void WriteLinks(ConstMatrixView x, double* workspace, MatrixView out) const;
   template <typename Writer>
   Matrix InBatches(const Matrix& x, Writer write) const;
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "data/table.h"
+#include "familiarity/cloud.h"
 #include "lsgdr/predictor.h"
 #include "model/projection.h"
 #include "predictor/count_distribution.h"
@@ -102,19 +103,24 @@ struct Predictor::Parts {
     return variance;
   }
 
+  double FarVariance(ConstMatrixView standardised, Index column, Index output) const {
+    return extrapolation ? extrapolation->Variance(&standardised(0, column), output) : 0;
+  }
+
   // Calls work(row, output, conditional).
   template <typename Work>
   void ForEachConditional(const Table& x, const RowDetails& details, const Work& work) const {
     Require(mean.classes() == 0, "The model is a classifier, but a regressor is needed.");
     Check(x, details);
     if (const auto& law = counts) {
-      return ForEachBatch(
-          x, [&](Index first, ConstMatrixView /*x*/, MatrixView rates, double* /*workspace*/) {
-            for (Index row = first; row < first + rates.rows; ++row)
-              work(row, 0,
-                   law->At(rates(row - first), ExposureOf(details, row),
-                           UnknownVariance(details.unknown, row, 0)));
-          });
+      return ForEachBatch(x, [&](Index first, ConstMatrixView standardised, MatrixView rates,
+                                 double* /*workspace*/) {
+        for (Index row = first; row < first + rates.rows; ++row)
+          work(row, 0,
+               law->At(rates(row - first), ExposureOf(details, row),
+                       UnknownVariance(details.unknown, row, 0) +
+                           FarVariance(standardised, row - first, 0)));
+      });
     }
     if (!distribution) {
       throw InvalidArgument(
@@ -125,7 +131,8 @@ struct Predictor::Parts {
     ForEachBatch(
         x, [&](Index first, ConstMatrixView standardised, MatrixView means, double* workspace) {
           const auto visit = [&](Index i, Index output, Conditional conditional) {
-            conditional.AddVariance(UnknownVariance(details.unknown, first + i, output));
+            conditional.AddVariance(UnknownVariance(details.unknown, first + i, output) +
+                                    FarVariance(standardised, i, output));
             RequireFiniteResults(RowMajor(&conditional.scale, 1, 1), first + i);
             work(first + i, output, conditional);
           };
@@ -137,6 +144,7 @@ struct Predictor::Parts {
   predictor::Mean mean;
   std::optional<predictor::Distribution> distribution;
   std::optional<predictor::CountDistribution> counts;
+  std::optional<familiarity::Extrapolation> extrapolation;
   Matrix unknown_variances;
   std::optional<double> sufficiency;
 };
@@ -148,8 +156,13 @@ Predictor::Predictor(const Model& model) : Model(model) {
   const std::string task = classes > 0 ? "_classifier" : "_regressor";
   if (kind() != "kernel" + task && kind() != "active_subspace")
     RequireKind(archive(), "sdr" + task);
-  parts_ = std::make_shared<Parts>(archive().Part("predictor."), features(), classes,
-                                   InputWarps(archive(), features()));
+  const auto parts = std::make_shared<Parts>(archive().Part("predictor."), features(), classes,
+                                             InputWarps(archive(), features()));
+  if (Has("familiarity.limits")) {
+    parts->extrapolation.emplace(archive().Part(familiarity::kPrefix), parts->inputs.count(),
+                                 parts->mean.outputs());
+  }
+  parts_ = parts;
 }
 
 Index Predictor::classes() const { return parts_->mean.classes(); }

@@ -1,6 +1,9 @@
 // The reduction, the curves on the inputs, and the share of each.
+#include "familiarity/fit.h"
+
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "data/far_rows.h"
@@ -98,6 +101,31 @@ double ReducedShare(const Sample& sample, AdaptiveOptions options, Context& cont
   return (low + high) / 2;
 }
 
+// With Metric::kReduced the sample has no columns, so another is drawn.
+void RememberRows(const Data& data, const Survey& survey, const Sample& sample,
+                  const SurvivalOptions& options, Context& context, Archive& model) {
+  const Vector importances = model.Array("importances");
+  std::optional<Sample> own;
+  if (options.metric == Metric::kReduced) {
+    SampleOptions sampling;
+    sampling.most_rows = std::clamp(kMostSampleValues / survey.frame.scale.size(), kLeastSampleRows,
+                                    kMostSampleRows);
+    sampling.seed = options.seed;
+    Indices& columns = sampling.columns.emplace(survey.frame.columns);
+    const auto idle = [&](Index column) { return importances(column) == 0; };
+    if (survey.frame.scale.size() > kMostSampleValues / kLeastSampleRows)
+      columns.erase(std::remove_if(columns.begin(), columns.end(), idle), columns.end());
+    sampling.least_rows = 2;
+    own = DrawSample(data, survey, sampling, context);
+  }
+  const Sample& rows = own ? *own : sample;
+  familiarity::Remember({survey, rows, rows.frame.columns, importances, !own, options.seed},
+                        context, model);
+  model.SetIndices("familiarity.inputs.columns", rows.frame.columns);
+  model.Set("familiarity.inputs.mean", TakeRows(rows.frame.mean, rows.frame.columns));
+  model.Set("familiarity.inputs.scale", rows.frame.scale);
+}
+
 Archive FitModel(const Data& given, const SurvivalOptions& options, Context& context) {
   context.Stage(0.05);
   const auto draw = [&](const Data& rows, const Survey& survey) {
@@ -109,12 +137,14 @@ Archive FitModel(const Data& given, const SurvivalOptions& options, Context& con
     if (options.metric == Metric::kReduced) sampling.columns = Indices();
     return DrawSample(rows, survey, sampling, context);
   };
-  const Survey survey = SurveyData(given, kLeastRows, context, {"event", "group"});
+  Survey survey = SurveyData(given, kLeastRows, context, {"event", "group"});
   Sample sample = draw(given, survey);
   Diagnostic note;
   const Data data = WithoutFarInputs(given, survey, sample, context, note);
-  if (!note.code.empty())
-    sample = draw(data, SurveyData(data, kLeastRows, context, survey.frame.extras));
+  if (!note.code.empty()) {
+    survey = SurveyData(data, kLeastRows, context, survey.frame.extras);
+    sample = draw(data, survey);
+  }
 
   context.Stage(0.3);
   AdaptiveOptions reducing;
@@ -143,6 +173,7 @@ Archive FitModel(const Data& given, const SurvivalOptions& options, Context& con
           : 1;
   if (share > 0 && options.metric == Metric::kAuto) share = ReducedShare(sample, reducing, context);
   model.SetNumber("reduced_share", share);
+  RememberRows(data, survey, sample, options, context, model);
   return model;
 }
 

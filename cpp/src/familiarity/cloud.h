@@ -1,0 +1,68 @@
+// The training rows as a cloud of points: its main axes, and how far out held-out rows lie. Points
+// are columns of a model's standardised inputs.
+#pragma once
+
+#include "archive/archive.h"
+
+namespace lsgdr::familiarity {
+
+// The prefix of a model's entries about its training rows.
+inline constexpr const char* kPrefix = "familiarity.";
+// In the caller's units: a row for each feature, with the least and the most of its values.
+inline constexpr const char* kRanges = "familiarity.ranges";
+inline constexpr Index kMostAxes = 32;
+
+// Squared.
+struct Distances {
+  double along;  // Hotelling's T^2.
+  double off;    // Q.
+};
+
+struct Axes {
+  static Axes Read(const Archive& part, Index inputs);
+  void Write(Archive& part) const;
+
+  // It allocates nothing.
+  Distances Of(const double* point) const;
+
+  Vector centre;
+  Matrix directions;  // Orthonormal rows.
+  Vector variances;
+};
+
+// The larger of the two distances, each in its own unit.
+double Remoteness(Distances distances, Distances units);
+
+class Cloud {
+ public:
+  Cloud(const Archive& part, Index inputs);
+
+  double PValue(const double* point) const;
+  // For each input, the fall in the sum of both distances if it alone took its best value.
+  Vector Blame(const double* point) const;
+
+ private:
+  Axes axes_;
+  Distances units_;
+  Vector levels_;  // Of remoteness, ascending.
+  Vector tails_;   // The p-value up to each level, and then that just beyond the last.
+  Vector curvatures_;
+};
+
+// How unsure a regressor's mean is at a point beyond its training rows.
+class Extrapolation {
+ public:
+  Extrapolation(const Archive& part, Index inputs, Index outputs);
+
+  // In the units of y squared. It allocates nothing.
+  double Variance(const double* point, Index output) const;
+
+ private:
+  Axes axes_;
+  double usual_off_;
+  double sensitivity_;  // The sum of the mean's squared slopes, for a standardised y.
+  Matrix limits_;       // A row for each input: its least, its most, and its share of y's variance.
+  Vector target_variances_;
+};
+
+}  // namespace lsgdr::familiarity
