@@ -5,6 +5,15 @@ option(LSGDR_PYTHON "Build the Python extension" OFF)
 option(LSGDR_TESTS "Build the C++ tests, examples and benchmarks" OFF)
 option(LSGDR_PRECOMPILE "Precompile Eigen, for builds that no compiler cache will serve" OFF)
 set(LSGDR_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+# It is cut from the core's ELF objects, and a sanitizer's tables would keep the whole core alive.
+include(CMakeDependentOption)
+if(LSGDR_PYTHON)
+  set(c_by_default OFF)
+else()
+  set(c_by_default ON)
+endif()
+cmake_dependent_option(LSGDR_C "Build the C library, which serves models" ${c_by_default}
+  "NOT APPLE;NOT LSGDR_SANITIZE" OFF)
 
 # These settings are global, so under add_subdirectory they are the parent's to make.
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)

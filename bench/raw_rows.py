@@ -6,6 +6,9 @@ The folder holds ames.csv, bikes.csv and colleges.csv under panel.
 """
 
 import argparse
+import ctypes
+import subprocess
+import tempfile
 import time
 import warnings
 from functools import partial
@@ -13,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from catboost import CatBoostRegressor
 from lightgbm import LGBMRegressor
 from sklearn.model_selection import KFold
@@ -43,6 +47,27 @@ def microseconds(call, *arguments) -> float:
     return 1e6 * min(rounds)
 
 
+def from_c(model: SDRRegressor, X: pd.DataFrame, build: Path) -> tuple[float, float]:
+    """A row's microseconds in lsgdr_predict: alone as cells, and in an Arrow batch."""
+    library, served = ctypes.CDLL(build / "cpp/c/liblsgdr_c.so"), ctypes.c_void_p()
+    with tempfile.TemporaryDirectory() as folder:
+        path, cells = Path(folder, "model"), Path(folder, "cells")
+        model.save(path)
+        cells.write_text("".join(f"{cell}\n" for cell in X.to_numpy(object).flat))
+        alone = subprocess.check_output([build / "tests/cpp/latency", path, cells]).split()[0]
+        library.lsgdr_load(bytes(path), ctypes.byref(served), None)
+    get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    capsules = pa.RecordBatch.from_pandas(X).__arrow_c_array__()
+    names = b"arrow_schema", b"arrow_array"
+    batch = map(get(("PyCapsule_GetPointer", ctypes.pythonapi)), capsules, names)
+    rows, out = (ctypes.c_void_p * 5)(None, None, *batch), np.zeros(len(X))  # An lsgdr_rows.
+    arguments = served, rows, out.ctypes, ctypes.c_size_t(len(X)), None
+    whole = microseconds(library.lsgdr_predict, *arguments)
+    library.lsgdr_free(served)
+    np.testing.assert_array_equal(out, model.predict(X))
+    return float(alone), whole / len(X)
+
+
 def speed(settings):
     table = pd.read_csv(settings.data / "panel/ames.csv", keep_default_na=False)
     X, y = table.iloc[:, :-1], table.iloc[:, -1]
@@ -54,7 +79,10 @@ def speed(settings):
     encoded = SDRRegressor._from_model(ours._model)  # The same model without its schema.
     array = np.ascontiguousarray(check_x(ours, X[:1], reset=False))
     frames = {"a frame of one row": 1, "in a frame of all rows": len(X)}
+    alone, in_batch = from_c(ours, X, settings.build)
     times = {
+        "cells, from C": [alone],
+        "in an Arrow batch, from C": [in_batch],
         "an array of features": [microseconds(encoded.predict, array)],
         "a dict or list": [microseconds(ours.predict, row), microseconds(cat, [*row.values()])],
     }
@@ -148,6 +176,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
     parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--build", type=Path, default="build/dev", help="as scripts/test leaves it")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--seed", type=int, default=FIRST_REPORTED_SEED)
     arguments = parser.parse_args()

@@ -13,6 +13,10 @@ add_library(lsgdr_core OBJECT ${sources})
 target_link_libraries(lsgdr_core PRIVATE lsgdr_internal $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 # Objects for link-time optimisation could not be joined for the static library.
 target_compile_options(lsgdr_core PRIVATE -fno-math-errno $<$<NOT:$<BOOL:${BUILD_SHARED_LIBS}>>:-fno-lto>)
+if(LSGDR_C)
+  # The C library takes these same objects, and its linker drops each function that it never calls.
+  target_compile_options(lsgdr_core PRIVATE -fno-lto -ffunction-sections -fdata-sections)
+endif()
 # With CMAKE_UNITY_BUILD, each folder is compiled as one file. Its sources then share their Eigen
 # templates, which more than halves the build.
 set_target_properties(lsgdr_core PROPERTIES UNITY_BUILD_MODE GROUP)
@@ -89,3 +93,5 @@ install(DIRECTORY include/lsgdr DESTINATION include)
 install(EXPORT lsgdrTargets NAMESPACE lsgdr:: DESTINATION ${package_dir})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lsgdrConfig.cmake
   ${CMAKE_CURRENT_BINARY_DIR}/lsgdrConfigVersion.cmake DESTINATION ${package_dir})
+
+add_subdirectory(c)

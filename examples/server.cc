@@ -1,12 +1,11 @@
 // server MODEL < rows
 // Serves a model that SDRRegressor.save or SDRClassifier.save wrote. Each line of the input is a
-// request: numbers, separated by spaces. Many threads share the one model and answer in any
-// order, each answer after the number of its line.
-#include <lsgdr/lsgdr.h>
+// request: the raw cells of a row, separated by tabs. Many threads share the one model and answer
+// in any order, each answer after the number of its line.
+#include <lsgdr/served_model.h>
 
 #include <algorithm>
 #include <iostream>
-#include <iterator>
 #include <mutex>
 #include <sstream>
 #include <string>
@@ -34,20 +33,22 @@ class Requests {
   long taken_ = 0;
 };
 
-void Serve(const lsgdr::Predictor& model, Requests& requests) {
-  std::vector<double> row;
+void Serve(const lsgdr::ServedModel& model, Requests& requests) {
+  std::vector<lsgdr_cell> cells;
   std::vector<double> prediction(model.outputs());
   std::string line;
   for (long number = 0; requests.Take(line, number);) {
-    std::istringstream request(line);
-    row.assign(std::istream_iterator<double>(request), {});
+    cells.clear();
+    for (std::size_t begin = 0; begin <= line.size(); begin += cells.back().length + 1) {
+      const std::string_view rest = std::string_view(line).substr(begin);
+      cells.push_back(lsgdr::TextCell(rest.substr(0, rest.find('\t'))));
+    }
     std::ostringstream answer;
     answer.precision(17);
     try {
-      model.Predict(lsgdr::RowMajor(row.data(), 1, static_cast<lsgdr::Index>(row.size())),
-                    lsgdr::RowMajor(prediction.data(), 1, model.outputs()));
+      model.Predict(cells, prediction);
       for (const double value : prediction) answer << ' ' << value;
-    } catch (const lsgdr::InvalidArgument& error) {
+    } catch (const lsgdr::ServingError& error) {
       answer << " error: " << error.what();
     }
     requests.Answer(number, answer.str());
@@ -62,13 +63,13 @@ int main(int argc, char** argv) {
     return 2;
   }
   try {
-    const lsgdr::Predictor model(lsgdr::Model::Load(argv[1]));
+    const auto model = lsgdr::ServedModel::Load(argv[1]);
     Requests requests;
     std::cin.tie(nullptr);  // Reading must not flush the output, which has its own lock.
     std::vector<std::thread> threads(std::max(4U, std::thread::hardware_concurrency()));
     for (std::thread& thread : threads) thread = std::thread([&] { Serve(model, requests); });
     for (std::thread& thread : threads) thread.join();
-  } catch (const lsgdr::Error& error) {
+  } catch (const lsgdr::ServingError& error) {
     std::cerr << error.what() << '\n';
     return 1;
   }

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(lsgdr_tests ${sources})
-target_link_libraries(lsgdr_tests PRIVATE lsgdr_objects lsgdr_internal)
+target_link_libraries(lsgdr_tests PRIVATE lsgdr_objects lsgdr_internal lsgdr_c_interface)
 target_compile_definitions(lsgdr_tests PRIVATE LSGDR_GOLDEN="${PROJECT_SOURCE_DIR}/tests/golden")
 target_compile_options(lsgdr_tests PRIVATE -O0)
 target_link_options(lsgdr_tests PRIVATE "LINKER:--wrap=malloc,--wrap=calloc,--wrap=_Znwm")
@@ -14,11 +14,14 @@ if(TARGET lsgdr_avx2)
 endif()
 
 # Programs that use the public interface alone.
-foreach(source examples/server.cc bench/latency.cc tests/consumer/exchange.cc)
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${PROJECT_SOURCE_DIR}/${source})
-  target_link_libraries(${name} PRIVATE lsgdr::lsgdr Eigen3::Eigen Threads::Threads)
-endforeach()
+add_executable(exchange ../consumer/exchange.cc)
+target_link_libraries(exchange PRIVATE lsgdr::lsgdr Eigen3::Eigen)
+if(LSGDR_C)
+  add_executable(server ../../examples/server.cc)
+  target_link_libraries(server PRIVATE lsgdr::c Threads::Threads)
+  add_executable(latency ../../bench/latency.cc)
+  target_link_libraries(latency PRIVATE lsgdr::c lsgdr::lsgdr Eigen3::Eigen)
+endif()
 
 # A fit whose passes run in another program, which links the static library.
 add_executable(worker ../cluster/worker.cc)

@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 from estimators import problem
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_array_equal
 from pages import PAGES, ROOT, code_blocks
 
 from lsgdr_native import LSGDR, AdaptiveSDR, SDRRegressor, load
@@ -35,7 +35,7 @@ def programs(request, tmp_path_factory):
     (folder / "server.cc").write_text((ROOT / "examples/server.cc").read_text())
     for name, source in DOCUMENTED.items():
         (folder / f"{name}.cc").write_text(source)
-    eigen = re.search("Eigen3_DIR:PATH=(.*)", (build / "CMakeCache.txt").read_text())[1]
+    eigen = re.search(r"Eigen3_DIR:\w+=(.*)", (build / "CMakeCache.txt").read_text())[1]
     run("cmake", "--install", build, "--component", "cpp", "--prefix", folder / "installed")
     places = [f"-DCMAKE_PREFIX_PATH={folder / 'installed'}", f"-DEigen3_DIR={eigen}"]
     sources = ["-S", ROOT / "tests/consumer", f"-DMORE_PROGRAMS={folder}"]
@@ -58,11 +58,11 @@ def test_the_example_server_answers_every_request(programs, tmp_path):
     X, y = problem(SDRRegressor)
     model = SDRRegressor().fit(X, y)
     model.save(tmp_path / "model")
-    requests = [" ".join(map(str, row)) for row in X.tolist()] + ["1 2"]
+    requests = ["\t".join(map(str, row)) for row in X.tolist()] + ["1\t2"]
     printed = run(programs / "server", tmp_path / "model", input="\n".join(requests))
     answers = dict(line.split(" ", 1) for line in printed.splitlines())
-    assert answers.pop(str(len(X))).startswith("error: X has 2 columns")
-    assert_allclose([float(answers[str(row)]) for row in range(len(X))], model.predict(X))
+    assert answers.pop(str(len(X))).startswith("error: There are 2 cells")
+    assert_array_equal([float(answers[str(row)]) for row in range(len(X))], model.predict(X))
 
 
 @pytest.mark.parametrize("name", DOCUMENTED)
