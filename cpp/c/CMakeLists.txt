@@ -7,7 +7,7 @@ if(NOT LSGDR_C)
 endif()
 
 # The folders of src that serve a model. A call of anything else, such as the pool, fails to link.
-set(folders "archive|data|learning|linalg|model|predictor|schema|statistics|target")
+set(folders "archive|data|explain|familiarity|learning|linalg|model|predictor|schema|statistics|target")
 set(kept "$<FILTER:$<TARGET_OBJECTS:lsgdr_core>,INCLUDE,/(unity_)?(${folders})(_cxx|/)[^/]*$>")
 set(kernels ${objects})
 list(FILTER kernels EXCLUDE REGEX lsgdr_core)
@@ -19,7 +19,7 @@ add_custom_command(OUTPUT ${core}
   COMMAND ${CMAKE_OBJCOPY} --remove-section=.init_array ${core}
   DEPENDS lsgdr_core $<TARGET_OBJECTS:lsgdr_core> COMMAND_EXPAND_LISTS VERBATIM)
 
-add_library(lsgdr_c SHARED one_thread.cc ../src/runtime/dispatch.cc ${core} ${kernels})
+add_library(lsgdr_c SHARED left_out.cc ../src/runtime/dispatch.cc ${core} ${kernels})
 add_library(lsgdr::c ALIAS lsgdr_c)
 target_include_directories(lsgdr_c PRIVATE ../src
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include> $<INSTALL_INTERFACE:include>)

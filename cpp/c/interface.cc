@@ -2,12 +2,15 @@
 #include <lsgdr.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "failure.h"
+#include "lsgdr/explain.h"
+#include "lsgdr/familiarity.h"
 #include "lsgdr/predictor.h"
 #include "rows.h"
 #include "runtime/require.h"
@@ -26,11 +29,11 @@ std::optional<Part> PartOf(const Model& model, std::string_view array) {
 
 // Members are made in this order, so the model's arrays are checked before its schema is read.
 struct lsgdr_model {
-  explicit lsgdr_model(const Model& model)
-      : kind(model.kind()),
+  explicit lsgdr_model(const Model& loaded)
+      : model(loaded),
         predictor(PartOf<Predictor>(model, "predictor.blend")),
         projection(PartOf<Projection>(model, "components")),
-        schema(SchemaOf(model)) {
+        schema(CheckedSchema()) {
     const Index count = predictor ? predictor->classes() : 0;
     if (count > 0) classes = schema.description().classes;
     if (classes.empty()) {
@@ -38,18 +41,20 @@ struct lsgdr_model {
     }
     Require<FormatError>(static_cast<Index>(classes.size()) == count, "The model has ", count,
                          " classes, but ", classes.size(), " labels.");
+    if (predictor && Explainer::Suits(model)) explainer.emplace(model);
+    if (Familiarity::Suits(model)) familiarity.emplace(model);
   }
 
-  TableSchema SchemaOf(const Model& model) const {
-    Require<Unsupported>(predictor || projection, "The model is of kind '", kind,
+  TableSchema CheckedSchema() const {
+    Require<Unsupported>(predictor || projection, "The model is of kind '", model.kind(),
                          "', but the C interface needs one with directions or a predictor.");
     return TableSchema::Of(model);
   }
 
   const Predictor& AnyPredictor() const {
     if (predictor) return *predictor;
-    throw Unsupported(Join("The model is of kind '", kind,
-                           "', of which the C interface gives only the transform. It predicts with "
+    throw Unsupported(Join("The model is of kind '", model.kind(),
+                           "', but the C interface predicts only with "
                            "SDR and kernel regressors and classifiers."));
   }
 
@@ -64,16 +69,27 @@ struct lsgdr_model {
     return own;
   }
 
-  const Projection& Directions() const {
-    if (projection) return *projection;
-    throw Unsupported(Join("The model is of kind '", kind, "', which has no directions."));
+  // For a part that needs the summary of the training rows.
+  template <typename Part>
+  const Part& Kept(const std::optional<Part>& part) const {
+    if (part) return *part;
+    throw Unsupported(Join("The model, of kind '", model.kind(),
+                           "', has no summary of its training rows. Refit it as an SDR or kernel "
+                           "regressor or classifier."));
   }
 
-  std::string kind;
+  const Projection& Directions() const {
+    if (projection) return *projection;
+    throw Unsupported(Join("The model is of kind '", model.kind(), "', which has no directions."));
+  }
+
+  Model model;
   std::optional<Predictor> predictor;
   std::optional<Projection> projection;
   TableSchema schema;
   std::vector<std::string> classes;
+  std::optional<Explainer> explainer;
+  std::optional<Familiarity> familiarity;
 };
 
 namespace {
@@ -145,7 +161,7 @@ lsgdr_status lsgdr_load_memory(const void* bytes, size_t size, lsgdr_model** mod
 void lsgdr_free(lsgdr_model* model) { delete model; }
 
 const char* lsgdr_model_kind(const lsgdr_model* model) {
-  return model ? model->kind.c_str() : nullptr;
+  return model ? model->model.kind().c_str() : nullptr;
 }
 
 size_t lsgdr_column_count(const lsgdr_model* model) { return model ? model->schema.columns() : 0; }
@@ -279,13 +295,54 @@ lsgdr_status lsgdr_quantiles(const lsgdr_model* model, const lsgdr_rows* rows, c
   });
 }
 
+lsgdr_status lsgdr_explain(const lsgdr_model* model, const lsgdr_rows* rows, double* out,
+                           size_t capacity, lsgdr_error* error) {
+  return Ask(model, error, [&](const lsgdr_model& served) {
+    served.AnyPredictor();
+    const Explainer& explainer = served.Kept(served.explainer);
+    Fill(served, rows, out, capacity, explainer.outputs() * explainer.inputs(),
+         [&](const Table& x, MatrixView results, const RowDetails& /*details*/) {
+           explainer.Explain(x, results);
+         });
+  });
+}
+
+size_t lsgdr_explained_count(const lsgdr_model* model) {
+  return model && model->explainer ? model->explainer->outputs() : 0;
+}
+
+double lsgdr_expected_value(const lsgdr_model* model, size_t output) {
+  if (output >= lsgdr_explained_count(model)) return NAN;
+  return model->Kept(model->explainer).expected_values()(static_cast<Index>(output));
+}
+
+lsgdr_status lsgdr_familiarity(const lsgdr_model* model, const lsgdr_rows* rows, double* out,
+                               size_t capacity, lsgdr_error* error) {
+  return Ask(model, error, [&](const lsgdr_model& served) {
+    const Familiarity& familiarity = served.Kept(served.familiarity);
+    Fill(served, rows, out, capacity, 1,
+         [&](const Table& x, MatrixView results, const RowDetails& /*details*/) {
+           familiarity.PValues(x, results);
+         });
+  });
+}
+
+lsgdr_status lsgdr_blame(const lsgdr_model* model, const lsgdr_rows* rows, double* out,
+                         size_t capacity, lsgdr_error* error) {
+  return Ask(model, error, [&](const lsgdr_model& served) {
+    const Familiarity& familiarity = served.Kept(served.familiarity);
+    Fill(served, rows, out, capacity, familiarity.inputs(),
+         [&](const Table& x, MatrixView results, const RowDetails& /*details*/) {
+           familiarity.Blame(x, results);
+         });
+  });
+}
+
 lsgdr_status lsgdr_cell_states(const lsgdr_model* model, const lsgdr_rows* rows, uint8_t* out,
                                size_t capacity, lsgdr_error* error) {
   return Ask(model, error, [&](const lsgdr_model& served) {
     RawRows raw(rows, served.schema);
     const View<uint8_t> states = Results(out, capacity, raw.count(), served.schema.columns());
-    for (Index i = 0; i < states.rows; ++i) {
-      for (Index j = 0; j < states.cols; ++j) states(i, j) = raw.StateOf(i, j);
-    }
+    for (Index i = 0; i < states.rows; ++i) raw.WriteStates(i, served.model, &states(i));
   });
 }

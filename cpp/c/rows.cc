@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "failure.h"
+#include "lsgdr/familiarity.h"
 #include "runtime/require.h"
 
 namespace lsgdr::c {
@@ -72,14 +73,23 @@ RawCell RawRows::At(Index row, Index column) const {
   }
 }
 
-lsgdr_cell_state RawRows::StateOf(Index row, Index column) {
-  if (schema_->column(column).features() == 0) return LSGDR_CELL_KNOWN;
-  const CellState state = schema_->Encode(column, At(row, column), values_);
-  return schema_->Refuses(state)            ? LSGDR_CELL_REFUSED
-         : state == CellState::kMarkedGap   ? LSGDR_CELL_MARKED_GAP
-         : state == CellState::kUnknownGap  ? LSGDR_CELL_UNKNOWN_GAP
-         : state == CellState::kUnseenLabel ? LSGDR_CELL_UNSEEN_LABEL
-                                            : LSGDR_CELL_KNOWN;
+void RawRows::WriteStates(Index row, const Model& model, std::uint8_t* states) {
+  const TableSchema& schema = *schema_;
+  for (Index j = 0; j < schema.columns(); ++j) {
+    const RawCell cell = schema.column(j).features() > 0 ? At(row, j) : RawCell{};
+    const CellState state = schema.Encode(j, cell, values_ + schema.first_feature(j));
+    states[j] = schema.Refuses(state)              ? LSGDR_CELL_REFUSED
+                : state == CellState::kMarkedGap   ? LSGDR_CELL_MARKED_GAP
+                : state == CellState::kUnknownGap  ? LSGDR_CELL_UNKNOWN_GAP
+                : state == CellState::kUnseenLabel ? LSGDR_CELL_UNSEEN_LABEL
+                                                   : LSGDR_CELL_KNOWN;
+  }
+  Index j = 0;
+  while (const auto far = FindFarCell(model, RowMajor(values_, 1, schema.features()))) {
+    while (schema.first_feature(j + 1) <= far->column) ++j;
+    if (states[j] == LSGDR_CELL_KNOWN) states[j] = LSGDR_CELL_FAR;
+    values_[far->column] = NAN;  // Which is never far, so the search goes on to the next.
+  }
 }
 
 EncodedBlock RawRows::Encode(Index first) {

@@ -4,6 +4,7 @@
 #include <lsgdr.h>
 
 #include <array>
+#include <cstdint>
 #include <optional>
 
 #include "arrow.h"
@@ -28,7 +29,8 @@ class RawRows {
   ~RawRows() = default;
 
   Index count() const { return count_; }
-  lsgdr_cell_state StateOf(Index row, Index column);
+  // Writes an lsgdr_cell_state for each column.
+  void WriteStates(Index row, const Model& model, std::uint8_t* states);
 
   // Calls work(block), at least once, so that no rows get the same checks as many.
   template <typename Work>

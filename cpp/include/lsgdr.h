@@ -114,8 +114,8 @@ typedef struct lsgdr_rows {
 } lsgdr_rows;
 
 /* One row or several, each with a cell for each of the model's columns, in their order. Calls on
- * cells allocate nothing, unless they fail or the model has over 2,000 features, for which each
- * thread allocates once. They take about 100 kB of the stack. */
+ * cells allocate nothing unless they say so or fail, or the model has over 2,000 features, for
+ * which each thread allocates once. They take up to 128 kB of the stack. */
 lsgdr_rows lsgdr_cells(const lsgdr_cell* cells, size_t cell_count);
 /* A record batch or struct array, which stays the caller's to release. Columns are matched by name:
  * other columns are ignored, and those that the model left out may be absent. They may hold
@@ -143,12 +143,32 @@ lsgdr_status lsgdr_interval(const lsgdr_model* model, const lsgdr_rows* rows, do
 lsgdr_status lsgdr_quantiles(const lsgdr_model* model, const lsgdr_rows* rows, const double* levels,
                              size_t level_count, double* out, size_t capacity, lsgdr_error* error);
 
+/* Each column's contribution to a prediction, as a Shapley value: for each of lsgdr_explained_count
+ * outputs, lsgdr_column_count values. With lsgdr_expected_value they sum to a regressor's mean, the
+ * logarithm of a rate, or a class's log odds. It allocates, and a row takes as long as some
+ * thousands of predictions. */
+lsgdr_status lsgdr_explain(const lsgdr_model* model, const lsgdr_rows* rows, double* out,
+                           size_t capacity, lsgdr_error* error);
+/* One for each target or class, but one for two classes: the log odds of the second. It is 0 for a
+ * model that lsgdr_explain does not take. */
+size_t lsgdr_explained_count(const lsgdr_model* model);
+/* NaN for an output past the end. */
+double lsgdr_expected_value(const lsgdr_model* model, size_t output);
+
+/* For each row, the chance that a fresh row of the training kind lies as far out. It allocates. */
+lsgdr_status lsgdr_familiarity(const lsgdr_model* model, const lsgdr_rows* rows, double* out,
+                               size_t capacity, lsgdr_error* error);
+/* Each column's share of the blame for that: lsgdr_column_count values a row. It allocates. */
+lsgdr_status lsgdr_blame(const lsgdr_model* model, const lsgdr_rows* rows, double* out,
+                         size_t capacity, lsgdr_error* error);
+
 typedef enum lsgdr_cell_state {
   LSGDR_CELL_KNOWN = 0,
   LSGDR_CELL_MARKED_GAP = 1,   /* Missing, in a column whose gaps the fit learned from. */
   LSGDR_CELL_UNKNOWN_GAP = 2,  /* Missing, in a column that had no gaps or too few. */
   LSGDR_CELL_UNSEEN_LABEL = 3, /* The column's mean stands in for it, as for the last. */
-  LSGDR_CELL_REFUSED = 4       /* The calls above give LSGDR_BAD_CELL. */
+  LSGDR_CELL_REFUSED = 4,      /* The calls above give LSGDR_BAD_CELL. */
+  LSGDR_CELL_FAR = 5           /* Beyond the training range by over three times its width. */
 } lsgdr_cell_state;
 
 /* What the model makes of each cell: lsgdr_column_count of those states a row. */

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from estimators import problem
 from numpy.testing import assert_array_equal
 from pages import ROOT
 
-from lsgdr_native import KernelRegressor, SDRClassifier, SDRRegressor, load
+from lsgdr_native import KernelRegressor, SDRClassifier, SDRRegressor, SDRSurvival, load
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Of unseen labels and new gaps.
 
@@ -259,6 +260,31 @@ def test_an_unknown_cell_widens_the_interval(serve, regressor, new):
     assert np.all(np.diff(unseen) > np.diff(known))
 
 
+def test_explanations_and_familiarity_are_those_of_python(serve, regressor, new):
+    served = serve(regressor)
+    new.loc[7, "area"], new.loc[7, "rooms"] = 900, 99
+    assert np.argwhere(served.states(new) == 5).tolist() == [[7, 1], [7, 4]]
+    assert served.get("explained_count") == 1
+    same(served.ask("explain", batch_of(new), 8), regressor.explain(new))
+    assert served.get("expected_value", 0, kind=C.c_double) == regressor.expected_value_
+    chances, columns = regressor.familiarity(new, return_columns=True)
+    same(served.ask("familiarity", new, 1), chances)
+    assert_array_equal(new.columns[served.ask("blame", new, 8).argmax(axis=1)], columns[:, 0])
+    earlier = serve(GOLDEN / "v2/sdr_regressor.lsgdr")
+    for name in ("explain", "familiarity", "blame"):
+        refused([UNSUPPORTED], "Refit it", earlier.ask, name, np.zeros((1, 4)), 4)
+    assert np.isnan(earlier.get("expected_value", 0, kind=C.c_double))
+
+
+def test_a_survival_model_has_directions_and_familiarity_alone(serve):
+    X, y = problem(SDRSurvival, rows=60)
+    model = SDRSurvival(1).fit(X, y)
+    served = serve(model)
+    same(served.transform(X), model.transform(X))
+    same(served.ask("familiarity", X, 1), model.familiarity(X))
+    refused([UNSUPPORTED], "predicts only with", served.ask, "explain", X, 4)
+
+
 def test_classes_have_their_labels_and_chances(serve, new):
     X, y = houses(150, 0)
     labels = np.array(["low", "moyen", "élevé"])[np.digitize(y, np.quantile(y, [0.3, 0.7]))]
@@ -267,6 +293,7 @@ def test_classes_have_their_labels_and_chances(serve, new):
     same(served.predict(batch_of(new)), model.predict_proba(new))
     assert served.classify(new) == model.predict(new).tolist()
     assert len(set(served.classify(new))) == 3
+    same(served.ask("explain", new[:4], 3 * 7), model.explain(new[:4]))
     refused([UNSUPPORTED], "is a classifier", served.interval, new)
 
 
@@ -340,7 +367,7 @@ def test_kept_models_give_the_bits_of_python(path, serve):
     if hasattr(model, "components_"):
         same(served.transform(X), model.transform(X))
     if not re.match("(sdr|kernel)_(regressor|classifier)|active", path.stem):
-        refused([UNSUPPORTED], "only the transform", served.predict, X)
+        refused([UNSUPPORTED], "predicts only with", served.predict, X)
     elif hasattr(model, "classes_"):
         same(served.predict(X), model.predict_proba(X))
         assert served.classify(X) == list(map(str, model.predict(X)))

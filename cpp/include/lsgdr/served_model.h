@@ -67,6 +67,8 @@ class ServedModel {
   std::size_t classes() const { return lsgdr_class_count(get()); }
   const char* class_label(std::size_t index) const { return lsgdr_class_label(get(), index); }
   std::size_t directions() const { return lsgdr_direction_count(get()); }
+  std::size_t explained() const { return lsgdr_explained_count(get()); }
+  double expected_value(std::size_t output) const { return lsgdr_expected_value(get(), output); }
 
   template <typename Out>
   void Predict(const ServedRows& rows, Out&& out) const {
@@ -87,6 +89,18 @@ class ServedModel {
   template <typename Levels, typename Out>
   void Quantiles(const ServedRows& rows, const Levels& levels, Out&& out) const {
     Ask(lsgdr_quantiles, rows, out, std::data(levels), std::size(levels));
+  }
+  template <typename Out>
+  void Explain(const ServedRows& rows, Out&& out) const {
+    Ask(lsgdr_explain, rows, out);
+  }
+  template <typename Out>
+  void Familiarity(const ServedRows& rows, Out&& out) const {
+    Ask(lsgdr_familiarity, rows, out);
+  }
+  template <typename Out>
+  void Blame(const ServedRows& rows, Out&& out) const {
+    Ask(lsgdr_blame, rows, out);
   }
   template <typename Out>
   void CellStates(const ServedRows& rows, Out&& out) const {
