@@ -115,7 +115,7 @@ typedef struct lsgdr_rows {
 
 /* One row or several, each with a cell for each of the model's columns, in their order. Calls on
  * cells allocate nothing unless they say so or fail, or the model has over 2,000 features, for
- * which each thread allocates once. They take up to 128 kB of the stack. */
+ * which each thread allocates once. They take up to 256 kB of the stack. */
 lsgdr_rows lsgdr_cells(const lsgdr_cell* cells, size_t cell_count);
 /* A record batch or struct array, which stays the caller's to release. Columns are matched by name:
  * other columns are ignored, and those that the model left out may be absent. They may hold

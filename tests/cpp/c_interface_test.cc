@@ -7,6 +7,7 @@
 #include "../../cpp/c/arrow.h"
 #include "allocations.h"
 #include "check.h"
+#include "lsgdr/predictor.h"
 #include "lsgdr/served_model.h"
 
 namespace lsgdr::test {
@@ -14,14 +15,15 @@ namespace {
 
 using Kind = TableColumn::Kind;
 
-// A golden model of four features, as one of text, a date and a number.
-ServedModel Houses(const std::string& name) {
+Model Golden(const std::string& name) { return Model::Load(LSGDR_GOLDEN "/v2/" + name + ".lsgdr"); }
+
+// A model of four features, as one of text, a date and a number.
+ServedModel Houses(const Model& model) {
   TableDescription table;
   table.columns = {{"side", Kind::kCategory, {0.25, 0.5}, false, {"South", "North", "7"}},
                    {"owner", Kind::kLeftOut, {}},
                    {"sold", Kind::kDate},
                    {"area", Kind::kNumber}};
-  const Model model = Model::Load(LSGDR_GOLDEN "/v2/" + name + ".lsgdr");
   return ServedModel::FromBytes(TableSchema(table).AttachedTo(model).ToBytes());
 }
 
@@ -36,8 +38,10 @@ std::vector<lsgdr_cell> Cells(int rows) {
 
 TEST(CRowsAllocateNothing) {
   const Index at_start = Allocations();
-  const ServedModel regressor = Houses("sdr_regressor");
-  const ServedModel classifier = Houses("sdr_classifier");
+  const Matrix x = NormalMatrix(60, 4, 1);
+  const Matrix y = x.col(3) + 0.3 * NormalMatrix(60, 1, 2);
+  const ServedModel regressor = Houses(Fit({ViewOf(x), ViewOf(y)}, SdrPredictorOptions()));
+  const ServedModel classifier = Houses(Golden("sdr_classifier"));
   const std::vector<lsgdr_cell> cells = Cells(40);
   std::vector<lsgdr_cell> unseen = cells;
   unseen[0] = lsgdr_text("West");
@@ -54,10 +58,17 @@ TEST(CRowsAllocateNothing) {
   const Index after = Allocations();
   CHECK(before > at_start && after == before);
   CHECK(states[0] == LSGDR_CELL_UNSEEN_LABEL && states[4] == LSGDR_CELL_KNOWN);
+
+  const std::vector<lsgdr_cell> row = Cells(1);
+  std::array<double, 4> parts{};
+  regressor.Explain(row, parts);
+  regressor.Predict(row, out);
+  CHECK_BELOW(std::abs(regressor.expected_value(0) + parts[0] + parts[2] + parts[3] - out[0]),
+              1e-9);
 }
 
 TEST(CThreadsShareAModelAndKeepTheirOwnErrors) {
-  const ServedModel model = Houses("sdr_regressor");
+  const ServedModel model = Houses(Golden("sdr_regressor"));
   const std::vector<lsgdr_cell> cells = Cells(40);
   std::vector<double> expected(40);
   model.Predict(cells, expected);
@@ -126,7 +137,7 @@ struct Batch {
 };
 
 TEST(CABatchAllocatesNothingForEachRow) {
-  const ServedModel model = Houses("sdr_regressor");
+  const ServedModel model = Houses(Golden("sdr_regressor"));
   std::vector<double> expected(200);
   std::vector<double> out(200);
   model.Predict(Cells(200), expected);
@@ -140,7 +151,7 @@ TEST(CABatchAllocatesNothingForEachRow) {
 }
 
 TEST(CADamagedBatchIsRefused) {
-  const ServedModel model = Houses("sdr_regressor");
+  const ServedModel model = Houses(Golden("sdr_regressor"));
   const auto refused = [&](const char* words, void (*damage)(Batch&)) {
     Batch batch(3);
     damage(batch);
