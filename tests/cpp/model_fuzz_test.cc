@@ -73,6 +73,17 @@ int UsePredictor(const Model& model, const Table& x) {
   });
 }
 
+void UseTrainingRows(const Model& model, const Table& x) {
+  Try<Explainer>(model, [&](const Explainer& m) {
+    Into(1, m.outputs() * m.inputs(), [&](MatrixView out) { m.ExplainRow(x, 0, out); });
+  });
+  Try<Familiarity>(model, [&](const Familiarity& m) {
+    Into(kRows, 1, [&](MatrixView out) { m.PValues(x, out); });
+    Into(kRows, m.inputs(), [&](MatrixView out) { m.Blame(x, out); });
+  });
+  Try<Model>(model, [&](const Model& m) { FindFarCell(m, x); });
+}
+
 // The number of model classes that accept the bytes.
 int OpenAndUse(const std::string& bytes) {
   std::optional<Model> model;
@@ -87,6 +98,7 @@ int OpenAndUse(const std::string& bytes) {
   const auto transform = [&](const auto& m) {
     Into(kRows, m.dimension(), [&](MatrixView out) { m.Transform(x, out); });
   };
+  UseTrainingRows(*model, x);
   return Try<Projection>(*model, transform) + Try<LsgdrModel>(*model, transform) +
          Try<AdaptiveModel>(*model, transform) + Try<DiffusionModel>(*model, transform) +
          Try<LsldgModel>(*model, [&](const auto& m) { CHECK(std::isfinite(m.Score(x))); }) +

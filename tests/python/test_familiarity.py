@@ -127,3 +127,5 @@ def test_shifted_spectra_are_unfamiliar_and_their_intervals_cover(data_file):
     p, columns = model.familiarity(banded, return_columns=True)
     assert np.mean(p < 0.05) >= 0.9
     assert all(abs(int(name[1:]) - 350) < 6 for name in columns[:, 0])
+    low, high = model.predict_interval(shifted).T
+    assert np.mean((low <= y) & (y <= high)) >= 0.8

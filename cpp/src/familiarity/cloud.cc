@@ -11,6 +11,10 @@ namespace {
 
 using Scores = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kMostAxes>;
 
+// A point starts to be foreign at this many times the usual remoteness, and is wholly so at twice
+// that.
+constexpr double kForeign = 2;
+
 }  // namespace
 
 Axes Axes::Read(const Archive& part, Index inputs) {
@@ -61,7 +65,7 @@ Cloud::Cloud(const Archive& part, Index inputs)
 }
 
 double Cloud::PValue(const double* point) const {
-  const double remoteness = Remoteness(axes_.Of(point), units_);
+  const double remoteness = RemotenessOf(point);
   const Index place =
       std::lower_bound(levels_.begin(), levels_.end(), remoteness) - levels_.begin();
   // Beyond all held-out rows it falls as Markov's bound does, so that far rows keep their order.
@@ -80,29 +84,29 @@ Vector Cloud::Blame(const double* point) const {
 }
 
 Extrapolation::Extrapolation(const Archive& part, Index inputs, Index outputs)
-    : axes_(Axes::Read(part, inputs)),
-      usual_off_(part.Number("usual_off")),
-      sensitivity_(part.Number("sensitivity")),
-      limits_(part.Array("limits", inputs, 3)),
-      target_variances_(part.Array("target_variances", outputs, 1)) {
-  Require<FormatError>(sensitivity_ >= 0 && (limits_.col(2).array() >= 0).all() &&
-                           (target_variances_.array() >= 0).all(),
+    : cloud_(part, inputs),
+      usual_(part.Number("usual")),
+      limits_(part.Array("limits", inputs, kLimitParts)),
+      targets_(part.Array("targets", outputs, 2)) {
+  Require<FormatError>(usual_ > 0 && (limits_.rightCols(2).array() >= 0).all(),
                        "The model's variances beyond its rows must not be negative.");
 }
 
-double Extrapolation::Variance(const double* point, Index output) const {
-  double variance = 0;
-  // Beyond an input's range, the slope is unsure by as much as its usual size.
+Extrapolation::Reach Extrapolation::At(const double* point) const {
+  Reach reach{0, std::clamp(cloud_.RemotenessOf(point) / (kForeign * usual_) - 1, 0.0, 1.0)};
   for (Index j = 0; j < limits_.rows(); ++j) {
-    const double beyond = std::max({limits_(j, 0) - point[j], point[j] - limits_(j, 1), 0.0});
-    variance += limits_(j, 2) * beyond * beyond;
+    const double below = std::max(limits_(j, kLeast) - point[j], 0.0);
+    const double above = std::max(point[j] - limits_(j, kMost), 0.0);
+    reach.beyond += limits_(j, kBelowRate) * below * below + limits_(j, kAboveRate) * above * above;
   }
-  // Off the axes the fit has seen only noise, so all that a step there does to the mean is error.
-  if (axes_.variances.size() < limits_.rows()) {
-    variance += sensitivity_ * std::max(axes_.Of(point).off - usual_off_, 0.0) /
-                static_cast<double>(limits_.rows());
-  }
-  return variance * target_variances_(output);
+  return reach;
+}
+
+// A foreign point's y is one more draw from the law of all, wherever its mean has strayed to.
+double Extrapolation::Variance(Reach reach, Index output, double mean) const {
+  const double spread = std::sqrt(reach.beyond + reach.foreign) * targets_(output, 1);
+  const double stray = std::sqrt(reach.foreign) * (mean - targets_(output, 0));
+  return spread * spread + stray * stray;
 }
 
 }  // namespace lsgdr::familiarity

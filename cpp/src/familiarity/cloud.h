@@ -37,6 +37,7 @@ class Cloud {
  public:
   Cloud(const Archive& part, Index inputs);
 
+  double RemotenessOf(const double* point) const { return Remoteness(axes_.Of(point), units_); }
   double PValue(const double* point) const;
   // For each input, the fall in the sum of both distances if it alone took its best value.
   Vector Blame(const double* point) const;
@@ -49,20 +50,30 @@ class Cloud {
   Vector curvatures_;
 };
 
-// How unsure a regressor's mean is at a point beyond its training rows.
+// For each input: its least and its most, and what a squared step past each adds to the variance of
+// a standardised y.
+enum Limit : char { kLeast, kMost, kBelowRate, kAboveRate, kLimitParts };
+
+// How unsure a regressor's mean is at a point beyond its training rows. Its methods allocate
+// nothing.
 class Extrapolation {
  public:
+  struct Reach {
+    double beyond = 0;   // The variance from passing the inputs' ranges, for a standardised y.
+    double foreign = 0;  // The chance that the fit says nothing of the point.
+  };
+
   Extrapolation(const Archive& part, Index inputs, Index outputs);
 
-  // In the units of y squared. It allocates nothing.
-  double Variance(const double* point, Index output) const;
+  Reach At(const double* point) const;
+  // In the units of y squared.
+  double Variance(Reach reach, Index output, double mean) const;
 
  private:
-  Axes axes_;
-  double usual_off_;
-  double sensitivity_;  // The sum of the mean's squared slopes, for a standardised y.
-  Matrix limits_;       // A row for each input: its least, its most, and its share of y's variance.
-  Vector target_variances_;
+  Cloud cloud_;
+  double usual_;  // Nearly all held-out rows are less remote.
+  Matrix limits_;
+  Matrix targets_;  // A row for each: its mean and its standard deviation.
 };
 
 }  // namespace lsgdr::familiarity

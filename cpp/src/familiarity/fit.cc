@@ -27,8 +27,15 @@ constexpr Index kCloudFolds = 5;
 constexpr double kLeastVariance = 1e-9;
 // Each distance's unit is this quantile, so that the two flag about as many rows.
 constexpr double kUnitShare = 0.9;
-// Intervals widen for a distance off the axes that is beyond this quantile.
-constexpr double kUsualOffShare = 0.98;
+// The share of held-out rows whose remoteness is usual.
+constexpr double kUsualShare = 0.995;
+// An input's outer piece holds this share of the rows. A step of that piece's width past its end
+// makes y unsure by so many times the standard deviation that the input gives it.
+constexpr double kOuterShare = 0.25;
+constexpr double kOuterDoubt = 3;
+constexpr double kLeastOuterWidth = 0.1;
+// A fit that leaves less than this share of y's variance has found a law, and is doubted the less.
+constexpr double kLawfulShare = 0.04;
 // From the top, each level that is kept has this many times the rows beyond it as the last.
 constexpr double kLevelRatio = 1.04;
 // With more features, the background is their mean alone.
@@ -72,43 +79,42 @@ void StoreTails(const Levels& held_out, double units, Archive& part) {
   part.Set("tails", tails);
 }
 
-Archive FitCloud(const Rows& all, Random& random, Context& context) {
-  const Index inputs = std::max<Index>(all.x.cols(), 1);
-  const Rows rows = all.Take(random.Subset(
-      all.count(), std::clamp(kCloudValues / inputs, kLeastCloudRows, kMostCloudRows)));
-  const Index count = std::min({all.x.cols(), rows.count() / kRowsPerAxis,
+Archive FitCloud(const Rows& rows, Random& random, Context& context) {
+  const Index inputs = std::max<Index>(rows.x.cols(), 1);
+  const Index count = std::min({rows.x.cols(), rows.count() / kRowsPerAxis,
                                 std::clamp(kAxisValues / inputs, kLeastAxes, kMostAxes)});
   Indices groups = GroupsOf(rows);
   if (CountGroups(groups, rows.count()) < 2) groups.clear();
   const std::vector<Indices> folds =
       MakeFolds(groups, rows.count(), std::min(kCloudFolds, rows.count()), random);
+  Archive part;
   Matrix distances(rows.count(), 2);
   context.ParallelFor(static_cast<Index>(folds.size()), [&](Index f) {
     const Indices others = OtherRows(rows.count(), folds[f]);
     const Axes axes =
         FitAxes(TakeRows(rows.x, others), TakeRows(rows.weights, others), count, random);
+    // Axes of all rows would have smaller variances than those that the distances are known for.
+    if (f == 0) axes.Write(part);
     for (const Index row : folds[f]) {
       const Vector point = rows.x.row(row);
       const auto [along, off] = axes.Of(point.data());
       distances.row(row) << along, off;
     }
   });
-  const Levels offs(distances.col(1), rows.weights);
   const double least = kLeastVariance * static_cast<double>(inputs);
   const Distances units{
       std::max(Levels(distances.col(0), rows.weights).Quantile(kUnitShare), least),
-      std::max(offs.Quantile(kUnitShare), least)};
+      std::max(Levels(distances.col(1), rows.weights).Quantile(kUnitShare), least)};
   Vector remoteness(rows.count());
   for (Index i = 0; i < rows.count(); ++i)
     remoteness(i) = Remoteness({distances(i, 0), distances(i, 1)}, units);
   const Matrix sums = groups.empty() ? Matrix(rows.weights) : GroupSums(rows.weights, groups);
 
-  Archive part;
-  FitAxes(rows.x, rows.weights, count, random).Write(part);
   part.SetNumber("unit_along", units.along);
   part.SetNumber("unit_off", units.off);
-  part.SetNumber("usual_off", std::max(offs.Quantile(kUsualOffShare), least));
-  StoreTails(Levels(remoteness, rows.weights), sums.sum() * sums.sum() / sums.squaredNorm(), part);
+  const Levels held_out(remoteness, rows.weights);
+  part.SetNumber("usual", std::max(held_out.Quantile(kUsualShare), 1.0));
+  StoreTails(held_out, sums.sum() * sums.sum() / sums.squaredNorm(), part);
   return part;
 }
 
@@ -156,20 +162,30 @@ Matrix Ranges(const TrainingRows& rows, const Matrix& ends) {
   return ranges;
 }
 
-void StoreLimits(const TrainingRows& rows, const Matrix& ends, Archive& part) {
-  const Frame& frame = rows.sample.frame;
-  const double sensitivity = rows.importances.sum();
-  Matrix limits = Matrix::Zero(ends.cols(), 3);
+void StoreLimits(const TrainingRows& rows, const Rows& some, const Matrix& ends, double unexplained,
+                 Archive& part) {
+  Matrix limits = Matrix::Zero(ends.cols(), kLimitParts);
   limits.leftCols(2) = ends.transpose();
-  // The effects of correlated inputs cancel, so together they give no more than y's variance.
-  limits.col(2).head(rows.columns.size()) =
-      TakeRows(rows.importances, rows.columns) / std::max(sensitivity, 1.0);
-  Vector variances = Vector::Zero(frame.y_mean.size());
+  // Inputs that give more than y's variance move together, and their effects cancel. So they are
+  // scaled to give y's variance, and then count by the share of their effects that is left.
+  const double cancelling = std::max(rows.importances.sum(), 1.0);
+  const Vector variances = TakeRows(rows.importances, rows.columns) / (cancelling * cancelling) *
+                           std::clamp(unexplained / kLawfulShare, 0.0, 1.0);
+  for (Index j = 0; j < variances.size(); ++j) {
+    const Levels levels(some.x.col(j), some.weights);
+    const auto rate = [&](double width) {
+      return variances(j) * std::pow(kOuterDoubt / std::max(width, kLeastOuterWidth), 2);
+    };
+    limits(j, kBelowRate) = rate(levels.Quantile(kOuterShare) - limits(j, kLeast));
+    limits(j, kAboveRate) = rate(limits(j, kMost) - levels.Quantile(1 - kOuterShare));
+  }
+  const Frame& frame = rows.sample.frame;
+  Matrix targets = Matrix::Zero(frame.y_mean.size(), 2);
+  targets.col(0) = frame.y_mean;
   for (Index t = 0; t < frame.y_scale.size(); ++t)
-    variances(frame.y_columns[t]) = std::min(frame.y_scale(t) * frame.y_scale(t), 1e300);
+    targets(frame.y_columns[t], 1) = frame.y_scale(t);
   part.Set("limits", limits);
-  part.SetNumber("sensitivity", sensitivity);
-  part.Set("target_variances", variances);
+  part.Set("targets", targets);
 }
 
 void StoreBackground(const TrainingRows& rows, Random& random, Archive& model) {
@@ -193,9 +209,13 @@ void StoreBackground(const TrainingRows& rows, Random& random, Archive& model) {
 
 void Remember(const TrainingRows& rows, Context& context, Archive& model) {
   Random random(rows.seed, 0xc10d);
-  Archive part = FitCloud(rows.sample, random, context);
+  const Index count = std::clamp(kCloudValues / std::max<Index>(rows.sample.x.cols(), 1),
+                                 kLeastCloudRows, kMostCloudRows);
+  const Rows some = rows.sample.Take(random.Subset(rows.sample.count(), count));
+  Archive part = FitCloud(some, random, context);
   const Matrix ends = Ends(rows.sample);
-  if (model.Has("predictor.unknown_variances")) StoreLimits(rows, ends, part);
+  if (model.Has("predictor.unknown_variances"))
+    StoreLimits(rows, some, ends, model.Number("predictor.unexplained"), part);
   model.SetPart(kPrefix, part);
   model.Set(kRanges, Unwarped(Ranges(rows, ends), model).transpose());
   StoreBackground(rows, random, model);

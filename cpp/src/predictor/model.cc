@@ -103,8 +103,13 @@ struct Predictor::Parts {
     return variance;
   }
 
-  double FarVariance(ConstMatrixView standardised, Index column, Index output) const {
-    return extrapolation ? extrapolation->Variance(&standardised(0, column), output) : 0;
+  using Reach = familiarity::Extrapolation::Reach;
+  Reach ReachOf(ConstMatrixView standardised, Index column) const {
+    return extrapolation ? extrapolation->At(standardised.data + column * standardised.col_stride)
+                         : Reach();
+  }
+  double FarVariance(Reach reach, Index output, double value) const {
+    return extrapolation ? extrapolation->Variance(reach, output, value) : 0;
   }
 
   // Calls work(row, output, conditional).
@@ -119,7 +124,7 @@ struct Predictor::Parts {
           work(row, 0,
                law->At(rates(row - first), ExposureOf(details, row),
                        UnknownVariance(details.unknown, row, 0) +
-                           FarVariance(standardised, row - first, 0)));
+                           FarVariance(ReachOf(standardised, row - first), 0, rates(row - first))));
       });
     }
     if (!distribution) {
@@ -130,9 +135,11 @@ struct Predictor::Parts {
     const predictor::Distribution& laws = *distribution;
     ForEachBatch(
         x, [&](Index first, ConstMatrixView standardised, MatrixView means, double* workspace) {
+          Reach reach;
           const auto visit = [&](Index i, Index output, Conditional conditional) {
+            if (output == 0) reach = ReachOf(standardised, i);
             conditional.AddVariance(UnknownVariance(details.unknown, first + i, output) +
-                                    FarVariance(standardised, i, output));
+                                    FarVariance(reach, output, conditional.mean));
             RequireFiniteResults(RowMajor(&conditional.scale, 1, 1), first + i);
             work(first + i, output, conditional);
           };
