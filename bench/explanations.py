@@ -1,6 +1,6 @@
 """Explanations beside shap's, the level and power of familiarity, and intervals beyond the data.
 
-python bench/explanations.py FOLDER [shapley] [levels] [spectra] [beyond]
+python bench/explanations.py FOLDER [shapley] [levels] [spectra] [beyond] [quarters]
 
 FOLDER holds the benchmark tables, with the raw ones in its "panel".
 """
@@ -10,6 +10,7 @@ import copy
 import sys
 import warnings
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import lsgdr_native as lsgdr
-from common import print_table, reported_seeds, timed
+from common import mean_and_error, print_table, reported_seeds, timed
 from lsgdr_native import _core
 from panel import Split
 
@@ -130,12 +131,37 @@ def beyond(folder: Path) -> Iterator[list[Any]]:
             yield [name, f"{side} {main}", *shares, growth]
 
 
+def quarters(folder: Path) -> Iterator[list[Any]]:
+    def housing(seed: int) -> tuple[Any, Any, int]:
+        X, y = shuffled(folder / "housing.csv", seed)
+        return X.to_numpy(), y.to_numpy(), len(y) // 2
+
+    def branches(chosen_by_x: bool, seed: int) -> tuple[Any, Any, int]:
+        rng = np.random.default_rng(seed)
+        X, (coin, noise) = rng.normal(size=(2500, 10)), rng.normal(size=(2, 2500))
+        return X, np.sign(coin - chosen_by_x * X[:, 0]) * (2 + X[:, 1]) + 0.4 * noise, 500
+
+    problems = {
+        "housing": (housing, 30),
+        "two branches, by x": (partial(branches, True), 8),
+        "two branches, by chance": (partial(branches, False), 8),
+    }
+    for name, (draw, draws) in problems.items():
+        shares = []
+        for X, y, rows in map(draw, reported_seeds(draws)):
+            model = lsgdr.SDRRegressor().fit(X[:rows], y[:rows])
+            parts = np.array_split(rows + np.argsort(model.predict(X[rows:])), 4)
+            shares.append([covered(model, X[part], y[part]) for part in parts])
+        yield [name, *(mean_and_error(column, 1) for column in np.transpose(shares))]
+
+
 PARTS = {
     shapley: "table, columns, % from exact, % from exact on all rows, ms a row, Kernel, Exact,"
     " Permutation",
     levels: "table, % below .05, % below .01, splits of 4 that warn",
     spectra: "target, % flagged, shifted, banded, % covered, shifted, banded, % growth",
     beyond: "table, rows, % covered without widening, % covered, % growth of ordinary intervals",
+    quarters: "problem, % covered in the lowest quarter, second, third, highest",
 }
 
 

@@ -75,8 +75,14 @@ def test_the_density_has_both_modes_even_as_they_move():
         assert min(low, high) > middle + 2
 
 
-def test_quantiles_density_and_deviation_are_of_one_law(skewed):
+def test_quantiles_of_a_positive_target_stop_at_zero(skewed):
     model, X, _ = skewed
+    assert model.predict_quantiles(X, [1e-6, 0.001]).min() == 0
+
+
+def test_quantiles_density_and_deviation_are_of_one_law():
+    X, y = draw("skewed")
+    model, X = KernelRegressor().fit(X[:300], y[:300] - 1), X[TEST][:40]
     levels = np.array([0.001, 0.05, 0.3, 0.5, 0.95, 0.999])
     step = 1e-7
     quantiles = model.predict_quantiles(X, levels)

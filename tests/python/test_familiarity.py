@@ -41,12 +41,21 @@ def fitted(kind="numbers"):
 KINDS = pytest.mark.parametrize("kind", ["numbers", "warped", "classes", "times", "reduced times"])
 
 
+def test_p_values_of_ordinary_rows_are_uniform():
+    levels, shares = np.array([0.01, 0.05, 0.5]), []
+    for rng in map(np.random.default_rng, range(20)):
+        X = correlated(rng, 400)
+        model = lsgdr.KernelRegressor(learn_scales=False, n_centers=4).fit(X, X.a)
+        shares.append(np.mean(model.familiarity(correlated(rng, 3000))[:, None] < levels, axis=0))
+    errors = np.sqrt(levels * (1 - levels) / (20 * 400))
+    assert np.all(abs(np.mean(shares, axis=0) - levels) < 3 * errors + 0.02 * levels)
+
+
 @KINDS
-def test_p_values_of_ordinary_rows_are_uniform(kind):
+def test_each_kind_of_model_keeps_the_level(kind):
     model, X = fitted(kind)
     p = model.familiarity(X)
     assert 0.02 < np.mean(p < 0.05) < 0.07
-    assert 0.42 < np.mean(p < 0.5) < 0.55
     assert_array_equal(model.familiarity(X[7:8]), p[7:8])
 
 
