@@ -11,6 +11,8 @@ namespace {
 constexpr Index kBackground = 64;
 constexpr Index kCandidates = 1024;
 constexpr Index kSweeps = 3;
+// So few rows cannot match the laws of more columns.
+constexpr Index kMatchedColumns = 32;
 // Each made-up value is a mean over this many rows or more, and each rank owes to as many.
 constexpr Index kBlendedRows = 4;
 
@@ -39,13 +41,18 @@ Rows TypicalRows(const Rows& rows, const Vector& emphasis, Random& random) {
   const Indices candidates = PickCentres(rows.weights, kCandidates, random);
   const auto count = static_cast<Index>(candidates.size());
   const Vector shares = rows.weights / rows.weights.sum();
-  Matrix shapes(count, 4 * rows.x.cols());
-  for (Index j = 0; j < rows.x.cols(); ++j) {
+  Indices columns = Range(rows.x.cols());
+  std::stable_sort(columns.begin(), columns.end(),
+                   [&](Index a, Index b) { return emphasis(a) > emphasis(b); });
+  const Index matched = std::min(rows.x.cols(), kMatchedColumns);
+  Matrix shapes(count, 4 * matched);
+  for (Index place = 0; place < matched; ++place) {
+    const Index j = columns[place];
     const auto z = rows.x.col(j).array();
     Matrix all(rows.count(), 4);
     all << z, z.abs(), z.max(-0.5).min(0.5), z.abs().min(1.0);
-    shapes.middleCols(4 * j, 4) = emphasis(j) * (TakeRows(all, candidates).rowwise() -
-                                                 Multiply(shares.transpose(), all).row(0));
+    shapes.middleCols(4 * place, 4) = emphasis(j) * (TakeRows(all, candidates).rowwise() -
+                                                     Multiply(shares.transpose(), all).row(0));
   }
   Vector costs = shapes.rowwise().squaredNorm() / 2;
   Indices chosen(kBackground);
