@@ -1,8 +1,9 @@
 """Regressors and classifiers: on AdaptiveSDR's directions, and with no reduction."""
 
+from dataclasses import dataclass
 from functools import partial
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from sklearn.base import MultiOutputMixin
@@ -41,7 +42,7 @@ _SHARED_CONSTRAINTS: dict[str, list[Any]] = {
     **RUN_CONSTRAINTS,
 }
 _FAMILY_CONSTRAINTS: dict[str, list[Any]] = {
-    "family": [StrOptions(set(_core.TargetFamily.__members__))]
+    "family": [StrOptions({"auto", "gaussian", "poisson", "negative_binomial", "tweedie"})]
 }
 
 
@@ -436,7 +437,8 @@ def as_numbers(name: str, values: Any) -> Array:
         raise ValueError(f"{name} must hold numbers: {error}") from error
 
 
-class _Question(NamedTuple):
+@dataclass
+class _Question:
     """A call of a method of the core's predictor, to be made on each slice of the rows."""
 
     method: str
