@@ -146,13 +146,15 @@ def tables(folder: Path | None) -> Problems:
 
 
 def false_findings() -> Problems:
-    def case(name: str, seed: int) -> Case:
-        X, y, rows = null_case(name, np.random.default_rng([seed, *name.encode()]), 8)
+    def case(name: str, copy: int, seed: int) -> Case:
+        X, y, rows = null_case(name, np.random.default_rng([seed, copy, *name.encode()]), 8)
         groups, weights = rows.get("groups"), rows.get("sample_weight")
         return Case(X, y, lambda model: float(model.is_dependent_), groups, weights)
 
+    # A rate needs more draws than an error does.
     for name in NULL_CASES:
-        yield name, partial(case, name)
+        for copy in range(4):
+            yield f"{name}, {copy}", partial(case, name, copy)
 
 
 def benchmarks(folder: Path | None) -> dict[str, Problems]:

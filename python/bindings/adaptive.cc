@@ -29,6 +29,8 @@ void BindAdaptive(py::module_& module) {
                              [](const AdaptiveModel& model) { return model.summary().dense; })
       .def_property_readonly(
           "effect", [](const AdaptiveModel& model) { return std::string(model.summary().effect); })
+      .def_property_readonly(
+          "trace", [](const AdaptiveModel& model) { return std::string(model.summary().trace); })
       .def_property_readonly("dimension_range", [](const AdaptiveModel& model) {
         return std::pair(model.summary().least_dimension, model.summary().most_dimension);
       });

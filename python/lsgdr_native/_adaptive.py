@@ -45,6 +45,16 @@ class AdjustedEffect(NamedTuple):
     p_value: float
 
 
+class SearchStep(NamedTuple):
+    """One fit that the search made."""
+
+    start: str  # Where its directions came from.
+    law: str
+    n_components: int
+    n_features: int
+    score: float  # Minus twice the log evidence, relative to y alone.
+
+
 ADJUSTMENT_CONSTRAINTS: dict[str, list[Any]] = {"adjust_for": [Iterable, Integral, None]}
 
 
@@ -59,6 +69,8 @@ class AdaptiveReducer(Reducer):
         self.is_dense_ = model.dense
         self.input_warps_ = self._input_warps()
         self.dimension_scores_ = self._vector("dimension_scores")
+        has_errors = self._model.has("dimension_errors")
+        self.dimension_errors_ = self._vector("dimension_errors") if has_errors else None
         self.is_dependent_ = bool(self._array("dependent").item())
         self.dependence_p_value_ = self._array("dependence_p_value").item()
         self.support_ = self._vector("support") != 0
@@ -69,6 +81,15 @@ class AdaptiveReducer(Reducer):
         self.converged_ = self._model.converged
         self.law_ = self._model.law or None
         self.fallbacks_ = fallbacks_of(self)
+
+    def search_trace(self) -> list[SearchStep]:
+        """Each fit that the search made, in order. The lowest score is best."""
+        check_is_fitted(self)
+        lines = (line.split("\t") for line in _core.AdaptiveModel(self._model).trace.splitlines())
+        return [
+            SearchStep(start, law, int(k), int(features), float(score))
+            for start, law, k, features, score in lines
+        ]
 
     def _q_values(self) -> Array | None:
         if not self._model.has("q_values"):
@@ -234,8 +255,11 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         For each column in ``adjust_for``, a difference or an odds, rate or hazard ratio with its
         95% interval.
     dimension_scores_ : ndarray
-        The criterion for 0, 1, ... directions, as far as the search went. The lowest is best, and
-        a gap of 10 is strong evidence.
+        For 0, 1, ... directions, as far as the search went: minus twice the log of how well they
+        predict the rows, each from those before it. The lowest is best.
+    dimension_errors_ : ndarray
+        The standard error of each score's gap to the best with any directions, from the rows'
+        paired differences. A gap of less than one such error leaves k in doubt.
     is_dependent_ : bool
         Whether ``dependence_p_value_`` is below 0.02. If not, the fit warns.
     dependence_p_value_ : float

@@ -76,12 +76,15 @@ struct AdaptiveSummary {
   // features x 1: the least false discovery rate at which an input is a finding. This and the next
   // are empty in a model of release 0.1.
   ConstMatrixView q_values = {};
-  // The standard error of each dimension score's gap to the lowest.
+  // The standard error of each dimension score's gap to the best with any directions.
   ConstMatrixView dimension_errors = {};
   // A row for each response and each column of `adjust_for` that varies.
   ConstMatrixView adjusted_effects = {};
   // What they are: "difference", "odds ratio", "rate ratio" or "hazard ratio".
   std::string_view effect = {};
+  // A line for each fit that the search made, in order: its start, law, number of directions,
+  // number of columns and score, with tabs between them.
+  std::string_view trace = {};
 };
 
 class LSGDR_EXPORT AdaptiveModel : public Projection {

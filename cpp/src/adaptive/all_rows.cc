@@ -16,14 +16,14 @@ class LikelihoodSums {
   explicit LikelihoodSums(const Archive& plan)
       : link_(ReadLink(plan.Part("link."))),
         directions_(plan.Array("directions")),
-        fences_(plan.Part("fences.")),
+        scales_(plan.Array("scales")),
         mimicked_(plan.Has("mimicked") ? &plan.Array("mimicked") : nullptr) {}
 
   void Add(const Block& block, Archive& sums) const {
     Rows rows = block;
     Matrix& x = rows.x;
-    Vector& weights = rows.weights;
-    fences_.Apply(x, weights);
+    const Vector& weights = rows.weights;
+    x.array().rowwise() /= scales_.transpose().array();
     const Matrix& coefficients = link_.coefficients;
     const Evaluation at =
         link_.Evaluate(Multiply(x, directions_), rows, Matrix::Zero(x.rows(), coefficients.cols()));
@@ -45,7 +45,7 @@ class LikelihoodSums {
 
   Link link_;
   const Matrix& directions_;
-  Fences fences_;
+  Vector scales_;
   const Matrix* mimicked_;  // If there is one, the groups' scores are summed in place of the rest.
 };
 
@@ -55,7 +55,7 @@ Archive Plan(const Problem& problem, const Matrix& directions, const Link& link)
   Archive plan;
   plan.SetPart("link.", link.ToArchive());
   plan.Set("directions", directions);
-  plan.SetPart("fences.", problem.fences.ToArchive());
+  plan.Set("scales", problem.scales);
   return plan;
 }
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "adaptive/fences.h"
 #include "runtime/require.h"
 #include "statistics/importances.h"
 #include "statistics/levels.h"
@@ -63,11 +62,9 @@ Covariates::Covariates(Sample& sample, Indices adjusted) : columns(std::move(adj
   if (empty()) return;
   Frame& frame = sample.frame;
   const Indices places = PositionsIn(frame.columns, columns);
-  Matrix values = TakeColumns(sample.x, places);
-  const Fences fences(values, sample.weights);
-  set_aside = fences.Apply(values, sample.weights);
+  const Matrix values = Centred(TakeColumns(sample.x, places), sample.weights);
   shares_ = sample.weights / sample.weights.sum();
-  units = kLineScale / (TakeRows(frame.scale, places).array() * fences.scale().array());
+  units = kLineScale / TakeRows(frame.scale, places).array();
 
   const double room = sample.effective_rows / kLeastRowsEach / static_cast<double>(values.cols());
   Require(room >= 1, "adjust_for names ", values.cols(), " columns, but ",

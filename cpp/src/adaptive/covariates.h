@@ -13,8 +13,7 @@ Indices AdjustedColumns(const AdaptiveOptions& options, const Frame& frame);
 
 struct Covariates {
   Covariates() = default;
-  // Takes these columns of x out of the sample, with any that they determine. Rows with a far value
-  // in them lose their weight.
+  // Takes these columns of x out of the sample, with any that they determine.
   Covariates(Sample& sample, Indices adjusted);
 
   bool empty() const { return columns.empty(); }
@@ -29,7 +28,6 @@ struct Covariates {
   Matrix design;
   std::vector<Indices> terms;  // Each covariate's columns of the design.
   Vector units;                // The slope of each one's line, in the caller's units.
-  Index set_aside = 0;         // The number of rows with far values.
 
  private:
   Vector shares_;  // Of the rows.

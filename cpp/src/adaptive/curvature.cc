@@ -114,7 +114,6 @@ DirectionCurvature::DirectionCurvature(const Matrix& outside, const Matrix& dire
                static_cast<double>(size - k) * std::log(static_cast<double>(size)) + freedom;
   });
   cost_ = costs.sum();
-  least_information_ = weights.col(k - 1).sum();  // The last axis has the least.
 }
 
 Matrix DirectionCurvature::Solve(const Matrix& gradient) const {

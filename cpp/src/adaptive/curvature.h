@@ -55,7 +55,7 @@ class DirectionCurvature {
  public:
   DirectionCurvature() = default;
   // `outside` is the part of the whitened inputs that z does not explain, and `information` holds
-  // the weighted rows' information about z. `absorbed` is what the groups' intercepts take of it.
+  // the weighted rows' information about z. `absorbed` is what the random effects take of it.
   DirectionCurvature(const Matrix& outside, const Matrix& directions, const Matrix& information,
                      const Matrix& absorbed, const DirectionPrior& prior, Context& context);
 
@@ -66,14 +66,12 @@ class DirectionCurvature {
   double cost() const { return cost_; }
   // The posterior's, summed over the directions.
   double variance() const { return variances_.sum(); }
-  double least_information() const { return least_information_; }
 
  private:
   Matrix axes_;  // Of the mean information. The moves along them are taken to be independent.
   std::vector<Matrix> covariances_;
   Vector variances_;  // Of z along each axis, at a typical row.
   double cost_ = 0;
-  double least_information_ = 0;
 };
 
 // x' diag(w) x for each column w of `weights`, side by side.

@@ -147,12 +147,11 @@ Matrix InputPowers(const Matrix& x) {
 // For each set of rows, the products of InputPowers with a constant and the features of y.
 class SetSums {
  public:
-  explicit SetSums(const Archive& plan) : plan_(plan), fences_(plan.Part("fences.")) {}
+  explicit SetSums(const Archive& plan) : plan_(plan) {}
 
   void Add(const Block& block, Archive& sums) const {
-    Matrix x = block.x;
-    Vector weights = block.weights;
-    fences_.Apply(x, weights);
+    const Matrix& x = block.x;
+    const Vector& weights = block.weights;
     const Matrix features =
         Multiply(TargetTypeOf(block.schema()).PlannedFeatures(plan_, block), plan_.Array("turn"));
     Matrix sides(x.rows(), 1 + features.cols());
@@ -166,7 +165,6 @@ class SetSums {
 
  private:
   const Archive& plan_;
-  Fences fences_;
 };
 
 const Pass kSetSums("adaptive.moments", Pass::Make<SetSums>);
@@ -206,13 +204,12 @@ MomentTest TestAllRows(const Data& data, const Sample& sample, const Problem& pr
   const Matrix features = Centred(problem.target.PlannedFeatures(plan, sample), weights);
   const Matrix turn = Whitener(MeanSquare(features, weights), kLeastFeatureVariance);
   plan.Set("turn", turn);
-  plan.SetPart("fences.", problem.fences.ToArchive());
   const Matrix sums =
       SumRows(data, sample, kSetSums, std::move(plan), problem.context).Array("sets");
   const Matrix sets = CentredSets(sums, turn.cols());
 
   const Index inputs = problem.inputs();
-  const Matrix powers = Centred(InputPowers(problem.x).rightCols(2 * inputs), weights);
+  const Matrix powers = Centred(InputPowers(sample.x).rightCols(2 * inputs), weights);
   const Vector units =
       (Multiply(powers.cwiseAbs2().transpose(), weights / problem.rows()).array() + 1e-3).rsqrt();
   Indices lines = Range(inputs);
@@ -238,7 +235,8 @@ MomentTest TestAllRows(const Data& data, const Sample& sample, const Problem& pr
   if (static_cast<double>(inputs) * alone <
       ChiSquaredTail(spectrum.values(0), inputs + turn.cols() - 1))
     return {p, Vector::Unit(inputs, best)};
-  return {p, Multiply(whitener, Multiply(linear, spectrum.vectors.col(0)))};
+  return {p, problem.scales.cwiseProduct(
+                 Multiply(whitener, Multiply(linear, spectrum.vectors.col(0))))};
 }
 
 double LogDependencePValue(const Problem& problem, double score, std::optional<double> moments) {

@@ -40,13 +40,14 @@ std::unique_ptr<Surrogate> CloserThanLink(const Problem& problem, const Candidat
   return surrogate->error() < left / 2 ? std::move(surrogate) : nullptr;
 }
 
-// How far to believe that each column matters: one less the least Bayes factor that its p-value
-// allows (Sellke, Bayarri and Berger 2001). Inputs that stand in for each other all have large
-// p-values, so each is believed as far as another one in use explains it.
+// What to shrink each column's importance by. An importance is a squared effect, and the effect is
+// shrunk by one less the least Bayes factor that its p-value allows (Sellke, Bayarri and Berger
+// 2001). Inputs that stand in for each other all have large p-values, so each keeps the share that
+// another one in use explains of it.
 Vector Beliefs(const Problem& problem, const Indices& columns, const Vector& p_values) {
   const double e = std::exp(1.0);
   const Array p = p_values.array().max(1e-300).min(1 / e);
-  Vector beliefs = (1 + e * p * p.log()).max(kLeastBelief);
+  Vector beliefs = (1 + e * p * p.log()).square().max(kLeastBelief);
   const Matrix& covariance = problem.covariance;
   for (const Index input : problem.support.InputsOf(columns)) {
     const Indices& own = problem.support.inputs()[input];
@@ -110,7 +111,7 @@ Estimate Describe(const Inference& inference, const Candidate& fit, const Indice
   }
   ordering = WithoutChanceCorrelations(problem, fit, std::move(ordering));
   // Made orthonormal in turn, so that the leading directions keep their span.
-  const Matrix scaled = loadings.array().colwise() / problem.fences.scale().array();
+  const Matrix scaled = loadings.array().colwise() / problem.scales.array();
   const Matrix to_orthonormal = Whitener(Gram(scaled.transpose()), 0);
   const Matrix from_orthonormal = Multiply(Multiply(scaled, to_orthonormal).transpose(), scaled);
   const Matrix mixing = Multiply(
@@ -127,7 +128,7 @@ Indices WithSignificantLines(const Problem& problem, Indices columns, const Line
   for (Index j = 0; j < problem.inputs(); ++j) {
     if (lines.p_values()(j) * tests < kKeepingLevel) columns.push_back(j);
   }
-  return problem.support.ColumnsOf(problem.support.InputsOf(columns));
+  return problem.support.WholeInputs(columns);
 }
 
 Conclusion FromAllRows(const Data& data, const Sample& sample, const Problem& problem,
@@ -171,7 +172,7 @@ void Extend(Estimate& estimate, const Matrix& metric, Index components) {
 Conclusion Conclude(const Data& data, const Sample& sample, const Problem& problem,
                     const Findings& findings, const LinearTerms& lines, Index components) {
   Conclusion conclusion = FromAllRows(data, sample, problem, findings, lines);
-  Extend(conclusion.estimate, findings.metric.array().colwise() / problem.fences.scale().array(),
+  Extend(conclusion.estimate, findings.metric.array().colwise() / problem.scales.array(),
          components);
   return conclusion;
 }

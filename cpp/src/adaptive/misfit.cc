@@ -22,8 +22,6 @@ constexpr double kHint = 1;
 constexpr double kMostShapeGain = 25;
 // A sharp fit hides much of its misfit, so any that shows counts as at least this.
 constexpr double kLeastEffect = 2.5;
-// Of an input that others can stand in for: they explain half of its variance.
-constexpr double kLeastInflation = 2;
 
 // Of the residuals of the nearest rows, but for the row's `own`.
 double NeighbourSum(const Eigen::Ref<const Vector>& distances, const Vector& residuals,
@@ -101,22 +99,6 @@ bool ResidualsKeepTheirShape(const Problem& problem, const Candidate& candidate)
   const Matrix products = WeightedProduct(smooth, weights, shapes);
   return products.squaredNorm() / problem.rows() <
          static_cast<double>(products.size()) + kMostShapeGain;
-}
-
-Indices WithSubstitutes(const Problem& problem, const Indices& columns) {
-  const SupportPrior& support = problem.support;
-  const Indices kept = support.InputsOf(columns);
-  const Matrix precision =
-      Cholesky(problem.covariance, 1e-6 * problem.covariance.trace()).Inverse();
-  Indices all = kept;
-  for (const Index input : OtherRows(static_cast<Index>(support.inputs().size()), kept)) {
-    // The columns of a category determine each other.
-    const Indices& own = support.inputs()[input];
-    if (own.size() == 1 &&
-        precision(own[0], own[0]) * problem.covariance(own[0], own[0]) > kLeastInflation)
-      all.push_back(input);
-  }
-  return support.ColumnsOf(all.size() <= 2 * kept.size() ? all : kept);
 }
 
 }  // namespace lsgdr::adaptive

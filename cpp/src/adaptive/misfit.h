@@ -21,8 +21,4 @@ Misfit MeasureMisfit(const Problem& problem, const Indices& columns, const Array
 // along z. Laws of any shape then have nothing to gain over the candidate's.
 bool ResidualsKeepTheirShape(const Problem& problem, const Candidate& candidate);
 
-// The inputs of these columns, and those that the others mostly determine, if they are no more.
-// Which of such inputs a misfitting model keeps is a matter of chance.
-Indices WithSubstitutes(const Problem& problem, const Indices& columns);
-
 }  // namespace lsgdr::adaptive

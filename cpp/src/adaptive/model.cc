@@ -27,6 +27,7 @@ AdaptiveModel::AdaptiveModel(const Model& model) : Projection(model) {
   if (stored.Has("dimension_errors"))
     summary_.dimension_errors =
         ViewOf(stored.Array("dimension_errors", summary_.dimension_scores.rows, 1));
+  if (stored.Has("trace")) summary_.trace = stored.Text("trace");
   if (!stored.Has("adjusted_effects")) return;
   const Matrix& effects = stored.Array("adjusted_effects", Archive::kAny, kEffectFields);
   const Index responses = std::max(stored.Count("classes"), stored.Count("responses"));

@@ -7,7 +7,9 @@
 
 namespace lsgdr::adaptive {
 
-inline bool NeedsPlane(const Problem& problem, Index k) { return problem.classes > 2 && k > 2; }
+inline bool NeedsPlane(const Problem& problem, Index k) {
+  return k > 2 && problem.target.FitsPlane(problem);
+}
 
 // The likeliest plane within the whitened projections z, with its directions in z. It is sought
 // from the first two `axes`, the first two columns and the linear discriminants.

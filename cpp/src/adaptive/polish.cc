@@ -114,7 +114,6 @@ class Polisher {
                  link.ScoreOffset() + moves_.cost() + prior_.cost + effects.Cost() -
                  problem_.null_score + SupportCost(problem_, fit_.inputs) +
                  kPrior.direction * static_cast<double>(k);
-    fit_.least_information = moves_.least_information();
     fit_.variance = moves_.variance();
 
     fit_.score += MeasureLatents(curvatures, tune, moving);

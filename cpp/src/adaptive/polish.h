@@ -12,6 +12,10 @@
 namespace lsgdr::adaptive {
 
 inline constexpr double kNoRival = std::numeric_limits<double>::infinity();
+// Scores of the same model differ by about this much from one basis or start to another.
+inline constexpr double kScoreNoise = 20;
+// A gap in scores that neither that nor further polishing will close.
+inline constexpr double kDecisive = 50;
 
 struct Candidate {
   Index dimension() const { return directions.cols(); }
@@ -30,9 +34,8 @@ struct Candidate {
   Matrix latent_variances;  // The posterior's, at the sample's rows.
   // Minus twice the log evidence, relative to y on its own.
   double score = kNoRival;
-  double least_information = 0;  // About z along any axis, summed over the rows.
-  double variance = 0;           // Of the directions in the whitened inputs, summed.
-  // The distance there to the farthest span that Settle found to be nearly as good.
+  double variance = 0;  // Of the directions in the whitened inputs, summed.
+  // The distance there to the farthest span that AverageSpans found to be nearly as good.
   double wander = 0;
   // The share of the narrow bumps' degrees of freedom that the first latent uses.
   double saturation = 0;

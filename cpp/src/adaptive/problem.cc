@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "adaptive/rare_levels.h"
+#include "data/prior_scale.h"
 #include "learning/link.h"
 #include "linalg/symmetric.h"
 #include "runtime/random.h"
@@ -27,19 +28,31 @@ bool VariesInGroups(const Problem& problem) {
          grouped > 0.1 * sizes.sum();
 }
 
+// PriorScale for a column whose effect rests on a few rows. Commoner labels keep their standard
+// deviation, since shrinking them too hides directions that they carry.
+double ScaleOf(const Vector& column, const Vector& weights) {
+  constexpr double kFewRows = 10;
+  const double scale = PriorScale(column, weights);
+  // An indicator of m of n rows has a scale of about sqrt(n / m) / 2.
+  return 4 * scale * scale * kFewRows > weights.sum() ? scale : 1;
+}
+
 }  // namespace
 
 Problem::Problem(const Sample& sample, const AdaptiveOptions& options, Index searched,
                  Context& context, Covariates adjusted)
     : Rows(sample),
       covariates(std::move(adjusted)),
-      fences(sample.x, sample.weights),
+      scales(sample.x.cols()),
       target(TargetTypeOf(schema())),
       groups(GroupsOf(sample)),
       options(options),
       context(context) {
   weights *= sample.effective_rows / weights.sum();
-  set_aside = covariates.set_aside + fences.Apply(x, weights);
+  for (Index j = 0; j < inputs(); ++j) {
+    scales(j) = ScaleOf(x.col(j), weights);
+    x.col(j) /= scales(j);
+  }
   covariance = WeightedGram(x, weights) / rows();
   responses = target.Features(*this);
   if (!covariates.empty()) responses = Decorrelated(covariates.Residuals(responses), weights, 1e-6);

@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "adaptive/covariates.h"
-#include "adaptive/fences.h"
 #include "adaptive/support.h"
 #include "data/sample.h"
 #include "lsgdr/adaptive.h"
@@ -13,7 +12,7 @@
 
 namespace lsgdr::adaptive {
 
-// x is the sample's after fences.Apply, and the weights sum to the effective number of rows.
+// x is the sample's over `scales`, and the weights sum to the effective number of rows.
 //
 // What the rows of a group share goes into random intercepts if y has a location that varies within
 // the groups, and there are no covariates. If not, the weights are divided by the design effect.
@@ -30,8 +29,7 @@ struct Problem : Rows {
   bool has_random_effects() const { return has_intercepts || !covariates.empty(); }
 
   Covariates covariates;
-  Fences fences;
-  Index set_aside = 0;  // The number of rows outside the fences.
+  Vector scales;  // The units in which all loadings have the same prior.
   const TargetType& target;
   Indices groups;  // As GroupsOf gives them.
   bool has_intercepts = false;
@@ -43,10 +41,9 @@ struct Problem : Rows {
   // The score of y with random effects and no x. Search sets it, and candidates are measured from
   // it.
   double null_score = 0;
-  // If Search divided the weights for misfit: by how much, and the best dimension before it did.
+  // If Search divided the weights for misfit: by how much, and each row's score before it did.
   double misfit_effect = 1;
-  Index sharp_dimension = 0;
-  double sharp_score = 0;  // The chosen fit's then, for each row.
+  double untempered_score = 0;
   // As TrustedWeights gives them: empty unless a rare category accounts for far values of y.
   Vector trusted;
   Matrix covariance;

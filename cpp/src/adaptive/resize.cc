@@ -12,6 +12,12 @@
 namespace lsgdr::adaptive {
 namespace {
 
+// One more input is tried as a direction if a polynomial of this degree, which holds two waves,
+// explains one of this many responses at this level, corrected for the search.
+constexpr Index kDegree = 6;
+constexpr Index kSmoothResponses = 4;
+constexpr double kAxisLevel = 0.01;
+
 // The given inputs, and those whose statistic exceeds the largest that noise would give.
 Indices WithOutstanding(const Problem& problem, const Indices& inputs, const Matrix& residuals) {
   const Vector statistics = MarginalStatistics(problem, residuals);
@@ -21,7 +27,7 @@ Indices WithOutstanding(const Problem& problem, const Indices& inputs, const Mat
     if (statistics(j) > bar * bar || std::binary_search(inputs.begin(), inputs.end(), j))
       joined.push_back(j);
   }
-  return problem.support.ColumnsOf(problem.support.InputsOf(joined));
+  return problem.support.WholeInputs(joined);
 }
 
 // The candidate's directions, and the one outside their span that best explains the residuals.
@@ -34,13 +40,14 @@ void AddStart(const Problem& problem, const Candidate& candidate, const Indices&
   const Matrix moments = MomentMatrix(space.x, residuals, problem.weights);
   Matrix directions(space.rank(), own.cols() + 1);
   directions << own, Spectrum(Multiply(Multiply(outside, moments), outside)).vectors.col(0);
-  starts.push_back({inputs, Multiply(space.map, directions)});
+  starts.push_back({"residual moments", inputs, Multiply(space.map, directions)});
 }
 
-// What least squares on the features leaves of the `count` smoothest responses.
-Matrix PlainResiduals(const Problem& problem, const Matrix& features, Index count) {
+// What least squares on the features leaves of the smoothest responses.
+Matrix PlainResiduals(const Problem& problem, const Matrix& features) {
   const Matrix gram = WeightedGram(features, problem.weights);
-  const Matrix response = problem.responses.leftCols(std::min(count, problem.responses.cols()));
+  const Matrix response =
+      problem.responses.leftCols(std::min(kSmoothResponses, problem.responses.cols()));
   const Matrix fitted = Cholesky(gram, 1 + 1e-9 * gram.trace())
                             .Solve(WeightedProduct(features, problem.weights, response));
   return Decorrelated(response - Multiply(features, fitted), problem.weights, 1e-9);
@@ -50,9 +57,8 @@ Matrix PlainResiduals(const Problem& problem, const Matrix& features, Index coun
 // finds an input whose effect is a wave, which two moments miss.
 void AddAxisStart(const Problem& problem, const Candidate& candidate, const Matrix& features,
                   std::vector<Start>& starts) {
-  constexpr Index kDegree = 6;
   if (static_cast<Index>(candidate.inputs.size()) == problem.inputs()) return;
-  const Matrix residuals = PlainResiduals(problem, features, 4);
+  const Matrix residuals = PlainResiduals(problem, features);
   if (residuals.cols() == 0) return;
   const Vector roots = problem.weights.cwiseSqrt();
   Vector statistics = Vector::Zero(problem.inputs());
@@ -69,15 +75,16 @@ void AddAxisStart(const Problem& problem, const Candidate& candidate, const Matr
   });
   Index best = 0;
   const auto tests = static_cast<double>(problem.inputs() * residuals.cols());
-  if (tests * ChiSquaredTail(statistics.maxCoeff(&best), kDegree) > 0.01) return;
+  if (tests * ChiSquaredTail(statistics.maxCoeff(&best), kDegree) > kAxisLevel) return;
   Indices inputs = candidate.inputs;
   inputs.push_back(best);
-  inputs = problem.support.ColumnsOf(problem.support.InputsOf(inputs));
+  inputs = problem.support.WholeInputs(inputs);
   const Whitened space(problem, inputs);
   if (space.rank() <= candidate.dimension()) return;
   Matrix directions(problem.inputs(), candidate.dimension() + 1);
   directions << candidate.directions, Vector::Unit(problem.inputs(), best);
-  starts.push_back({inputs, Multiply(space.map, space.Locate(problem, directions)), true});
+  starts.push_back(
+      {"one input", inputs, Multiply(space.map, space.Locate(problem, directions)), true});
 }
 
 }  // namespace
@@ -85,7 +92,8 @@ void AddAxisStart(const Problem& problem, const Candidate& candidate, const Matr
 Start Shrunk(const Problem& problem, const Candidate& candidate) {
   const Matrix axes =
       Spectrum(WeightedGram(candidate.Evaluate(problem).gradients, problem.weights)).vectors;
-  return {candidate.inputs, Multiply(candidate.directions, axes.leftCols(axes.cols() - 1))};
+  return {"one fewer", candidate.inputs,
+          Multiply(candidate.directions, axes.leftCols(axes.cols() - 1))};
 }
 
 std::vector<Start> Grown(const Problem& problem, const Candidate& candidate) {
@@ -98,18 +106,8 @@ std::vector<Start> Grown(const Problem& problem, const Candidate& candidate) {
   std::vector<Start> starts;
   AddStart(problem, candidate, all, residuals, starts);
   if (few != all) AddStart(problem, candidate, few, residuals, starts);
-  // Among many inputs, the second moments of several scores are mostly noise.
-  if (problem.inputs() > 20)
-    AddStart(problem, candidate, all, PlainResiduals(problem, at.features, 1), starts);
   AddAxisStart(problem, candidate, at.features, starts);
   for (Start& start : starts) start.needed = static_cast<Index>(candidate.inputs.size());
-  return starts;
-}
-
-std::vector<Start> WithOneMoreInput(const Problem& problem, const Candidate& candidate) {
-  const Matrix features = candidate.link.basis.Features(Multiply(problem.x, candidate.directions));
-  std::vector<Start> starts;
-  AddAxisStart(problem, candidate, features, starts);
   return starts;
 }
 

@@ -15,7 +15,4 @@ Start Shrunk(const Problem& problem, const Candidate& candidate);
 // over its own and the few that stand out alone. Also with one more input as a direction.
 std::vector<Start> Grown(const Problem& problem, const Candidate& candidate);
 
-// The last of those alone, if an input that the candidate lacks stands out.
-std::vector<Start> WithOneMoreInput(const Problem& problem, const Candidate& candidate);
-
 }  // namespace lsgdr::adaptive

@@ -15,7 +15,12 @@
 namespace lsgdr::adaptive {
 namespace {
 
+// Of learning a metric. Later ones barely turn it.
 constexpr int kRounds = 4;
+// Of the mean moment, so that the kernel still sees what the moments missed.
+constexpr double kMetricFloor = 0.03;
+// Of the largest, for an input to join the sparse start.
+constexpr double kLeastImportance = 0.01;
 // Local fits cost too much beyond these.
 constexpr Index kMostLocalRows = 1000;
 constexpr Index kMostLocalInputs = 20;
@@ -40,7 +45,8 @@ Start LearnMetric(const Problem& problem, const Indices& inputs, const Whitened&
                             CentreShare(problem, rounds - round));
     outer = Multiply(Multiply(metric, smoother.OuterProduct()), metric.transpose());
   }
-  return {inputs, Multiply(space.map, Spectrum(outer).vectors)};
+  return {static_cast<Index>(inputs.size()) < problem.inputs() ? "sparse metric" : "metric", inputs,
+          Multiply(space.map, Spectrum(outer).vectors)};
 }
 
 // Likewise with one scale for each input, starting from what each shows alone.
@@ -60,9 +66,9 @@ Start SparseStart(const Problem& problem) {
   const Vector importances = LearnImportances(problem);
   Indices inputs;
   for (Index j = 0; j < problem.inputs(); ++j) {
-    if (importances(j) > 0.01) inputs.push_back(j);
+    if (importances(j) > kLeastImportance) inputs.push_back(j);
   }
-  inputs = problem.support.ColumnsOf(problem.support.InputsOf(inputs));
+  inputs = problem.support.WholeInputs(inputs);
   if (inputs.empty() || static_cast<Index>(inputs.size()) == problem.inputs()) return {};
   const Whitened space(problem, inputs);
   const Matrix roots =
@@ -75,7 +81,7 @@ Start WithinStart(const Problem& problem, const Indices& all, const Whitened& sp
   const WithinGroups within(problem, space.x);
   if (within.empty()) return {};
   const Matrix axes = Spectrum(MomentMatrix(within.x, within.responses, problem.weights)).vectors;
-  return {all, Multiply(space.map, Orthonormalise(Multiply(within.map, axes)))};
+  return {"within", all, Multiply(space.map, Orthonormalise(Multiply(within.map, axes)))};
 }
 
 }  // namespace
@@ -89,9 +95,8 @@ std::vector<Start> FindStarts(const Problem& problem) {
   Matrix moments = MomentMatrix(space.x, problem.responses, problem.weights);
   std::vector<Start> starts(3);
 
-  starts[0] = {all, Multiply(space.map, Spectrum(moments).vectors)};
-  // A floor, so that the kernel still sees what the moments missed.
-  moments.diagonal().array() += 0.03 * moments.diagonal().mean();
+  starts[0] = {"moments", all, Multiply(space.map, Spectrum(moments).vectors)};
+  moments.diagonal().array() += kMetricFloor * moments.diagonal().mean();
   RunSmoothers(problem, problem.options.select_inputs ? 2 : 1, [&](Index task) {
     starts[task + 1] =
         task == 0 ? LearnMetric(problem, all, space, moments, kRounds) : SparseStart(problem);
@@ -121,7 +126,7 @@ std::vector<Start> LocalStarts(const Problem& problem) {
   try {
     const Projection local = Fit(Data(ViewOf(x), ViewOf(y), ViewOf(weights)), options, execution);
     const Matrix directions = ToEigen(local.components()).transpose();
-    return {{all, Multiply(space.map, space.Locate(problem, directions))}};
+    return {{"local lines", all, Multiply(space.map, space.Locate(problem, directions))}};
   } catch (const InvalidArgument&) {
     return {};  // These rows are too few or too alike for local fits.
   }
@@ -136,7 +141,7 @@ Start LineStart(const Problem& problem, const Matrix& others, Index k) {
   Matrix directions(problem.inputs(), k);
   directions.col(0) = Multiply(space.map, slopes);
   directions.rightCols(k - 1) = others.leftCols(k - 1);
-  return {all, Multiply(space.map, space.Locate(problem, directions))};
+  return {"least squares", all, Multiply(space.map, space.Locate(problem, directions))};
 }
 
 double QuickScore(const Problem& problem, const Start& start) {

@@ -8,6 +8,7 @@
 namespace lsgdr::adaptive {
 
 struct Start {
+  const char* name = "";  // For the trace.
   Indices inputs;
   // Uncorrelated, of unit variance and the most useful first. Other inputs' rows are zero.
   Matrix directions;

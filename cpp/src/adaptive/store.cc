@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "adaptive/dependence.h"
-#include "learning/target_features.h"
 #include "model/ending.h"
 #include "model/projection.h"
 #include "runtime/require.h"
@@ -22,8 +21,10 @@ constexpr double kPlausibleIndependence = 3.2;
 // A distance between spans at which one direction has turned by 30 degrees.
 constexpr double kOtherDirection = 0.7;
 
-// More directions are plausible if only the charge for misfit rules them out.
-void StorePlausibleDimensions(Archive& model, const Vector& scores, double gap) {
+// Those within one standard error of the best are plausible too. So are more directions if only the
+// charge for misfit rules them out.
+void StorePlausibleDimensions(Archive& model, const Evidence& evidence, double gap) {
+  const Vector& scores = evidence.scores;
   Index best = 0;
   const double lowest = scores.minCoeff(&best);
   const double misfit = MisfitCharge(lowest);
@@ -31,7 +32,7 @@ void StorePlausibleDimensions(Archive& model, const Vector& scores, double gap) 
   Index most = best + 1;
   for (Index i = 0; i < scores.size(); ++i) {
     if (scores(i) - misfit * static_cast<double>(std::max<Index>(i - best, 0)) >
-        lowest + kPlausible)
+        lowest + std::max(kPlausible, evidence.errors(i + 1)))
       continue;
     least = std::min(least, i + 1);
     most = std::max(most, i + 1);
@@ -42,14 +43,17 @@ void StorePlausibleDimensions(Archive& model, const Vector& scores, double gap) 
 
 }  // namespace
 
-bool StoreEvidence(Archive& model, const Vector& scores, double log_p) {
+bool StoreEvidence(Archive& model, const Evidence& evidence, double log_p) {
+  const Vector& scores = evidence.scores;
+  model.Set("dimension_errors", evidence.errors);
+  model.SetText("trace", evidence.trace);
   // The test sets the gap between no directions and the best number of them.
   const double gap = 2 * (log_p - std::log(kDependenceLevel));
   model.Sum("dimension_scores", scores.size() + 1).bottomRows(scores.size()) =
       scores.array() - scores.minCoeff() + gap;
   model.SetNumber("dependence_p_value", std::exp(log_p));
   model.SetCount("dependent", gap < 0 ? 1 : 0);
-  StorePlausibleDimensions(model, scores, gap);
+  StorePlausibleDimensions(model, evidence, gap);
   return gap < 0;
 }
 
@@ -106,16 +110,16 @@ void StoreEnding(Archive& model, const Problem& problem, const Candidate& fit, I
                         "do not describe y in full. The evidence was divided by ",
                         std::round(10 * problem.misfit_effect) / 10, " to allow for it."),
                    {problem.misfit_effect}});
-    model.SetCount("most_dimension",
-                   std::max(model.Count("most_dimension"), problem.sharp_dimension));
+    // What they leave out is one more direction, at least.
+    const Index searched = model.Array("dimension_scores").rows() - 1;
+    model.SetCount("most_dimension", std::max(model.Count("most_dimension"),
+                                              std::min(fit.dimension() + 1, searched)));
   }
   if (fit.wander > kOtherDirection) {
     Record(model, {"other_directions",
                    "Other directions fit nearly as well, so the last ones may change with the seed"
                    " or with a few rows. The standard errors allow for those that were found.",
                    {fit.wander}});
-    model.SetCount("least_dimension", std::min(model.Count("least_dimension"),
-                                               std::max<Index>(fit.dimension() - 1, 1)));
   }
   if (problem.sample_suffices && (components > 0 || !problem.covariates.empty()))
     Record(model, {"sample_only",
@@ -124,16 +128,7 @@ void StoreEnding(Archive& model, const Problem& problem, const Candidate& fit, I
                         ", so the estimate uses the ", problem.count(),
                         " rows drawn for tuning. AdaptiveSDR's tuning_rows sets their number."),
                    {static_cast<double>(problem.count())}});
-  if (problem.set_aside > 0)
-    Record(model, {"far_rows",
-                   Join("Set aside ", problem.set_aside,
-                        " row(s) with an input far outside its usual range."),
-                   {static_cast<double>(problem.set_aside)}});
-  if (problem.classes > kMostClassGroups)
-    Record(model, {"merged_classes",
-                   Join("The rarest of the ", problem.classes,
-                        " classes count as one, which leaves ", kMostClassGroups, "."),
-                   {kMostClassGroups}});
+  Record(model, problem.target.Remark(problem));
   if (components > fit.dimension())
     Record(model,
            {"spare_directions",

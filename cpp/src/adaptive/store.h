@@ -9,7 +9,7 @@
 namespace lsgdr::adaptive {
 
 // The evidence for each number of directions. Returns whether y depends on x.
-bool StoreEvidence(Archive& model, const Vector& scores, double log_p);
+bool StoreEvidence(Archive& model, const Evidence& evidence, double log_p);
 
 // The directions and their uncertainty. With no components, the estimate has no columns.
 void StoreEstimate(Archive& model, const Frame& frame, const Estimate& estimate, Index components,

@@ -26,6 +26,7 @@ class SupportPrior {
   // The inputs that have any of these columns, and all columns of some inputs. Both ascend.
   Indices InputsOf(const Indices& columns) const;
   Indices ColumnsOf(const Indices& inputs) const;
+  Indices WholeInputs(const Indices& columns) const { return ColumnsOf(InputsOf(columns)); }
 
   // Inputs that are correlated with others tend to measure the same things, and to matter together.
   // That says nothing of an input that is correlated with none, so such inputs form a stratum of

@@ -24,7 +24,7 @@ class Assessor {
         entries_(inference.Entries(columns)),
         estimates_(Matrix(loadings.transpose()).reshaped()),
         mixing_(mixing),
-        units_(problem_.fences.scale().cwiseInverse()),
+        units_(problem_.scales.cwiseInverse()),
         directions_(units_.asDiagonal() * Multiply(loadings, mixing)),
         prior_(LoadingPrior(loadings, columns)),
         hessian_(WithPrior(inference.hessian)),

@@ -1,18 +1,19 @@
 // The search over starts, families of laws and numbers of dense directions.
 #pragma once
 
+#include "adaptive/dimensions.h"
 #include "dense/propagation.h"
 
 namespace lsgdr::dense {
 
-struct Findings {
-  Vector scores;  // As adaptive::Findings has them. Empty if no direction could be fitted.
+struct Findings : adaptive::Evidence {
   Fit chosen;
 };
 
 // Of these components, those in which x predicts y best.
 Components ChooseUnits(std::vector<Components> choices);
 
-Findings Search(Propagation& propagation, Index components);
+// For this many directions, or kAuto.
+Findings Search(Propagation& propagation, Index asked);
 
 }  // namespace lsgdr::dense

@@ -90,7 +90,8 @@ Start SingleStart(const Components& components, const Indices& taken, const Matr
   if (gains.size() == 0 || !(gains.maxCoeff(&best) > 0)) return {};
   return {values.col(best),
           {best},
-          gains(best) - 2 * std::log(static_cast<double>(components.axes.rows()))};
+          gains(best) - 2 * std::log(static_cast<double>(components.axes.rows())),
+          "one input"};
 }
 
 // A start needs no exact weights, and finds more without their noise.
@@ -117,7 +118,7 @@ Start LinearStart(const Shrinkage& shrinkage, const Matrix& responses, Index mos
   double gain = -regressions[0].cost;
   for (; count < turned.cols() && -regressions[count].cost > kClearGain; ++count)
     gain -= regressions[count].cost;
-  return {turned.leftCols(count), {}, gain};
+  return {turned.leftCols(count), {}, gain, "linear"};
 }
 
 std::vector<Start> NextStarts(const Propagation& propagation, const Fit& fit) {

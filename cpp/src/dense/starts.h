@@ -8,7 +8,8 @@ namespace lsgdr::dense {
 struct Start {
   Matrix working;
   Indices singles;
-  double gain = 0;  // On the scale of a chi-squared statistic.
+  double gain = 0;               // On the scale of a chi-squared statistic.
+  const char* name = "squares";  // For the trace.
 };
 
 // The combinations of `responses` that x predicts linearly, the best first: one, and up to `most`

@@ -32,7 +32,8 @@ struct ModelPrior {
   // Each direction and each contrast beyond the sixth: among many classes, any direction finds some
   // contrast that it seems to predict.
   double surplus_contrast = 3;
-  // In the dense way, the chance of plain ridge regression. The other shapes share the rest evenly.
+  // For dense loadings, the chance of plain ridge regression. The other shapes share the rest
+  // evenly.
   double plain_ridge_chance = 0.4;
 };
 

@@ -1,4 +1,4 @@
-// From the data to AdaptiveSDR's model: survey, screen, search each way, and store the better one.
+// From the data to AdaptiveSDR's model: survey, screen, search each fit, and store the better one.
 #include "curves/fit.h"
 
 #include <algorithm>
@@ -8,12 +8,14 @@
 #include <utility>
 
 #include "adaptive/dependence.h"
+#include "data/far_rows.h"
 #include "data/input_warps.h"
 #include "linalg/interrupt.h"
 #include "model/ending.h"
 #include "model/projection.h"
-#include "reduction/triage.h"
-#include "reduction/ways.h"
+#include "reduction/index_fit.h"
+#include "reduction/leverage.h"
+#include "reduction/sparsity.h"
 #include "runtime/require.h"
 #include "screening/copies.h"
 #include "screening/screening.h"
@@ -25,13 +27,13 @@ namespace {
 
 constexpr Index kLeastRows = 5;
 constexpr Index kMostTargets = 100;
-// The dense way is tried with more inputs than the first, unless each has ample rows, and always
+// The dense fit is tried with more inputs than the first, unless each has ample rows, and always
 // with more than the second.
 constexpr Index kFewInputs = 20;
 constexpr Index kManyInputs = 100;
 constexpr double kAmpleRowsEach = 20;
-// Where each input can have a loading of its own, the sparse way has the sharper errors and tests.
-// So there the dense way must win by more than the scores' jitter.
+// Where each input can have a loading of its own, the sparse fit has the sharper errors and tests.
+// So there the dense fit must win by more than the scores' jitter.
 constexpr double kDenseMargin = 10;
 
 void RequireColumnNumbers(const char* name, ConstMatrixView view, Index features) {
@@ -104,11 +106,11 @@ bool WorthTryingDense(const Task& task) {
           task.survey.effective_rows < kAmpleRowsEach * static_cast<double>(inputs));
 }
 
-std::unique_ptr<Way> BetterWay(const Task& task) {
-  std::unique_ptr<DenseWay> dense;
+std::unique_ptr<IndexFit> BetterFit(const Task& task) {
+  std::unique_ptr<DenseFit> dense;
   if (WorthTryingDense(task)) {
     task.context.Stage(0.35);
-    dense = std::make_unique<DenseWay>(task);
+    dense = std::make_unique<DenseFit>(task);
     if (!dense->fitted()) dense.reset();
   }
   // Only the sparse fit looks for a faint signal in all rows.
@@ -120,46 +122,75 @@ std::unique_ptr<Way> BetterWay(const Task& task) {
       (task.options.loadings == Loadings::kDense || (many && !dense->LeavesRoomForSparse())))
     return dense;
   task.context.Stage(is_long ? 0.55 : 1);
-  auto sparse = std::make_unique<SparseWay>(task);
+  auto sparse = std::make_unique<SparseFit>(task);
   if (dense && dense->Score(many ? 0 : kDenseMargin) < sparse->Score(0)) return dense;
   return sparse;
 }
 
-Task Prepare(const Data& data, const AdaptiveOptions& options, Context& context) {
-  context.Stage(0.1);
-  Survey survey =
-      SurveyData(data, kLeastRows, context, {"event", "group", "exposure", "treatment"});
-  const auto rows = static_cast<double>(std::min(options.tuning_rows, survey.rows));
+Sample SampleFor(const Task& task) {
+  SampleOptions sampling;
+  sampling.most_rows = task.options.tuning_rows;
+  sampling.seed = task.options.seed;
+  if (task.screening) sampling.columns = task.screening->kept;
+  Sample sample = DrawSample(task.data, task.survey, sampling, task.context);
+  Require(sample.effective_rows >= 2, "sample_weight is so uneven that the rows count as ",
+          sample.effective_rows,
+          ", but they must count as at least 2: (sum of weights)^2 / sum of squared weights.");
+  return sample;
+}
+
+// Surveys the data, joins copies, screens and samples.
+Task Inspect(const Data& data, const AdaptiveOptions& options, Context& context) {
+  Task task{data,
+            SurveyData(data, kLeastRows, context, {"event", "group", "exposure", "treatment"}),
+            options, context};
+  const auto rows = static_cast<double>(std::min(options.tuning_rows, task.survey.rows));
   const double centres = std::min(static_cast<double>(options.centres), rows);
   RequireMemory(centres * (4 * rows + 8 * centres), "n_centers=", options.centres,
                 " with tuning_rows=", options.tuning_rows);
-  const Copies copies = FindCopies(data, survey, adaptive::InputOfColumn(options), context);
-  Task task{data, std::move(survey), std::nullopt, options, context, nullptr, copies.note};
+  const Copies copies = FindCopies(data, task.survey, adaptive::InputOfColumn(options), context);
   if (!copies.inputs.empty()) {
     task.inputs = std::make_shared<Vector>(
         Eigen::VectorX<Index>::Map(copies.inputs.data(), data.schema().features).cast<double>());
     task.options.inputs = ViewOf(*task.inputs);
+    task.notes.push_back(copies.note);
   }
   task.screening = ScreenIfWide(data, task.survey, task.options, context);
+  task.sample = SampleFor(task);
   return task;
 }
 
-Archive ModelOf(const Task& task, const Way& way, double log_p) {
+// Starts again without the rows that hold wild values, and then without those far out in a tail.
+// Among the many columns of wide data, some tail is always long.
+Task Prepare(const Data& data, const AdaptiveOptions& options, Context& context) {
+  context.Stage(0.1);
+  std::optional<Task> task = Inspect(data, options, context);
+  Diagnostic wild;
+  Diagnostic far;
+  Data clean = WithoutFarInputs(data, task->survey, task->sample, context, wild);
+  if (!wild.code.empty()) task.emplace(Inspect(clean, options, context));
+  if (!task->screening) clean = WithoutLeverageRows(clean, task->sample, context, far);
+  if (!far.code.empty()) task.emplace(Inspect(clean, options, context));
+  task->notes.insert(task->notes.end(), {wild, far});
+  return *std::move(task);
+}
+
+Archive ModelOf(const Task& task, const IndexFit& fit, double log_p) {
   const Schema& schema = task.data.schema();
   Archive model = NewModel("adaptive", schema.features);
   model.SetCount("classes", schema.classes);
   model.SetCount("censored", schema.event ? 1 : 0);
   model.SetCount("rows", task.survey.rows);
   model.Set("deviations", task.survey.frame.Expand(task.survey.frame.scale));
-  way.Store(model, log_p);
-  Record(model, task.copies);
+  fit.Store(model, log_p);
+  for (const Diagnostic& note : task.notes) Record(model, note);
   return model;
 }
 
 Archive FitModel(const Data& data, const AdaptiveOptions& options, Context& context) {
   const Task task = Prepare(data, options, context);
-  const std::unique_ptr<Way> way = BetterWay(task);
-  return ModelOf(task, *way, way->LogDependencePValue());
+  const std::unique_ptr<IndexFit> fit = BetterFit(task);
+  return ModelOf(task, *fit, fit->LogDependencePValue());
 }
 
 // Curves have seen y, so the test for dependence is that of the inputs as they are.
@@ -183,7 +214,7 @@ Archive FitBentModel(const Data& data, const AdaptiveOptions& options, Context& 
   const Data warped = WarpedData(data, warps, second);
   const Task again = Prepare(warped, options, second);
   Archive model =
-      ModelOf(again, SparseWay(again), std::log(straight.Number("dependence_p_value") + 1e-300));
+      ModelOf(again, SparseFit(again), std::log(straight.Number("dependence_p_value") + 1e-300));
   model.Set(kInputWarps, warps);
   return model;
 }

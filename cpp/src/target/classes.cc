@@ -1,5 +1,6 @@
 // One column of class codes.
 #include "learning/target_features.h"
+#include "runtime/require.h"
 #include "statistics/weighted.h"
 #include "target/target_type.h"
 
@@ -32,9 +33,20 @@ class Classes : public TargetType {
     return Indicators(rows.y.col(0), groups);
   }
 
-  // Each class against the rest. Of two, the second says all.
+  bool FitsPlane(const Rows& rows) const override { return rows.classes > 2; }
+
+  Diagnostic Remark(const Rows& rows) const override {
+    if (rows.classes <= kMostClassGroups) return {};
+    return {"merged_classes",
+            Join("The rarest of the ", rows.classes, " classes count as one, which leaves ",
+                 kMostClassGroups, "."),
+            {kMostClassGroups}};
+  }
+
+  // Each class against the rest, unless some are merged. Of two, the second says all.
   std::vector<Glm> Glms(const Rows& rows) const override {
     std::vector<Glm> glms;
+    if (rows.classes > kMostClassGroups) return glms;
     for (Index c = rows.classes == 2 ? 1 : 0; c < rows.classes; ++c)
       glms.push_back(LogisticGlm((rows.y.array() == static_cast<double>(c)).cast<double>(), c));
     return glms;

@@ -6,6 +6,7 @@
 
 #include "data/rows.h"
 #include "learning/law.h"
+#include "lsgdr/model.h"
 #include "selection/folds.h"
 #include "statistics/glm.h"
 
@@ -36,6 +37,11 @@ class TargetType {
   // Whether y is one column of numbers that need nothing else to be read, so that y less a fitted
   // mean is a residual.
   virtual bool IsOneNumber(const Rows& /*rows*/) const { return false; }
+  // Whether the first two directions should be the plane in which y is likeliest, and not those of
+  // the steepest gradients.
+  virtual bool FitsPlane(const Rows& /*rows*/) const { return false; }
+  // What users should know of how the laws see these rows. It has no code if there is nothing.
+  virtual Diagnostic Remark(const Rows& /*rows*/) const { return {}; }
   // The usual regression for each response. It tests inputs and gives covariates their effects.
   virtual std::vector<Glm> Glms(const Rows& /*rows*/) const { return {}; }
 

@@ -1,4 +1,4 @@
-// Cheap looks that spare the sparse or the dense way where it plainly cannot win.
+// Cheap looks that spare the sparse or the dense fit where it plainly cannot win.
 #pragma once
 
 #include "dense/propagation.h"

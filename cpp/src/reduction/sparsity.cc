@@ -1,4 +1,4 @@
-#include "reduction/triage.h"
+#include "reduction/sparsity.h"
 
 #include <algorithm>
 #include <cmath>

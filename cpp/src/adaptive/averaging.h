@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "adaptive/search.h"
+#include "adaptive/starts.h"
 
 namespace lsgdr::adaptive {
 
 // Sets the findings' scatter, and improves their chosen candidate and its averaged directions. The
-// leading columns of `alternatives` are other starts, the likeliest first.
-void Settle(const Problem& problem, const std::vector<Matrix>& alternatives, Findings& findings);
+// `starts` may lead to other optima.
+void AverageSpans(const Problem& problem, const std::vector<Start>& starts, Findings& findings);
 
 }  // namespace lsgdr::adaptive

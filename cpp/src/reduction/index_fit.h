@@ -1,8 +1,10 @@
-// The two ways to fit directions: by selecting inputs, and by shrinking all of their loadings.
+// Directions under each of the two priors: one selects inputs, and one shrinks all of their
+// loadings.
 #pragma once
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "adaptive/search.h"
 #include "dense/search.h"
@@ -11,27 +13,28 @@
 namespace lsgdr::reduction {
 
 struct Task {
-  const Data& data;
+  Data data;  // Without far rows.
   Survey survey;
-  std::optional<Screening> screening;
   AdaptiveOptions options;  // Its inputs count copies as one.
   Context& context;
   std::shared_ptr<const Vector> inputs = {};  // What they then point to.
-  Diagnostic copies = {};
+  std::optional<Screening> screening = {};
+  Sample sample = {};  // Of the columns that the screening kept, or else of all.
+  std::vector<Diagnostic> notes = {};
 };
 
-// A way searches when it is made, and keeps a reference to the task.
-class Way {
+// A fit searches when it is made, and keeps a reference to the task.
+class IndexFit {
  public:
-  explicit Way(const Task& task) : task_(task) {}
-  Way(const Way&) = delete;
-  Way& operator=(const Way&) = delete;
-  virtual ~Way() = default;
+  explicit IndexFit(const Task& task) : task_(task) {}
+  IndexFit(const IndexFit&) = delete;
+  IndexFit& operator=(const IndexFit&) = delete;
+  virtual ~IndexFit() = default;
 
   virtual const adaptive::Problem& problem() const = 0;
-  // With 1, 2, ... directions.
-  virtual const Vector& scores() const = 0;
-  // That of the answer plus `charge`, for each row, since the ways may count the rows differently.
+  virtual const adaptive::Evidence& evidence() const = 0;
+  const Vector& scores() const { return evidence().scores; }
+  // That of the answer plus `charge`, for each row, since the two may count the rows differently.
   double Score(double charge) const;
   virtual double LogDependencePValue() const = 0;
   // The directions, the link and the evidence, with this result of the test for dependence.
@@ -45,12 +48,12 @@ class Way {
   const Task& task_;
 };
 
-class SparseWay : public Way {
+class SparseFit : public IndexFit {
  public:
-  explicit SparseWay(const Task& task);
+  explicit SparseFit(const Task& task);
 
   const adaptive::Problem& problem() const override { return problem_; }
-  const Vector& scores() const override { return findings_.scores; }
+  const adaptive::Evidence& evidence() const override { return findings_; }
   double LogDependencePValue() const override;
 
  private:
@@ -64,15 +67,15 @@ class SparseWay : public Way {
   std::optional<double> moments_p_;  // Of a test for dependence that has read all rows.
 };
 
-class DenseWay : public Way {
+class DenseFit : public IndexFit {
  public:
-  explicit DenseWay(const Task& task);
+  explicit DenseFit(const Task& task);
 
   // If false, the other members must not be used.
   bool fitted() const { return findings_.scores.size() > 0; }
   bool LeavesRoomForSparse() const;
   const adaptive::Problem& problem() const override { return propagation_.problem(); }
-  const Vector& scores() const override { return findings_.scores; }
+  const adaptive::Evidence& evidence() const override { return findings_; }
   double LogDependencePValue() const override;
 
  private:

@@ -1,6 +1,7 @@
-#include "reduction/ways.h"
+#include "reduction/index_fit.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "adaptive/all_rows.h"
@@ -8,32 +9,15 @@
 #include "adaptive/store.h"
 #include "dense/all_rows.h"
 #include "model/ending.h"
-#include "reduction/triage.h"
+#include "reduction/sparsity.h"
 #include "runtime/require.h"
 #include "target/stored_link.h"
 
 namespace lsgdr::reduction {
 namespace {
 
-// The sparse way is quick on this many inputs, so it is always tried.
+// The sparse fit is quick on this many inputs, so it is always tried.
 constexpr Index kQuickInputs = 30;
-
-void RequireEvenWeights(const Sample& sample) {
-  Require(sample.effective_rows >= 2, "sample_weight is so uneven that the rows count as ",
-          sample.effective_rows,
-          ", but they must count as at least 2: (sum of weights)^2 / sum of squared weights.");
-}
-
-Sample SampleFor(const Task& task) {
-  const AdaptiveOptions& options = task.options;
-  SampleOptions sampling;
-  sampling.most_rows = options.tuning_rows;
-  sampling.seed = options.seed;
-  if (task.screening) sampling.columns = task.screening->kept;
-  Sample sample = DrawSample(task.data, task.survey, sampling, task.context);
-  RequireEvenWeights(sample);
-  return sample;
-}
 
 // Takes the covariates out of the sample.
 adaptive::Problem ProblemFor(const Task& task, Sample& sample) {
@@ -52,24 +36,23 @@ dense::Components ComponentsFor(const Task& task) {
   Require(!choices.empty(),
           "Every column of X is constant in the rows drawn for tuning, but one must vary there. "
           "Fit to fewer rows, chosen so that it varies.");
-  RequireEvenWeights(*choices[0].sample);
   return dense::ChooseUnits(std::move(choices));
 }
 
 }  // namespace
 
-double Way::Score(double charge) const {
+double IndexFit::Score(double charge) const {
   const bool asked = task_.options.components != kAuto;
   const double own = (asked ? scores().tail(1)(0) : scores().minCoeff()) / problem().rows();
-  // Only the sparse way weakens its evidence for misfit, which must not make it lose.
-  return (problem().misfit_effect > 1 ? std::min(own, problem().sharp_score) : own) +
+  // Only the sparse fit weakens its evidence for misfit, which must not make it lose.
+  return (problem().misfit_effect > 1 ? std::min(own, problem().untempered_score) : own) +
          charge / problem().rows();
 }
 
-void Way::Store(Archive& model, double log_p) const {
+void IndexFit::Store(Archive& model, double log_p) const {
   const Index asked = task_.options.components;
   model.SetCount("dense", 0);
-  if (adaptive::StoreEvidence(model, scores(), log_p) || asked != kAuto) {
+  if (adaptive::StoreEvidence(model, evidence(), log_p) || asked != kAuto) {
     StoreDirections(model, asked == kAuto ? dimension() : asked);
   } else {
     StoreNoDirections(model);
@@ -78,7 +61,7 @@ void Way::Store(Archive& model, double log_p) const {
   adaptive::StoreInputs(model, adaptive::InputOfColumn(task_.options));
 }
 
-void Way::StoreNoDirections(Archive& model) const {
+void IndexFit::StoreNoDirections(Archive& model) const {
   const Frame& frame = task_.survey.frame;
   const Matrix none(frame.scale.size(), 0);
   const Vector p_values = task_.screening
@@ -87,9 +70,9 @@ void Way::StoreNoDirections(Archive& model) const {
   adaptive::StoreEstimate(model, frame, {none, Vector(), {p_values, none}}, 0, std::nullopt);
 }
 
-SparseWay::SparseWay(const Task& task)
-    : Way(task),
-      sample_(SampleFor(task)),
+SparseFit::SparseFit(const Task& task)
+    : IndexFit(task),
+      sample_(task.sample),
       problem_(ProblemFor(task, sample_)),
       findings_(Search(problem_)) {
   if (task.screening) moments_p_ = task.screening->p_any;
@@ -100,14 +83,17 @@ SparseWay::SparseWay(const Task& task)
   if (scores().minCoeff() < 0 || *moments_p_ >= adaptive::kDependenceLevel) return;
   findings_.chosen = BeginOnAllRows(task.data, sample_, problem_, test.direction);
   findings_.scores.setZero(1);
+  // The gap to no directions is then a chi-squared statistic.
+  findings_.errors = Eigen::Vector2d(2 * std::sqrt(-2 * std::log(*moments_p_ + 1e-300)), 0);
+  findings_.trace += TraceLine("all rows", findings_.chosen, problem_.inputs(), 0);
   findings_.scatter.resize(problem_.inputs(), 0);
 }
 
-double SparseWay::LogDependencePValue() const {
+double SparseFit::LogDependencePValue() const {
   return adaptive::LogDependencePValue(problem_, scores().minCoeff(), moments_p_);
 }
 
-void SparseWay::StoreDirections(Archive& model, Index components) const {
+void SparseFit::StoreDirections(Archive& model, Index components) const {
   const adaptive::LinearTerms lines(problem_, findings_.chosen);
   const auto [estimate, fit] =
       Conclude(task_.data, sample_, problem_, findings_, lines, components);
@@ -118,31 +104,31 @@ void SparseWay::StoreDirections(Archive& model, Index components) const {
   StoreEnding(model, problem_, fit, components);
 }
 
-void SparseWay::StoreNoDirections(Archive& model) const {
-  Way::StoreNoDirections(model);
+void SparseFit::StoreNoDirections(Archive& model) const {
+  IndexFit::StoreNoDirections(model);
   const adaptive::LinearTerms lines(problem_, {});
   if (!task_.screening) model.Set("p_values", sample_.frame.Expand(lines.p_values(), 1));
   lines.StoreEffects(model, sample_.frame);
 }
 
-DenseWay::DenseWay(const Task& task)
-    : Way(task),
+DenseFit::DenseFit(const Task& task)
+    : IndexFit(task),
       components_(ComponentsFor(task)),
       shrinkage_(components_),
       propagation_(shrinkage_, task.options, task.context),
       findings_(dense::Search(propagation_, task.options.components)) {}
 
-bool DenseWay::LeavesRoomForSparse() const {
+bool DenseFit::LeavesRoomForSparse() const {
   const Indices& promising = Promising(task_);
   return static_cast<Index>(promising.size()) <= kQuickInputs ||
          FewInputsCouldCompete(shrinkage_, findings_.chosen, promising);
 }
 
-double DenseWay::LogDependencePValue() const {
+double DenseFit::LogDependencePValue() const {
   return adaptive::LogDependencePValue(problem(), scores().minCoeff(), std::nullopt);
 }
 
-void DenseWay::StoreDirections(Archive& model, Index components) const {
+void DenseFit::StoreDirections(Archive& model, Index components) const {
   const dense::Fit& fit = findings_.chosen;
   const dense::Posterior posterior = dense::FitAllRows(task_.data, task_.survey, propagation_, fit);
   const adaptive::Estimate estimate = dense::Describe(propagation_, fit, posterior, components);

@@ -1,8 +1,9 @@
-#include "adaptive/settle.h"
+#include "adaptive/averaging.h"
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
+#include <vector>
 
 #include "runtime/random.h"
 
@@ -12,11 +13,12 @@ namespace {
 // Distances are Frobenius norms between projectors in the whitened inputs.
 constexpr double kNegligibleMove = 0.03;
 constexpr double kOtherOptimum = 0.4;
+// A move of this many standard errors is of no account either.
+constexpr double kNegligibleErrors = 0.4;
 // Longer samples get fewer fits: this many rows in all, within the two limits.
 constexpr double kRowsInAllFits = 16000;
 constexpr Index kLeastFits = 3;
 constexpr Index kMostFits = 16;
-constexpr Index kMostOtherStarts = 3;
 // A half keeps a trace of the other rows, since weights must be positive.
 constexpr double kTilt = 0.99;
 
@@ -27,9 +29,9 @@ struct Draw {
 
 double Gap(const Matrix& a, const Matrix& b) { return (Gram(a) - Gram(b)).norm(); }
 
-class Settler {
+class SpanAverage {
  public:
-  Settler(const Problem& problem, Findings& findings)
+  SpanAverage(const Problem& problem, Findings& findings)
       : problem_(problem),
         findings_(findings),
         space_(problem, findings.chosen.inputs),
@@ -37,21 +39,21 @@ class Settler {
             std::clamp(static_cast<Index>(kRowsInAllFits / static_cast<double>(problem.count())),
                        kLeastFits, kMostFits)) {}
 
-  void Run(const std::vector<Matrix>& alternatives) {
+  void Run(const std::vector<Start>& starts) {
     const Candidate& chosen = findings_.chosen;
     const Matrix first = space_.Locate(problem_, findings_.averaged);
     draws_.push_back({first, chosen.score});
-    // A move well within the standard errors is of no account.
     // With misfit, the likelihood has long flat valleys, in which a small move proves nothing.
-    const double tolerance = problem_.misfit_effect > 1
-                                 ? 0
-                                 : std::max(kNegligibleMove, 0.4 * std::sqrt(2 * chosen.variance));
+    const double tolerance =
+        problem_.misfit_effect > 1
+            ? 0
+            : std::max(kNegligibleMove, kNegligibleErrors * std::sqrt(2 * chosen.variance));
     const double move = Gap(Refit(first).directions, first);
-    if (move > tolerance) {
-      TryOtherStarts(alternatives);
-      // Each fit goes on from the better ones so far, which also shakes it out of shallow optima.
-      while (static_cast<Index>(draws_.size()) <= most_fits_ && !Steady(tolerance)) Refit(Mean());
-    }
+    if (move > tolerance) TryOtherOptima(starts);
+    // Each fit goes on from the better ones so far, which also shakes it out of shallow optima.
+    while (move > tolerance && static_cast<Index>(draws_.size()) <= most_fits_ &&
+           !Steady(tolerance))
+      Refit(Mean());
     Finish();
     if (problem_.misfit_effect > 1) AddHalves();
   }
@@ -68,14 +70,17 @@ class Settler {
     return draws_.back();
   }
 
-  void TryOtherStarts(const std::vector<Matrix>& alternatives) {
-    std::vector<Matrix> starts{draws_[0].directions};
-    for (const Matrix& other : alternatives) {
-      if (static_cast<Index>(starts.size()) > std::min(kMostOtherStarts, most_fits_ / 4)) return;
-      const Matrix start = space_.Locate(problem_, other.leftCols(starts[0].cols()));
+  // From the starts that lie far from each other, if the sample is short enough to allow it.
+  void TryOtherOptima(const std::vector<Start>& starts) {
+    std::vector<Matrix> tried{draws_[0].directions};
+    const Index k = tried[0].cols();
+    for (const Start& other : starts) {
+      if (other.directions.cols() < k || 4 * static_cast<Index>(tried.size()) > most_fits_)
+        continue;
+      const Matrix start = space_.Locate(problem_, other.directions.leftCols(k));
       const auto near = [&](const Matrix& old) { return Gap(old, start) < kOtherOptimum; };
-      if (std::any_of(starts.begin(), starts.end(), near)) continue;
-      starts.push_back(start);
+      if (std::any_of(tried.begin(), tried.end(), near)) continue;
+      tried.push_back(start);
       Refit(Matrix(Refit(start).directions));
     }
   }
@@ -166,10 +171,10 @@ class Settler {
 
 }  // namespace
 
-void Settle(const Problem& problem, const std::vector<Matrix>& alternatives, Findings& findings) {
+void AverageSpans(const Problem& problem, const std::vector<Start>& starts, Findings& findings) {
   // With as many directions as inputs, the span is exact.
   if (static_cast<Index>(findings.chosen.inputs.size()) > findings.chosen.dimension())
-    Settler(problem, findings).Run(alternatives);
+    SpanAverage(problem, findings).Run(starts);
 }
 
 }  // namespace lsgdr::adaptive
