@@ -29,9 +29,6 @@ from ._chunks import Source, _read, data_in_chunks
 from ._columns import Array, is_pandas
 from ._execution import seed_from
 from ._inputs import Rows
-from ._summary.findings import Findings, findings_of
-from ._summary.layout import Section, Summary
-from ._summary.sections import _p_value, sections
 from ._targets import TargetCoding, as_array, is_categorical
 
 _ARMS_NOTE = "arms"
@@ -231,68 +228,6 @@ class SDREffect(ScalableEstimator, AdaptiveReducer):
     def has_overlap(self, X: Any) -> Any:
         """Whether each row is like those that have overlap. If not, its effect is extrapolated."""
         return self._map_rows(X, _has_overlap)
-
-    def summary(self) -> Summary:
-        """The average effect, whether it varies, and the directions along which it does."""
-        check_is_fitted(self)
-        return Summary(effect_sections(findings_of(self) | {"effect": effect_findings(self)}))
-
-
-def effect_findings(estimator: SDREffect) -> Findings:
-    """What a fit found of the effect itself, as plain values."""
-    return {
-        "arms": None if estimator.arms_ is None else estimator.arms_.tolist(),
-        "average": estimator.average_effect_,
-        "standard_error": estimator.average_effect_standard_error_,
-        "interval": estimator.average_effect_interval().tolist(),
-        "p_value": estimator.average_effect_p_value_,
-        "heterogeneity_p_value": estimator.heterogeneity_p_value_,
-        "overlap": estimator.overlap_,
-        "reduced_share": estimator.metric_weights_["reduced"],
-    }
-
-
-def effect_sections(found: Findings, rows: str = "") -> list[Section]:
-    """As `sections`, with `effect_findings` under the key "effect"."""
-    outcome = ", ".join(found["targets"]) or "y"
-    if found["classes"]:
-        outcome = f"the chance that {outcome} is {found['classes'][1]}"
-    # These two would be read as findings about y.
-    usual = {key: found[key] for key in found if key not in ("law", "is_dependent")}
-    overview, *others = sections(
-        usual | {"targets": [f"The effect on {outcome}"], "classes": None}, rows
-    )
-    return [overview, _average(found, outcome), *others]
-
-
-def _average(found: Findings, outcome: str) -> Section:
-    effect = found["effect"]
-    title = "Effect of one unit of the dose"
-    if effect["arms"]:
-        control, treated = (f"{arm:g}" if isinstance(arm, float) else arm for arm in effect["arms"])
-        title = f"Effect of treatment {treated}, against {control}"
-    rows = "all rows" if effect["overlap"] == 1 else f"the {effect['overlap']:.0%} with overlap"
-    test = f"p-value {_p_value(effect['heterogeneity_p_value'])}"
-    sentences = [f"The change in {outcome}, if the inputs hold all confounders."]
-    if found["is_dependent"]:
-        sentences.append(f"It varies with the inputs ({test}).")
-    else:
-        sentences.append(f"It shows no sign of varying ({test}), which does not prove it constant.")
-    if found["n_components"]:
-        sentences.append(
-            "The directions below are those of the effect, and make up"
-            f" {effect['reduced_share']:.0%} of its estimate for a row."
-        )
-    if found["n_components"] and not found["is_dependent"]:
-        sentences.append("Their number was given, and they may be noise.")
-    columns = {
-        "over": [rows],
-        "average": [f"{effect['average']:.4g}"],
-        "standard error": [f"{effect['standard_error']:.3g}"],
-        "95% interval": ["{:.4g} to {:.4g}".format(*effect["interval"])],
-        "p-value": [_p_value(effect["p_value"])],
-    }
-    return Section("effect", title, sentences, columns)
 
 
 def _column(name: str, values: Any) -> Any:

@@ -16,7 +16,6 @@ DOCS = ROOT / "docs"
 
 @pytest.mark.parametrize("page", ["command-line.md", "guides/table.md", "guides/censored-times.md"])
 def test_the_commands_run(page, tmp_path, monkeypatch):
-    pytest.importorskip("matplotlib")
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```(python|sh)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
     last = max(index for index, (language, _) in enumerate(blocks) if language == "sh")

@@ -44,7 +44,9 @@ def test_the_default_finds_the_planted_direction(path):
     (direction,) = np.array(found["components"])
     np.testing.assert_allclose(direction / direction[0], [1, -2, 0, 80, 0], rtol=0.1, atol=3)
     scores = found["held_out"]["scores"]
-    assert min(scores[name]["r2"] for name in ("model", "directions", "no_reduction")) > 0.9
+    assert (
+        min(scores[name]["r2"] for name in ("model", "directions", "no_reduction", "linear")) > 0.9
+    )
     assert scores["constant"]["r2"] <= 0
 
 
@@ -120,7 +122,7 @@ def test_every_estimator_has_a_method():
     reached = {
         name.split(".")[-1]
         for method in METHODS.values()
-        for name in (*method[:2], method.for_times)
+        for name in (*method[:2], method.for_times, method.for_effects)
     }
     public = [
         getattr(module, name)
@@ -167,6 +169,26 @@ def test_the_kind_of_target(tmp_path):
     assert both["targets"] == ["strength", "air"] and "air" not in both["features"]
 
 
+def test_a_code_in_the_target_is_a_missing_cell_and_one_in_the_weights_is_refused(tmp_path):
+    coded = [[*row[:4], "-999"] if i % 10 == 1 else row for i, row in enumerate(TABLE)]
+    blank = [[*row[:4], ""] if i % 10 == 1 else row for i, row in enumerate(TABLE)]
+    found = fit(path := write(tmp_path / "coded.csv", coded), *QUICK)
+    assert found["components"] == fit(write(tmp_path / "blank.csv", blank), *QUICK)["components"]
+    assert any("Took -999 in 'strength'" in note for note in found["notes"])
+    assert fit(path, *QUICK, "--numeric", "strength")["rows_used"] == 120
+    write(path, with_column(TABLE, "w", [1, 2, 3, 2, 1, 9999] * 20))
+    assert "--na=9999" in fail("fit", path, "-t", "strength", *QUICK, "--weights", "w")
+    assert fit(path, *QUICK, "--weights", "w", "--numeric", "w")["rows_used"] == 120
+
+
+def test_spellings_of_a_class_are_one_class(tmp_path):
+    table = [[*r[:3], r[3].upper(), r[4]] if i % 7 == 1 else r for i, r in enumerate(TABLE)]
+    found = fit(write(tmp_path / "a.csv", table), *QUICK, target="plant")
+    assert found["classes"] == ["north", "south", "west"]
+    tidy = fit(write(tmp_path / "b.csv", TABLE), *QUICK, target="plant")
+    assert found["components"] == tidy["components"]
+
+
 def test_unlabelled_rows_help_a_diffusion_map(tmp_path):
     table = [row if i % 3 != 1 else [*row[:4], ""] for i, row in enumerate(TABLE)]
     found = fit(write(tmp_path / "a.csv", table), "--method", "diffusion", "--folds", "2")
@@ -201,14 +223,13 @@ class Page(HTMLParser):
 @pytest.mark.parametrize(
     ("method", "target", "pictures"),
     [
-        ("adaptive", "strength", 5),
+        ("adaptive", "strength", 4),
         ("gradient-learning", "plant", 6),
         ("diffusion", "strength", 1),
         ("lslcg", "strength", 1),
     ],
 )
 def test_the_report_stands_alone_and_names_stay_text(method, target, pictures, tmp_path):
-    pytest.importorskip("matplotlib")
     names = ['<script>"x"</script>', r"$\oops$ 水", *TABLE[0][2:]]
     path, report = write(tmp_path / "a.csv", [names, *TABLE[1:]]), tmp_path / "a.html"
     k = [] if method == "lslcg" else ["-k", "1"]
@@ -234,6 +255,15 @@ def test_the_report_stands_alone_and_names_stay_text(method, target, pictures, t
         (["-t", "strength", "--set", "centres=3"], "n_centers"),
         (["-t", "strength", "--ignore", "strength"], "only one of"),
         (["-t", "strength", "--ignore", "watr"], "Did you mean 'water'?"),
+        (["-t", "strength", "--adjust-for", "strength"], "only one of --target and --adjust-for"),
+        (["-t", "strength", "--adjust-for", "air", "-m", "sir"], "takes no --adjust-for"),
+        (["-t", "strength", "--family", "gamma"], "tweedie"),
+        (["-t", "air", "--family", "poisson"], "negative"),
+        (["-t", "strength", "--exposure", "air"], "must not be negative"),
+        (["-t", "strength", "--exposure", "water", "-m", "sir"], "takes no --exposure"),
+        (["-t", "strength", "--propensity", "0.5"], "needs --treatment"),
+        (["-t", "strength", "--treatment", "plant"], "must hold two arms"),
+        (["-t", "strength", "--treatment", "air", "--directions", "curved"], "no --directions"),
         (["-t", "strength", "--weights", "air"], "must not be negative"),
         (["-t", "strength", "--model", "no/such/folder/a.lsgdr"], "folder that exists"),
     ],
@@ -262,14 +292,16 @@ def test_help_does_not_wait_for_numpy():
     assert "--target" in result.stdout and "numpy" not in result.stderr
 
 
-@pytest.mark.parametrize("target", ["strength", "plant"])
-def test_a_process_of_its_own_gives_the_same_results(target, path, tmp_path):
+def test_a_process_of_its_own_gives_the_same_results(path, tmp_path):
+    """Labels, whose hashes vary from process to process, are both the target and an input."""
+    path = write(path, with_column(TABLE, "shift", ["early", "late", "night"] * 40))
+
     def alone(*words):
         command = [sys.executable, "-m", "lsgdr_native", *map(str, words)]
         result = subprocess.run(command, capture_output=True, text=True, check=True)
         return result.stdout
 
-    words = "fit", path, "-t", target, "-k", "1", "--folds", "2", "--json", "--model"
+    words = "fit", path, "-t", "plant", "-k", "1", "--folds", "2", "--json", "--model"
     assert alone(*words, tmp_path / "a") == succeed(*words, tmp_path / "b").out
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     words = "predict", tmp_path / "a", path

@@ -7,6 +7,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from lifelines import KaplanMeierFitter
 from matplotlib.figure import Figure
 from sklearn.exceptions import NotFittedError
 
@@ -50,6 +51,7 @@ DISPLAYS = {
     "SpectrumDisplay": ("lsgdr",),
     "DimensionDisplay": ("adaptive",),
     "LoadingsDisplay": ("adaptive", X),
+    "CurveDisplay": ("adaptive", X, Y),
     "WarpDisplay": ("warped",),
     "ImportanceDisplay": ("adaptive",),
     "CrossValidationDisplay": ("lsgdr",),
@@ -223,6 +225,65 @@ def test_survival_curves_are_those_of_each_level(ax):
     thirds = np.split(np.argsort(model.transform(X)[:, 0]), 3)
     for (times, shares), rows in zip(display.curves, thirds, strict=True):
         np.testing.assert_allclose(shares, [np.mean(time[rows] > t) for t in times])
+
+
+def test_survival_by_group_has_the_bands_and_numbers_at_risk_of_lifelines(models, ax):
+    table = X.assign(time=np.exp(Y / 3).round(1), event=X.index % 4 > 0, arm=["b", "a"] * 75)
+    display = plot.SurvivalDisplay.from_estimator(
+        models["adaptive"], table, table[["time", "event"]], by="arm", sample_weight=2, ax=ax
+    )
+    assert display.names == ["a", "b"] and ax.get_legend().get_title().get_text() == "arm"
+    own = table[table.arm == "b"]
+    peer = KaplanMeierFitter().fit(own.time, own.event, timeline=display.curves[1][0][1:-1])
+    np.testing.assert_allclose(
+        np.transpose(display.bands[1])[1:-1], peer.confidence_interval_, atol=1e-4
+    )
+    counts = [(text.xy[0], int(text.get_text())) for text in ax.texts[2::2]]
+    assert len(counts) > 2 and all(count == (own.time >= time).sum() for time, count in counts)
+
+
+def test_the_curves_of_a_row_sum_to_its_index(ax):
+    rng = np.random.default_rng(0)
+    days = rng.integers(0, 700, 300)
+    table = pd.DataFrame({"dose": rng.uniform(-2, 2, 300), "site": rng.choice(list("abc"), 300)})
+    table["when"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
+    y = table.dose**2 + (table.site == "b") + np.sin(days / 58.1) + rng.normal(0, 0.1, 300)
+    table.loc[:29, "dose"] = np.nan
+    model = lsgdr_native.AdaptiveSDR(1, directions="curved").fit(table, y)
+    display = plot.CurveDisplay.from_estimator(model, table, y, ax=ax)
+    dose, site, when, week = sorted(display.curves, key=lambda curve: curve.name)
+    total = np.interp(table.dose, dose.x, dose.values[:, 0])
+    total[:30] = dose.when_missing
+    total += table.site.map(dict(zip(site.x, site.values[:, 0], strict=True)))
+    seconds = table.when.to_numpy().astype("datetime64[s]").astype(float)
+    total += np.interp(seconds, when.x.astype(float), when.values[:, 0])
+    total += np.interp(table.when.dt.dayofweek, week.x, week.values[:, 0])
+    np.testing.assert_allclose(total, model.transform(table)[:, 0], atol=0.005)
+    assert "dose (dotted: missing)" in [panel.get_xlabel() for panel in display.axes_]
+    assert display.summary.ax_.get_xlabel() == "index 1"
+    shares = plot.LoadingsDisplay.from_estimator(model, table, ax=Figure().add_subplot())
+    assert shares.loadings.sum() == pytest.approx(1) and list(shares.feature_names) == list(table)
+    with pytest.raises(ValueError, match="those in use: 'dose'"):
+        plot.CurveDisplay.from_estimator(model, inputs=["dosage"], ax=ax)
+
+
+def test_counts_are_drawn_as_rates(ax):
+    rng = np.random.default_rng(0)
+    rows, exposure = rng.normal(size=(4000, 2)), rng.uniform(0.1, 2, 4000)
+    y = rng.poisson(exposure * np.exp(rows[:, 0] / 2 - 2))
+    model = SIR(1).fit(rows, rows[:, 0])
+    plot.SummaryDisplay.from_estimator(model, rows, y, exposure=exposure, ax=ax)
+    ends = np.array(ax.collections[0].get_segments())
+    truth = np.exp(ends[:, 0, 0] / 2 - 2)
+    assert np.mean((ends[:, 0, 1] < truth) & (truth < ends[:, 1, 1])) > 0.8
+    assert ax.get_ylabel() == "rate of y"
+
+
+def test_a_column_that_is_adjusted_for_is_not_drawn_as_dropped(ax):
+    model = lsgdr_native.AdaptiveSDR(1, adjust_for=["_c"]).fit(X, Y)
+    for display in (plot.ImportanceDisplay, plot.LoadingsDisplay):
+        names = display.from_estimator(model, ax=ax).feature_names
+        assert list(names) == list(X.columns.drop("_c"))
 
 
 def test_the_other_displays_give_the_same_on_a_shuffled_dask_frame(models, ax):

@@ -7,12 +7,72 @@ from estimators import REDUCERS, make, problem
 from tables import QUICK, fit, mixes, succeed, write
 
 import lsgdr_native
-from lsgdr_native import AdaptiveSDR, IndependenceWarning
+from lsgdr_native import AdaptiveSDR, IndependenceWarning, SDRClassifier, SDRRegressor
 
 
 def lines_of(summary, title):
     block = next(part for part in str(summary).split("\n\n") if part.startswith(title))
     return [line.split() for line in block.splitlines() if line.startswith("    ")]
+
+
+def words_of(model):
+    return " ".join(str(model.summary()).split())
+
+
+def bent_table():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.exponential(size=300), "age": rng.normal(size=300)})
+    X["site"] = rng.choice(["a", "b", "c"], 300)
+    parts = np.c_[np.sin(2 * X.dose.clip(0, 3)), 0.5 * X.age, X.site == "b"]
+    return X, parts.sum(axis=1) + rng.normal(0, 0.1, 300), parts
+
+
+def test_curved_directions_are_told_by_shares_and_shapes(tmp_path):
+    X, y, parts = bent_table()
+    X.assign(y=y).to_csv(path := tmp_path / "a.csv", index=False)
+    words = "--directions", "curved", "-k", "1", "--folds", "0", "--model", tmp_path / "a"
+    found = fit(path, "-m", "adaptive-sdr", *words, target="y")
+    assert found["directions"] == "curved" and "components" not in found
+    assert [entry["shape"] for entry in found["inputs"]] == ["bends", "straight", "categories"]
+    shares = [entry["index_shares"][0] for entry in found["inputs"]]
+    np.testing.assert_allclose(shares, parts.var(axis=0) / parts.var(axis=0).sum(), atol=0.03)
+    model = lsgdr_native.load(tmp_path / "a")
+    assert found["curves"]["value"] == model.curves_["value"].tolist()
+    assert ["dose", "bends", f"{shares[0]:.1%}"] in lines_of(model.summary(), "What the direc")
+    assert "Loadings" not in words_of(model)
+
+
+def test_it_says_when_curves_would_keep_more_and_what_predicts():
+    X, y, parts = bent_table()
+    model = SDRRegressor(1).fit(X, y)
+    assert f"Curved directions would keep {model.curved_sufficiency_:.0%}" in words_of(model)
+    assert f"curved indices of its own {model.metric_weights_['curves']:.0%}" in words_of(model)
+    assert "little to share" not in words_of(model)
+    noise = np.random.default_rng(1).normal(size=300)
+    assert "Curved directions" not in words_of(SDRRegressor(1).fit(parts, y + noise / 3))
+
+
+def test_a_weak_signal_is_called_so_and_an_input_in_use_is_no_finding():
+    X = np.random.default_rng(0).normal(size=(600, 4))
+    model = SDRRegressor(1, loadings="dense").fit(X[:, :3], 0.25 * X[:, 0] + X[:, 3])
+    assert f"little to share: all together explain {model.held_out_skill_:.1%}" in words_of(model)
+    assert model.support_.all() and "also use 2 that may be idle" in words_of(model)
+    verdicts = {line[0]: line[-1] for line in lines_of(model.summary(), "Inputs, ranked")[1:]}
+    assert verdicts == {"x0": "yes", "x1": "no", "x2": "no"}
+
+
+def test_adjusted_effects_read_as_in_a_paper():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=200), "income": rng.normal(5e4, 1e4, 200)})
+    X["arm"] = pd.Categorical(["placebo", "drug"] * 100, ["placebo", "drug"], ordered=True)
+    y = np.where(X.a + (X.arm == "drug") + rng.logistic(size=200) > 0, "well", "ill")
+    model = SDRClassifier(1, adjust_for=["arm", "income"]).fit(X, y)
+    header, *lines = lines_of(model.summary(), "Adjusted effects")
+    arm = next(e for e in model.adjusted_effects_ if (e.name, e.response) == ("arm=drug", "well"))
+    figures = f"{arm.estimate:#.3g} {arm.lower:#.3g} to {arm.upper:#.3g}"
+    assert "odds" in header and f"arm=drug, against placebo well {figures}" in words_of(model)
+    assert all(line[-4] != line[-2] for line in lines)  # A ratio for one dollar needs digits.
+    assert [line[0] for line in lines_of(model.summary(), "Inputs, ranked")[1:]] == ["a"]
 
 
 def test_it_is_the_text_of_the_command(tmp_path):

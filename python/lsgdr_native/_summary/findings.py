@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._curves import is_bent
 from .._tables.decisions import notes_on_codes
 from .._tables.encoding import Encoding
 
@@ -22,6 +23,7 @@ _ATTRIBUTES = (
     "subspace_errors",
     "standard_errors",
     "dimension_scores",
+    "dimension_errors",
     "dimension_p_values",
     "is_dependent",
     "dependence_p_value",
@@ -29,7 +31,11 @@ _ATTRIBUTES = (
     "converged",
     "law",
     "fallbacks",
+    "family",
+    "held_out_skill",
+    "metric_weights",
     "sufficiency",
+    "curved_sufficiency",
     "sigma",
     "lambda",
     "cv_loss",
@@ -39,6 +45,7 @@ _OF_INPUTS = {
     "feature_importances": ("importances", "importance"),
     "support": ("support", "support"),
     "p_values": ("p_values", "p_value"),
+    "q_values": ("q_values", "q_value"),
 }
 
 
@@ -65,6 +72,31 @@ def suits_curve(encoding: Encoding, components: Any) -> bool:
     return encoding.is_numeric and int(np.any(components, axis=0).sum()) >= _CURVE_FROM
 
 
+def directions_of(estimator: Any) -> str | None:
+    """ "linear" or "curved", as they were fitted: curves that gain nothing are not kept."""
+    if not hasattr(estimator, "components_"):
+        return None
+    return "curved" if is_bent(estimator) else "linear"
+
+
+def adjusted_inputs(estimator: Any) -> np.ndarray:
+    """For each input, whether it is in ``adjust_for``, and so outside the directions."""
+    encoding = encoding_of(estimator)
+    names = [effect.name for effect in getattr(estimator, "adjusted_effects_", ())]
+    owners = [encoding.owners[encoding.features.index(name)] for name in names]
+    return np.isin(range(len(encoding.inputs)), owners)
+
+
+def index_shares(estimator: Any) -> np.ndarray:
+    """Inputs by curved indices: the variance of an input's curve, over the sum for all inputs."""
+    encoding, variances = encoding_of(estimator), estimator._array("curve_variances")
+    if variances.shape != estimator.components_.T.shape:
+        raise ValueError("The model is damaged: its curves' variances do not fit its directions.")
+    shares = np.zeros((len(encoding.inputs), variances.shape[1]))
+    shares[encoding.owners] = variances
+    return shares / np.where(shares.any(axis=0), shares.sum(axis=0), 1)
+
+
 def findings_of(estimator: Any) -> Findings:
     model, encoding = estimator._model, encoding_of(estimator)
     deviations = deviations_of(model)
@@ -80,6 +112,7 @@ def findings_of(estimator: Any) -> Findings:
             {"name": column.name, "features": [], "baseline": column.baseline}
             for column in encoding.inputs
         ],
+        "directions": directions_of(estimator),
         "is_warped": getattr(estimator, "input_warps_", None) is not None,
         "is_curve": suits_curve(encoding, getattr(estimator, "components_", [[]])),
         "cautions": [*_cautions(estimator), *notes_on_codes(encoding.inputs)],
@@ -91,14 +124,60 @@ def findings_of(estimator: Any) -> Findings:
             is_by_direction = name in ("components", "standard_errors")
             found[name] = _plain(values[: estimator.n_components_] if is_by_direction else values)
     for name, (array, key) in _OF_INPUTS.items():
-        if hasattr(estimator, f"{name}_"):
+        if getattr(estimator, f"{name}_", None) is not None:
             values = model.array(array).ravel().astype(getattr(estimator, f"{name}_").dtype)
             found[name] = _plain(values)
-            for entry, value in zip(
-                found["inputs"], _plain(encoding.gather(name, values)), strict=True
-            ):
+            gathered = encoding.gather(name.replace("q_", "p_"), values)
+            for entry, value in zip(found["inputs"], _plain(gathered), strict=True):
                 entry[key] = value
+    if found["directions"] == "curved":
+        _add_curves(found, estimator, encoding)
+    if getattr(estimator, "adjusted_effects_", None):
+        _add_adjusted(found, estimator, encoding)
+    if hasattr(estimator, "average_effect_"):
+        found["effect"] = _effect(estimator)
     return found
+
+
+def _add_curves(found: Findings, estimator: Any, encoding: Encoding) -> None:
+    """In place of the loadings, which are only the slopes beyond the curves' ends."""
+    del found["components"], found["standard_errors"]
+    table = estimator.curves_
+    found["curves"] = {field: table[field].tolist() for field in table.dtype.names}
+    bent = set(encoding.owners[estimator._array("bends")[:, 0].astype(int)].tolist())
+    for j, (entry, shares) in enumerate(zip(found["inputs"], index_shares(estimator), strict=True)):
+        column = encoding.inputs[j]
+        shape = "categories" if column.levels else "bends" if j in bent else "straight"
+        entry |= {"shape": shape if shares.any() else None, "index_shares": shares.tolist()}
+        if column.periods and shares.any():
+            entry["shape"] = "trend and cycles"
+
+
+def _add_adjusted(found: Findings, estimator: Any, encoding: Encoding) -> None:
+    found["adjusted_effects"] = []
+    for effect in estimator.adjusted_effects_:
+        owner = encoding.owners[encoding.features.index(effect.name)]
+        found["inputs"][owner]["is_adjusted_for"] = True
+        column = encoding.inputs[owner]
+        # A unit of a label's learned effect, or of a cycle's sine, is nothing that a user knows.
+        if column.kind not in ("effects", "date"):
+            fields = {key: _plain(value) for key, value in effect._asdict().items()}
+            is_gap = column.marks_missing and effect.name == column.features[-1]
+            found["adjusted_effects"].append(
+                fields | {"against": "its mean" if is_gap else column.baseline}
+            )
+
+
+def _effect(estimator: Any) -> Findings:
+    return {
+        "arms": None if estimator.arms_ is None else estimator.arms_.tolist(),
+        "average": estimator.average_effect_,
+        "standard_error": estimator.average_effect_standard_error_,
+        "interval": estimator.average_effect_interval().tolist(),
+        "p_value": estimator.average_effect_p_value_,
+        "heterogeneity_p_value": estimator.heterogeneity_p_value_,
+        "overlap": estimator.overlap_,
+    }
 
 
 def _cautions(estimator: Any) -> list[str]:

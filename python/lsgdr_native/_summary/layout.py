@@ -34,6 +34,10 @@ def formatted(values: Any, layout: str) -> list[str]:
     return ["" if value is None else format(value, layout) for value in values]
 
 
+def p_value(p: float | None) -> str:
+    return "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
 def printable(text: str) -> str:
     """Without the control characters that a name could send to a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

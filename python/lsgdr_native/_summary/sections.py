@@ -3,39 +3,56 @@
 import numpy as np
 
 from .._tables.names import counted, listed
+from .effects import adjusted_effects, outcome_of, treatment_effect
 from .findings import Findings
-from .layout import Section, formatted
+from .layout import Section, formatted, p_value
 
 _MOST_INPUTS = 20
 _BANDS, _MOST_BANDS = 20, 8  # Of a spectrum: in all, and shown.
 _MOST_DIRECTIONS = 8
 _MOST_CLASSES = 8
 _SUFFICIENT = 0.95  # Directions that keep less of the skill get a caution.
+_CLEARLY_MORE = 0.03  # Of the skill. Less is within the noise of a held-out comparison.
+_WEAK_SKILL = 0.1  # Below it, a large share of the dependence is still little.
+_DISCOVERY_RATE = 0.05
+_TERMS = {
+    "reduced": "the directions",
+    "curves": "curved indices of its own",
+    "selected": "a kernel on the inputs in use",
+    "inputs": "a smooth function of all inputs",
+    "linear": "a linear term",
+}
 
 
 def sections(found: Findings, rows: str = "") -> list[Section]:
     """``rows`` says what was fitted to, if there is more to say than their number."""
     parts = [_overview(found, rows)]
+    if "effect" in found:
+        parts.append(treatment_effect(found))
     if cautions := _cautions(found):
         parts.append(Section("cautions", "Cautions", cautions, is_list=True))
+    if "adjusted_effects" in found:
+        parts.append(adjusted_effects(found))
     if "n_components" in found:
-        parts.append(_dimension(found) if "components" in found else _coordinates(found))
-    if found.get("components"):
+        parts.append(_dimension(found) if found["directions"] else _coordinates(found))
+    if found["directions"] == "curved":
+        parts += [_curves(found), _ranking(found, [])]
+    elif found.get("components"):
         bands = _bands(found)
         parts += [_directions(found, bands), _ranking(found, bands)]
     elif "cv_loss" in found and "n_components" not in found:
         parts.append(_tuning(found))
+    if "metric_weights" in found and "effect" not in found:
+        parts.append(_prediction(found))
     return parts
-
-
-def _p_value(p: float | None) -> str:
-    return "" if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _overview(found: Findings, rows: str) -> Section:
     has_target = found["estimator"] != "LSLDG"
     target = ", ".join(found["targets"]) or ("The target" if has_target else "The density")
-    if found["classes"]:
+    if "effect" in found:
+        target = f"The effect on {outcome_of(found)}"
+    elif found["classes"]:
         shown = ", ".join(map(str, found["classes"][:_MOST_CLASSES]))
         shown += ", ..." if len(found["classes"]) > _MOST_CLASSES else ""
         target += f" ({len(found['classes'])} classes: {shown})"
@@ -43,7 +60,10 @@ def _overview(found: Findings, rows: str) -> Section:
     sentence = f"{found['estimator']}{f' on {rows}' if rows else ''}."
     if "converged" in found:
         sentence += " The fit converged." if found["converged"] else " The fit did not converge."
-    if "law" in found:
+    if found.get("family", "gaussian") != "gaussian":
+        family = found["family"].replace("_", " ")
+        sentence += f" The target's family: {family if ' ' in family else family.title()}."
+    elif "law" in found and "effect" not in found:
         sentence += f" The target's law given the directions: {found['law']}."
     title = f"{target} against {counted(len(found['inputs']), 'input')}"
     return Section("overview", title, [sentence])
@@ -56,10 +76,17 @@ def _cautions(found: Findings) -> list[str]:
     fewest, most = found.get("n_components_range", (0, 0))
     if fewest < most and not found["n_components_given"]:
         cautions.append(f"k is in doubt: the data allows from {fewest} to {most} directions.")
-    if found.get("sufficiency", 1) < _SUFFICIENT:
+    kept = found.get("sufficiency", 1)
+    if kept < _SUFFICIENT:
         cautions.append(
-            f"The directions keep only {found['sufficiency']:.0%} of the model's held-out skill, so"
-            " their picture leaves something out. Predictions use more than the directions."
+            f"The directions keep only {kept:.0%} of the model's held-out skill, so their picture"
+            " leaves something out. Predictions use more than the directions."
+        )
+    may_curve = found["directions"] == "linear" and "adjusted_effects" not in found
+    if may_curve and found.get("curved_sufficiency", 0) >= kept + _CLEARLY_MORE:
+        cautions.append(
+            f"Curved directions would keep {found['curved_sufficiency']:.0%} of the skill, against"
+            f' {kept:.0%}: fit with directions="curved", or --directions curved.'
         )
     return list(dict.fromkeys(cautions))
 
@@ -93,9 +120,12 @@ def _dimension(found: Findings) -> Section:
         columns["criterion"] = formatted(
             for_each_k(scores), ".1f" if np.ptp(scores) > 10 else ".4f"
         )
+    if errors := found.get("dimension_errors"):
+        how += " A gap to it of less than the standard error is no evidence."
+        columns["standard error"] = formatted([e or None for e in for_each_k(errors)], ".1f")
     if tests:
         how += " A small p-value says that k directions are not enough."
-        columns["p-value"] = [_p_value(p) for p in for_each_k(tests)]
+        columns["p-value"] = [p_value(p) for p in for_each_k(tests)]
     shares = np.cumsum([0, *np.abs(eigenvalues)]) / (np.abs(eigenvalues).sum() or 1)
     # A model of k directions says nothing of a later one's strength.
     known = [bool(i and (i <= k or eigenvalues[k:].any())) for i in ks]
@@ -106,12 +136,11 @@ def _dimension(found: Findings) -> Section:
         how += " A span's error bounds, at 95%, the sine of its angle with the true one."
     columns["share so far"] = _where(known, formatted(shares[ks], ".1%"))
     sentences = [how]
-    if "is_dependent" in found:
+    if "is_dependent" in found and "effect" not in found:
         verdict = "depends" if found["is_dependent"] else "shows no sign of depending"
-        p = _p_value(found["dependence_p_value"])
-        sentences.append(f"The target {verdict} on the inputs (p-value {p}).")
-    if (kept := found.get("sufficiency", 0)) >= _SUFFICIENT:
-        sentences.append(f"The directions keep {kept:.0%} of the model's held-out skill.")
+        p = p_value(found["dependence_p_value"])
+        others = "other " * ("adjusted_effects" in found)
+        sentences.append(f"The target {verdict} on the {others}inputs (p-value {p}).")
     return Section("dimension", f"Directions that matter: k = {k}", sentences, columns)
 
 
@@ -140,7 +169,7 @@ def _bands(found: Findings) -> list[Findings]:
 
 def _ranked(found: Findings) -> list[Findings]:
     """By importance. Dropped inputs have none, so their p-values order them."""
-    used = (entry for entry in found["inputs"] if entry["features"])
+    used = (e for e in found["inputs"] if e["features"] and not e.get("is_adjusted_for"))
     return sorted(used, key=lambda entry: (-entry["importance"], entry.get("p_value") or 0))
 
 
@@ -182,11 +211,28 @@ def _directions(found: Findings, bands: list[Findings]) -> Section:
         sentence += " Many inputs matter, so the loadings are shrunk together and none is dropped."
     if found["is_warped"]:
         sentence += " Each input first passes through an increasing function that the fit learned."
-    if others := len(found["inputs"]) - len(inputs):
+    if others := sum(not e.get("is_adjusted_for") for e in found["inputs"]) - len(inputs):
         sentence += f" They are zero for {counted(others, 'other input')}."
     peaks = f" These are the peaks of the leading bands, among {len(involved):,} loadings."
     sentence += peaks if bands else _only_first(len(shown), len(involved), "loadings")
     sentence += _only_first(len(columns) - 1, len(loadings), "directions")
+    return Section("directions", "What the directions are made of", [sentence], columns)
+
+
+def _curves(found: Findings) -> Section:
+    inputs = [entry for entry in _ranked(found) if entry["shape"]]
+    shown = inputs[:_MOST_INPUTS]
+    columns = {"input": [e["name"] for e in shown], "curve": [e["shape"] for e in shown]}
+    for a in range(min(found["n_components"], _MOST_DIRECTIONS)):
+        columns[f"index {a + 1}"] = formatted([e["index_shares"][a] for e in shown], ".1%")
+    sentence = (
+        "The directions are curved: each is an index that sums one curve for each input. These are"
+        " the curves' shares of their summed variances."
+    )
+    if others := len(found["inputs"]) - len(inputs):
+        sentence += f" They are zero for {counted(others, 'other input')}."
+    sentence += _only_first(len(shown), len(inputs), "inputs")
+    sentence += _only_first(len(columns) - 2, found["n_components"], "indices")
     return Section("directions", "What the directions are made of", [sentence], columns)
 
 
@@ -196,22 +242,62 @@ def _ranking(found: Findings, bands: list[Findings]) -> Section:
         "inputs" if bands else "input": [entry["name"] for entry in shown],
         "importance": formatted([entry["importance"] for entry in shown], ".1%"),
     }
+    sentences = ["Each input's share of the dependence."]
     if bands:
-        sentence = (
+        sentences = [
             "Neighbouring inputs act together, so these are shares of the dependence by band."
-        )
-        sentence += _only_first(len(bands), _BANDS, "bands")
-        return Section("ranking", "Inputs, ranked", [sentence], columns)
+        ]
+    if (skill := found.get("held_out_skill", 1)) < _WEAK_SKILL:
+        sentences.append(f"There is little to share: all together explain {max(skill, 0):.1%}.")
+    if bands:
+        sentences[-1] += _only_first(len(bands), _BANDS, "bands")
+        return Section("ranking", "Inputs, ranked", sentences, columns)
     # Among so many that stand in for each other, none adds much to the rest.
-    if "p_values" in found and not (found["is_curve"] and found.get("is_dense")):
-        columns["p-value"] = [_p_value(entry["p_value"]) for entry in shown]
-    if not all(found.get("support", ())):
-        columns["kept"] = ["yes" if entry["support"] else "no" for entry in shown]
-    sentence = "Each input's share of the dependence."
-    if any(entry["importance"] >= 0.0005 and not entry.get("support", True) for entry in shown):
-        sentence += " One that the directions do not keep may still serve the predictions."
-    sentence += _only_first(len(shown), len(_ranked(found)), "inputs")
-    return Section("ranking", "Inputs, ranked", [sentence], columns)
+    is_tested = "p_values" in found and not (found["is_curve"] and found.get("is_dense"))
+    if is_tested:
+        columns["p-value"] = [p_value(entry["p_value"]) for entry in shown]
+    if is_tested and "q_values" in found:
+        columns["q-value"] = [p_value(entry["q_value"]) for entry in shown]
+        columns["finding"] = ["yes" if _is_finding(entry) else "no" for entry in shown]
+        sentences.append(_discoveries(found))
+    elif not all(found.get("support", ())):
+        columns["in use"] = ["yes" if entry["support"] else "no" for entry in shown]
+        sentences.append("To be in use is no finding: a fit keeps some idle inputs.")
+    sentences[-1] += _only_first(len(shown), len(_ranked(found)), "inputs")
+    return Section("ranking", "Inputs, ranked", sentences, columns)
+
+
+def _is_finding(entry: Findings) -> bool:
+    return bool(entry["q_value"] <= _DISCOVERY_RATE)
+
+
+def _discoveries(found: Findings) -> str:
+    inputs = _ranked(found)
+    count = sum(map(_is_finding, inputs))
+    sentence = (
+        f"At a false discovery rate of {_DISCOVERY_RATE:.0%}, {count:,} of {len(inputs):,}"
+        f" {'adds' if count == 1 else 'add'} something to the others."
+    )
+    if idle := sum(entry["support"] and not _is_finding(entry) for entry in inputs):
+        sentence += (
+            f" The directions also use {idle:,} that may be idle or stand in for each other: to be"
+            " in use is no finding."
+        )
+    return sentence
+
+
+def _prediction(found: Findings) -> Section:
+    weights = sorted(found["metric_weights"].items(), key=lambda pair: -pair[1])
+    terms = [f"{_TERMS[term]} {share:.0%}" for term, share in weights if share >= 0.005]
+    sentences = [f"It blends: {', '.join(terms)}." if terms else "It is the same for all rows."]
+    if terms and "held_out_skill" in found:
+        of = "Brier's score" if found["classes"] else "the variance"
+        sentences.append(
+            f"On rows that its terms held out, it explains {found['held_out_skill']:.0%} of {of}."
+        )
+    if (kept := found.get("sufficiency", 0)) >= _SUFFICIENT:
+        sentences.append(f"The directions alone keep {kept:.0%} of that skill.")
+    return Section("prediction", "What the prediction is made of", [" ".join(sentences)])
 
 
 def _tuning(found: Findings) -> Section:

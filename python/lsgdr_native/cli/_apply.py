@@ -11,14 +11,18 @@ import pyarrow as pa
 
 from .._registry import load
 from .._summary.findings import encoding_of
-from .._tables.encoding import Encoded, Encoding
+from .._tables.encoding import Column, Encoded, Encoding
 from .._tables.names import counted, fold
 from ._carried import find_numbers
 from ._encoder import Encoder
+from ._roles import name_or_number
+from ._rows import EXPOSURE_KEY, exposures
 from ._source import Batch
 from ._table import Table
 from ._workbook import EXACT_BELOW
 from ._writing import SUFFIXES, TEXT_SUFFIXES, check_outputs, write_table
+
+_EFFECT_COVERAGE = 0.95
 
 
 def run(options: Namespace) -> None:
@@ -30,8 +34,9 @@ def run(options: Namespace) -> None:
     encoding = encoding_of(estimator)
     named = hasattr(estimator, "feature_names_in_")
     table = Table(options, encoding.used_names if named else [])
+    exposure = _exposure(estimator, table, options) if options.command == "predict" else None
     if not named:
-        encoding = _by_position(encoding, table)
+        encoding = _by_position(encoding, table, exposure)
     if _needs_target(estimator) and not encoding.targets:
         raise ValueError("An LSLCG model needs its target's name: fit it with `lsgdr fit`.")
 
@@ -41,6 +46,8 @@ def run(options: Namespace) -> None:
     positions = table.header.match(encoding.used_names)
     inputs = [encoding.inputs[index] for index in encoding.used]
     numeric = {p: column for p, column in zip(positions, inputs, strict=True) if column.is_number}
+    if isinstance(exposure, Column):
+        numeric.setdefault(table.header.find(exposure.name, "--exposure"), exposure)
     notation = table.notation(list(numeric), options.na or encoding.missing_words)
     # A model from Python that refuses gaps had no say in what becomes of a file's other rows.
     rule = "drop" if encoding.origin != "file" and encoding.missing == "error" else encoding.missing
@@ -51,7 +58,7 @@ def run(options: Namespace) -> None:
 
     def batches() -> Iterator[pa.RecordBatch]:
         for batch in table.batches(options.command.capitalize()):
-            added = _results(estimator, encoding, encoder, batch, options)
+            added = _results(estimator, encoding, encoder, batch, exposure, options)
             carried = list(batch.columns)
             for position, kind in numbers.items():
                 carried[position] = kind.typed(carried[position])
@@ -74,7 +81,9 @@ def _load(options: Namespace) -> Any:
         raise ValueError(f"The model comes first: lsgdr {options.command} MODEL DATA.")
     estimator = load(options.model)
     name = type(estimator).__name__
-    if options.command == "predict" and not hasattr(estimator, "predict"):
+    if options.command == "predict" and not any(
+        hasattr(estimator, m) for m in ("predict", "effect")
+    ):
         raise ValueError(
             f"{options.model} holds a model of {name}, which does not predict. Use `lsgdr"
             " transform`, or fit with --method adaptive or gradient-learning."
@@ -83,20 +92,48 @@ def _load(options: Namespace) -> Any:
         hasattr(estimator, m) for m in ("transform", "gradient")
     ):
         raise ValueError(f"{options.model} holds a model of {name}, which only predicts.")
-    for option, method, fit in (
-        ("interval", "predict_interval", "numbers with --method adaptive or kernel"),
-        ("quantiles", "predict_quantiles", "numbers with --method adaptive or kernel"),
-        ("times", "predict_survival", "censored times with --event"),
+    numbers = "numbers with --method adaptive or kernel"
+    for option, is_able, fit in (
+        (
+            "interval",
+            hasattr(estimator, "predict_interval") or hasattr(estimator, "effect"),
+            numbers,
+        ),
+        ("quantiles", hasattr(estimator, "predict_quantiles"), numbers),
+        ("times", hasattr(estimator, "predict_survival"), "censored times with --event"),
+        ("exposure", getattr(estimator, "family_", "gaussian") != "gaussian", "counts or amounts"),
     ):
-        if getattr(options, option, None) and not hasattr(estimator, method):
+        if getattr(options, option, None) and not is_able:
             raise ValueError(
                 f"{options.model} holds a model of {name}, but --{option} needs a fit to {fit}."
             )
     return estimator
 
 
-def _by_position(encoding: Encoding, table: Table) -> Encoding:
-    names = table.header.names
+def _exposure(estimator: Any, table: Table, options: Namespace) -> Column | float | None:
+    """What to predict counts over: a column, or one number for all rows."""
+    name, number = name_or_number(table, options.exposure)
+    if number is not None:
+        return number
+    if not name and (own := estimator.metadata_.get(EXPOSURE_KEY)):
+        if fold(own) in map(fold, table.header.names):
+            name = own
+        elif options.interval or options.quantiles:
+            raise ValueError(
+                f"{table.path} has no column {own!r}, but intervals and quantiles need an exposure:"
+                " pass --exposure with a column's name or a number."
+            )
+        else:
+            table.note(
+                f"{table.path} has no column {own!r}, so there is only the rate for one unit."
+            )
+    if not name:
+        return None
+    return Column(table.header.names[table.header.find(name, "--exposure")], means=[0.0])
+
+
+def _by_position(encoding: Encoding, table: Table, exposure: Column | float | None) -> Encoding:
+    names = [name for name in table.header.names if name != getattr(exposure, "name", None)]
     if len(names) != len(encoding.inputs):
         raise ValueError(
             f"The model has no column names, so {table.path} must have exactly its"
@@ -121,14 +158,20 @@ def _needs_target(estimator: Any) -> bool:
 
 
 def _results(
-    estimator: Any, encoding: Encoding, encoder: Encoder, batch: Batch, options: Namespace
+    estimator: Any,
+    encoding: Encoding,
+    encoder: Encoder,
+    batch: Batch,
+    exposure: Column | float | None,
+    options: Namespace,
 ) -> dict[str, pa.Array]:
     """The new columns, which are null for a row with a missing input."""
     X, kept = encoder.rows(batch, encoding)
     absent = ~kept
     X.features[absent] = 0
     if options.command == "predict":
-        columns = _predictions(estimator, encoding, X, options)
+        over = exposures(encoder, batch, exposure) if isinstance(exposure, Column) else exposure
+        columns = _predictions(estimator, encoding, X, over, options)
     elif hasattr(estimator, "transform"):
         noun = "direction" if hasattr(estimator, "components_") else "coordinate"
         columns = {f"{noun}_{i}": z for i, z in enumerate(estimator.transform(X).T, 1)}
@@ -140,7 +183,8 @@ def _results(
             target = [_as_fitted(estimator, encoding, y, absent)]
         gradient = estimator.gradient(X, *target)
         columns = {f"gradient_{n}": g for n, g in zip(encoding.features, gradient.T, strict=True)}
-    return {name: pa.array(values, mask=absent) for name, values in columns.items()}
+    # NaN, which is unequal to itself, marks a result that needs a missing exposure.
+    return {name: pa.array(v, mask=absent | (v != v)) for name, v in columns.items()}
 
 
 def _as_fitted(estimator: Any, encoding: Encoding, y: np.ndarray, absent: np.ndarray) -> np.ndarray:
@@ -154,20 +198,41 @@ def _as_fitted(estimator: Any, encoding: Encoding, y: np.ndarray, absent: np.nda
 
 
 def _predictions(
-    estimator: Any, encoding: Encoding, X: Encoded, options: Namespace
+    estimator: Any, encoding: Encoding, X: Encoded, exposure: Any, options: Namespace
 ) -> dict[str, np.ndarray]:
     if hasattr(estimator, "predict_survival"):
         curves = estimator.predict_survival(X, options.times).T if options.times else []
         times = (f"survival_{time:.15g}" for time in options.times)
         return {"risk": estimator.predict(X), **dict(zip(times, curves, strict=True))}
+    if hasattr(estimator, "effect"):
+        lower, upper = estimator.effect_interval(X, options.interval or _EFFECT_COVERAGE).T
+        overlap = estimator.has_overlap(X)
+        return {
+            "effect": estimator.effect(X),
+            "effect_lower": lower,
+            "effect_upper": upper,
+            "has_overlap": overlap,
+        }
     predicted = estimator.predict(X).reshape(X.shape[0], -1)
-    results = {"predicted": predicted}
+    results, over = {"predicted": predicted}, {}
+    if exposure is not None:
+        over = {"exposure": np.nan_to_num(exposure, nan=1.0) if np.ndim(exposure) else exposure}
+        results = {"predicted": estimator.predict(X, **over).reshape(predicted.shape)}
+    elif EXPOSURE_KEY in estimator.metadata_:
+        results = {}
     if options.interval:
-        ends = estimator.predict_interval(X, options.interval).reshape(*predicted.shape, 2)
+        ends = estimator.predict_interval(X, options.interval, **over).reshape(*predicted.shape, 2)
         results |= {"lower": ends[..., 0], "upper": ends[..., 1]}
     if options.quantiles:
-        values = estimator.predict_quantiles(X, options.quantiles).reshape(*predicted.shape, -1)
+        values = estimator.predict_quantiles(X, options.quantiles, **over).reshape(
+            *predicted.shape, -1
+        )
         results |= {f"quantile_{q}": values[..., i] for i, q in enumerate(options.quantiles)}
+    if over:
+        unknown = np.isnan(np.reshape(exposure, (-1, 1)))
+        results = {kind: np.where(unknown, np.nan, values) for kind, values in results.items()}
+    if over or not results:
+        results["rate"] = predicted
     endings = [f"_{column.name}" for column in encoding.targets]
     if not endings:  # A model from Python does not know its target's name.
         endings = (

@@ -106,6 +106,7 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     for flags, text in (
         (["-t", "--target"], "the column to explain, or several columns of numbers"),
         (["--gradients"], "for active-subspace: the target's derivative along each input"),
+        (["--adjust-for"], "inputs that get a term and an effect of their own, and no loading"),
         (["--ignore"], "columns to leave out"),
         (["--categorical"], "columns to read as categories, whatever they look like"),
         (["--numeric"], "columns to read as numbers, whatever they look like"),
@@ -119,10 +120,26 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
         help="the target is a time, censored unless this column is 1, true or CODE",
     )
     add(
+        "--exposure",
+        metavar="NAME",
+        help="the time, area or number at risk over which the target was counted",
+    )
+    add(
+        "--treatment",
+        metavar="NAME",
+        help="a column of two arms or of doses: find its effect, and what that varies with",
+    )
+    add("--control", metavar="ARM", help="the arm to compare with (default: the first in order)")
+    add(
+        "--propensity",
+        metavar="NAME|NUMBER",
+        help="the known chance of the treated arm, or mean dose, as in a trial",
+    )
+    add(
         "--target-type",
         choices=("auto", "numbers", "classes"),
         default="auto",
-        help="auto reads text, and whole numbers with at most 10 values, as classes",
+        help="auto reads text, and whole numbers with two values, as classes",
     )
     add(
         "--missing",
@@ -149,6 +166,19 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
         default="auto",
         metavar="K",
         help="the number of directions (default: auto)",
+    )
+    add(
+        "--directions",
+        choices=("linear", "curved"),
+        help="curved makes each direction a sum of one curve for each input (default: linear)",
+    )
+    add(
+        "--family",
+        type=lambda text: text.lower().replace("-", "_"),
+        choices=("auto", "gaussian", "poisson", "negative_binomial", "tweedie"),
+        metavar="FAMILY",
+        help="gaussian, or for counts and amounts poisson, negative_binomial or tweedie"
+        " (default: the evidence decides)",
     )
     add(
         "--loadings",
@@ -219,7 +249,13 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const=0.9,
         metavar="COVERAGE",
-        help="add an interval that holds the target this often (default: 0.9)",
+        help="add an interval that holds the target, or the effect, this often (default: 0.9; an"
+        " effect always has one, by default of 0.95)",
+    )
+    add(
+        "--exposure",
+        metavar="NAME|NUMBER",
+        help="for counts and amounts: what to predict them over (default: the fit's column)",
     )
     for option, convert, name, text in (
         ("--quantiles", _share, "LEVEL", "add these quantiles of the target, such as 0.1,0.5,0.9"),
@@ -295,14 +331,28 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     if arguments.no_header and arguments.header_row:
         raise UsageError("--no-header and --header-row contradict each other.")
     if arguments.command == "fit":
-        needed = METHODS[arguments.method].needs_target
-        if needed and not arguments.target:
-            raise UsageError("fit needs --target NAME: the column to explain.")
-        if arguments.target and not needed:
-            raise UsageError(f"--method {arguments.method} takes no --target: use --ignore.")
-        if arguments.event and not METHODS[arguments.method].for_times:
-            raise UsageError("--event needs --method adaptive or adaptive-sdr.")
-        numbers = arguments.event or METHODS[arguments.method].takes_only_numbers
-        if numbers and arguments.target_type == "classes":
-            raise UsageError("--target-type is classes, but this fit needs numbers.")
+        _check_fit(arguments)
     return arguments
+
+
+def _check_fit(arguments: argparse.Namespace) -> None:
+    method = METHODS[arguments.method]
+    if method.needs_target and not arguments.target:
+        raise UsageError("fit needs --target NAME: the column to explain.")
+    if arguments.target and not method.needs_target:
+        raise UsageError(f"--method {arguments.method} takes no --target: use --ignore.")
+    if arguments.event and not method.for_times:
+        raise UsageError("--event needs --method adaptive or adaptive-sdr.")
+    if arguments.treatment and not method.for_effects:
+        raise UsageError("--treatment needs --method adaptive.")
+    for option in ("control", "propensity"):
+        if getattr(arguments, option) and not arguments.treatment:
+            raise UsageError(f"--{option} needs --treatment NAME.")
+    if arguments.treatment and arguments.event:
+        raise UsageError("--treatment takes no censored times: --adjust-for gives a hazard ratio.")
+    names_family = arguments.family not in (None, "auto")
+    numbers = arguments.event or arguments.exposure or names_family or method.takes_only_numbers
+    if numbers and arguments.target_type == "classes":
+        raise UsageError("--target-type is classes, but this fit needs numbers.")
+    if numbers:
+        arguments.target_type = "numbers"

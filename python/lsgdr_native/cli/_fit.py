@@ -13,7 +13,7 @@ from .._summary.findings import findings_of
 from .._summary.layout import Summary
 from ._methods import make_estimator
 from ._quality import Unseen, held_out_quality
-from ._rows import Training
+from ._rows import EXPOSURE_KEY, Training
 from ._sections import sections
 from ._survey import Survey, survey
 from ._table import Table
@@ -31,16 +31,18 @@ def run(options: Namespace) -> None:
     wanted = [name for value in options.target for name in (value, *value.split(","))]
     table = Table(options, wanted)
     found = survey(table, options)
-    make = partial(make_estimator, options, found.classes is not None, found.encoding)
+    make = partial(make_estimator, options, found)
     estimator = make()
     training = Training(table, found, options, can_stream=hasattr(estimator, "fit_chunks"))
     _fit(estimator, training, table)
-    quality, unseen = _quality(make, training, found, table, options)
+    quality, unseen = _quality(make, estimator, training, table, options)
     findings = _findings(estimator, training, found, options)
     findings.update(held_out=quality, notes=table.notes)
 
     page = report.page(findings, estimator, training, unseen) if options.report else ""
     if options.model:
+        if found.exposure:
+            estimator.metadata_[EXPOSURE_KEY] = found.exposure.name
         estimator.save(options.model)
     if options.report:
         with replacing(options.report) as draft:
@@ -64,13 +66,13 @@ def _fit(estimator: Any, training: Training, table: Table) -> None:
 
 
 def _quality(
-    make: Callable[[], Any], training: Training, found: Survey, table: Table, options: Namespace
+    make: Callable[[], Any], estimator: Any, training: Training, table: Table, options: Namespace
 ) -> tuple[dict[str, Any] | None, Unseen | None]:
-    uses = ("predict",) if found.event else ("predict", "transform")
-    if not options.folds or not any(hasattr(make(), use) for use in uses):
+    uses = ("predict",) if options.event else ("predict", "transform")
+    if not options.folds or not any(hasattr(estimator, use) for use in uses):
         return None, None
     try:
-        return held_out_quality(make, training, found.classes is not None, options)
+        return held_out_quality(make, estimator, training, options)
     except ValueError as error:  # The fit to all rows stands.
         table.note(f"Held-out quality is unknown, since a fit to fewer rows failed: {error}")
         return None, None
@@ -97,6 +99,8 @@ def _findings(
         "classes": found.classes,
         "event": found.event and found.event[0].name,
         "group": found.group and found.group.name,
+        "exposure": found.exposure and found.exposure.name,
+        "treatment": found.treatment and found.treatment.column.name,
         "rows_read": found.rows,
         "rows_used": training.count,
         "rows_with_missing_inputs": training.rows_with_gaps,

@@ -12,6 +12,7 @@ from .._tables.names import Header, listed
 
 if TYPE_CHECKING:
     from .._tables.encoding import Encoding
+    from ._survey import Survey
 
 
 class Method(NamedTuple):
@@ -20,13 +21,18 @@ class Method(NamedTuple):
     needs_target: bool = True
     takes_unlabelled: bool = False
     for_times: str = ""  # The estimator that takes censored times, if any.
+    for_effects: str = ""  # The estimator that takes a treatment, if any.
     takes_only_numbers: bool = False
     learns_labels: bool = False  # Whether it takes dates, and text with many labels.
 
 
 METHODS = {
     "adaptive": Method(
-        "SDRRegressor", "SDRClassifier", for_times="SDRSurvival", learns_labels=True
+        "SDRRegressor",
+        "SDRClassifier",
+        for_times="SDRSurvival",
+        for_effects="SDREffect",
+        learns_labels=True,
     ),
     "adaptive-sdr": Method("AdaptiveSDR", for_times="AdaptiveSDR", learns_labels=True),
     "active-subspace": Method("ActiveSubspace", takes_only_numbers=True),
@@ -43,30 +49,35 @@ METHODS = {
 }
 # Each with a method that takes it.
 _PARAMETER_OPTIONS = {
+    "adjust_for": "adaptive",
+    "directions": "adaptive",
+    "family": "adaptive",
     "loadings": "adaptive-sdr",
     "warp_inputs": "adaptive-sdr",
     "bounds": "active-subspace",
 }
-_COLUMN_OPTIONS = {"weights": "sample_weight", "group": "groups", "gradients": "gradients"}
+_COLUMN_OPTIONS = {
+    "weights": "sample_weight",
+    "group": "groups",
+    "gradients": "gradients",
+    "exposure": "exposure",
+}
 
 
-def make_baseline(arguments: Namespace, classes: bool) -> Any:
-    """The plain predictor that directions are judged by."""
-    kind = lsgdr_native.KernelClassifier if classes else lsgdr_native.KernelRegressor
-    return kind(
-        learn_scales=False, random_state=arguments.seed, n_jobs=arguments.jobs, verbose=False
-    )
-
-
-def make_estimator(arguments: Namespace, classes: bool, encoding: "Encoding") -> Any:
-    method = METHODS[arguments.method]
-    name = method.for_classes if classes and method.for_classes else method.estimator
-    name = method.for_times if arguments.event else name
+def make_estimator(arguments: Namespace, survey: "Survey") -> Any:
+    method, encoding, classes = METHODS[arguments.method], survey.encoding, bool(survey.classes)
+    name, fit = method.estimator, f"--method {arguments.method}"
+    if arguments.event:
+        name, fit = method.for_times, f"{fit} with --event"
+    elif arguments.treatment:
+        name, fit = method.for_effects, "A fit with --treatment"
+    elif classes and method.for_classes:
+        name, fit = method.for_classes, f"{fit} for classes"
     estimator = reduce(getattr, name.split("."), lsgdr_native)()  # type: ignore[operator]
     takes = inspect.signature(estimator.fit).parameters
     for option, argument in _COLUMN_OPTIONS.items():
         if getattr(arguments, option) and argument not in takes:
-            raise ValueError(f"--method {arguments.method} takes no --{option}.")
+            raise ValueError(f"{fit} takes no --{option}.")
     known = estimator.get_params()
     settings = {
         "target_type": "classes" if classes else "numbers",
@@ -75,6 +86,7 @@ def make_estimator(arguments: Namespace, classes: bool, encoding: "Encoding") ->
         "random_state": arguments.seed,
         "n_jobs": arguments.jobs,
         "verbose": arguments.progress,
+        "control": survey.treatment and survey.treatment.control,
     }
     settings = {name: value for name, value in settings.items() if name in known}
     if arguments.components != "auto":
@@ -84,11 +96,12 @@ def make_estimator(arguments: Namespace, classes: bool, encoding: "Encoding") ->
     for parameter, owner in _PARAMETER_OPTIONS.items():
         if value := getattr(arguments, parameter):
             if parameter not in known:
-                option = parameter.replace("_", "-")
-                raise ValueError(
-                    f"--method {arguments.method} takes no --{option}. Use --method {owner}."
-                )
-            settings[parameter] = _ranges(value, encoding) if parameter == "bounds" else value
+                advice = f" Use --method {owner}." * (owner != arguments.method)
+                advice *= not arguments.treatment
+                raise ValueError(f"{fit} takes no --{parameter.replace('_', '-')}.{advice}")
+            if parameter == "bounds":
+                value = _ranges(value, encoding)
+            settings[parameter] = survey.adjust_for if parameter == "adjust_for" else value
     for setting in arguments.set:
         parameter, equals, value = setting.partition("=")
         if not equals or parameter not in known:

@@ -16,10 +16,11 @@ from .._tables.names import counted, fold
 from ._encoder import Encoder
 from ._methods import METHODS
 from ._source import Batch
-from ._survey import Survey
+from ._survey import Survey, Treatment
 from ._table import Table
 
 MOST_CELLS_IN_MEMORY = 2**24  # 128 MB
+EXPOSURE_KEY = "exposure_column"  # In a model's metadata, so that predictions find the column.
 _SAMPLE_ROWS = 20_000
 _LEAST_ROWS = 2
 
@@ -32,6 +33,9 @@ class Rows(NamedTuple):
     sample_weight: Any
     groups: Any = None
     gradients: Any = None
+    exposure: Any = None
+    treatment: Any = None
+    propensity: Any = None
 
     def take(self, which: Any) -> "Rows":
         return Rows._make(None if part is None else part[which] for part in self)
@@ -72,25 +76,31 @@ class Training:
 
     def __init__(self, table: Table, survey: Survey, options: Namespace, can_stream: bool) -> None:
         self._table = table
-        self._survey = survey
+        self.survey = survey
         self._keeps_unlabelled = METHODS[options.method].takes_unlabelled
         self._lacking: Counter[str] = Counter()
         self._runs: list[np.ndarray] = []  # Where runs of used rows start: among them, and in all.
         width = len(survey.encoding.features)
         self.is_streamed = can_stream and survey.rows * width > MOST_CELLS_IN_MEMORY
         held = min(_SAMPLE_ROWS, MOST_CELLS_IN_MEMORY // width) if self.is_streamed else survey.rows
-        self._store = _temporary_file(8 * survey.rows * (width + 4)) if self.is_streamed else None
+        self._store = (
+            _temporary_file(8 * survey.rows * (width + len(Rows._fields)))
+            if self.is_streamed
+            else None
+        )
 
         encoder, spread = self._encoder(), _Spread()
         random = np.random.default_rng(options.seed)
-        parts = []
+        parts, held_numbers = [], []
         self.count = 0
         for rows, numbers in self._read(encoder, "Encoding"):
             starts = np.flatnonzero(np.diff(numbers, prepend=-1) > 1)
             self._runs.append(np.array([self.count + starts, numbers[starts]]))
             self.count += len(rows.X)
             spread.add(rows.X, rows.sample_weight)
-            parts.append(rows.take(random.random(len(rows.X)) < held / survey.rows))
+            drawn = random.random(len(rows.X)) < held / survey.rows
+            parts.append(rows.take(drawn))
+            held_numbers.append(numbers[drawn])
             if self._store:
                 pickle.dump(rows, self._store, protocol=5)
         self._note(encoder)
@@ -103,6 +113,7 @@ class Training:
         self.held = Rows._make(
             None if part[0] is None else np.concatenate(part) for part in zip(*parts, strict=True)
         )
+        self.held_numbers = np.concatenate(held_numbers)  # In the file.
 
     def fit(self, estimator: Any) -> None:
         if not self.is_streamed:
@@ -122,12 +133,12 @@ class Training:
 
     def encoded(self, rows: Rows) -> Rows:
         """With X in the form that tells an estimator which features make one input."""
-        return rows._replace(X=Encoded(rows.X, self._survey.encoding))
+        return rows._replace(X=Encoded(rows.X, self.survey.encoding))
 
     def _chunks(self, extras: tuple[str, ...]) -> Iterator[tuple[Any, ...]]:
         again = (rows for rows, _ in self._read(self._encoder(), None))
         for rows in self._stored(self._store) if self._store else again:
-            yield *self.encoded(rows)[:3], *(getattr(rows, name, None) for name in extras)
+            yield *self.encoded(rows)[:3], *(getattr(rows, name) for name in extras)
 
     def _stored(self, store: IO[bytes]) -> Iterator[Rows]:
         store.seek(0)
@@ -135,14 +146,14 @@ class Training:
             yield pickle.load(store)  # The file has no name, so only this process wrote it.
 
     def _encoder(self) -> Encoder:
-        return Encoder(self._table, self._survey.notation, self._survey.encoding.missing)
+        return Encoder(self._table, self.survey.notation, self.survey.encoding.missing)
 
     def _read(self, encoder: Encoder, doing: str | None) -> Iterator[tuple[Rows, np.ndarray]]:
         """The usable rows of each batch, and their numbers."""
-        survey = self._survey
+        survey = self.survey
         for batch in self._table.batches(doing):
             (X, *_), usable = encoder.rows(batch, survey.encoding)
-            y = weights = groups = gradients = None
+            y = weights = groups = gradients = exposure = treatment = propensity = None
             present = {}
             if survey.encoding.targets:
                 y, labelled = self._target(encoder, batch)
@@ -156,23 +167,36 @@ class Training:
             if survey.gradients:
                 gradients = np.column_stack([encoder.values(batch, c) for c in survey.gradients])
                 present["a missing gradient"] = ~np.isnan(gradients).any(axis=1)
+            if survey.exposure:
+                exposure = exposures(encoder, batch, survey.exposure)
+                _refuse_unexposed(y, exposure, batch, survey.exposure)
+                present["an exposure that is zero or missing"] = exposure > 0
+            if survey.treatment:
+                treatment, present["a missing treatment"] = _treatments(
+                    encoder, batch, survey.treatment
+                )
+                propensity = _propensities(encoder, batch, survey.treatment)
+            if propensity is not None:
+                present["a missing propensity"] = ~np.isnan(propensity)
             for lack, has in present.items():
                 kept = self._keeps_unlabelled and lack == "a missing target"
                 sentence = f"{'Kept as unlabelled' if kept else 'Left out'} {{}} with {lack}."
                 self._lacking[sentence] += int((usable & ~has).sum())
                 usable &= has | kept
-            rows = Rows(X, y, weights, groups, gradients)
+            rows = Rows(X, y, weights, groups, gradients, exposure, treatment, propensity)
             if usable.any():
                 yield rows if usable.all() else rows.take(usable), batch.rows[usable]
 
     def _target(self, encoder: Encoder, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        columns, classes = self._survey.encoding.targets, self._survey.classes
+        columns, classes = self.survey.encoding.targets, self.survey.classes
         y = np.column_stack(
             [encoder.values(batch, column, optional=self._keeps_unlabelled) for column in columns]
         )
+        for values, column in zip(y.T, columns, strict=True):
+            values[np.isin(values, column.missing_codes)] = np.nan
         labelled = ~np.isnan(y).any(axis=1)
-        if self._survey.event:
-            event = self._events(encoder, batch, *self._survey.event)
+        if self.survey.event:
+            event = self._events(encoder, batch, *self.survey.event)
             _refuse_negative(y[:, 0], batch, f"--target {columns[0].name!r}", "times")
             censored = np.rec.fromarrays([event == 1, y[:, 0]], [("event", bool), ("time", float)])
             return np.asarray(censored), labelled & ~np.isnan(event)
@@ -182,13 +206,15 @@ class Training:
         codes = values if columns[0].levels else np.searchsorted(classes, values)
         if self._keeps_unlabelled:
             return np.where(labelled, codes, -1), labelled
-        return np.array(classes)[np.where(labelled, codes, 0)], labelled
+        # SDREffect would take whole numbers for amounts.
+        labels = np.array(classes, str if self.survey.treatment else None)
+        return labels[np.where(labelled, codes, 0)], labelled
 
     def _events(
         self, encoder: Encoder, batch: Batch, column: Column, word: str | None
     ) -> np.ndarray:
         """1 where the event was observed, 0 where the time is censored, NaN where missing."""
-        labels, indices = self._survey.notation.labels(encoder.cells(batch, column))
+        labels, indices = self.survey.notation.labels(encoder.cells(batch, column))
         if word is not None:
             return np.array([*(fold(label) == fold(word) for label in labels), np.nan])[indices]
         meanings = {"1": 1, "true": 1, "0": 0, "false": 0}
@@ -202,7 +228,7 @@ class Training:
         return np.array([*map(meanings.get, labels), np.nan])[indices]
 
     def _groups(self, encoder: Encoder, batch: Batch, column: Column) -> np.ndarray:
-        labels, indices = self._survey.notation.labels(encoder.cells(batch, column))
+        labels, indices = self.survey.notation.labels(encoder.cells(batch, column))
         # As in Python, where a column of plain whole numbers would be read as integers.
         typed = [int(t) if t.isascii() and t.isdigit() and t == str(int(t)) else t for t in labels]
         return np.append(code_groups(np.array(typed, object), len(typed)), np.nan)[indices]
@@ -222,6 +248,34 @@ def _weights(encoder: Encoder, batch: Batch, column: Column) -> np.ndarray:
     weights = encoder.values(batch, column)
     _refuse_negative(weights, batch, f"--weights {column.name!r}", "weights")
     return weights
+
+
+def exposures(encoder: Encoder, batch: Batch, column: Column) -> np.ndarray:
+    values = encoder.values(batch, column)
+    _refuse_negative(values, batch, f"--exposure {column.name!r}", "exposures")
+    return values
+
+
+def _refuse_unexposed(y: Any, exposure: np.ndarray, batch: Batch, column: Column) -> None:
+    if (wrong := (exposure == 0) & (y > 0)).any():
+        raise ValueError(
+            f"Row {batch.rows[wrong.argmax()]} has a target of {y[wrong.argmax()]:g}, but nothing"
+            f" can be counted where --exposure {column.name!r} is 0."
+        )
+
+
+def _treatments(
+    encoder: Encoder, batch: Batch, treatment: Treatment
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's arm or dose, and whether it has one."""
+    values, arms = encoder.values(batch, treatment.column), treatment.column.levels
+    return np.array(arms)[np.nan_to_num(values).astype(int)] if arms else values, ~np.isnan(values)
+
+
+def _propensities(encoder: Encoder, batch: Batch, treatment: Treatment) -> np.ndarray | None:
+    if isinstance(treatment.propensity, Column):
+        return encoder.values(batch, treatment.propensity)
+    return None if treatment.propensity is None else np.full(len(batch.rows), treatment.propensity)
 
 
 def _refuse_negative(values: np.ndarray, batch: Batch, place: str, noun: str) -> None:

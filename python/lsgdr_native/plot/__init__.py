@@ -9,6 +9,7 @@ from importlib.util import find_spec
 if find_spec("matplotlib") is None:
     raise ImportError("lsgdr_native.plot needs Matplotlib: pip install 'lsgdr[plot]'.")
 
+from ._curves import CurveDisplay
 from ._effect import EffectDisplay
 from ._evidence import CrossValidationDisplay, DimensionDisplay, SpectrumDisplay
 from ._inputs import ImportanceDisplay, LoadingsDisplay, WarpDisplay
@@ -19,6 +20,7 @@ from ._rows import EmbeddingDisplay, SummaryDisplay
 __all__ = [
     "CalibrationDisplay",
     "CrossValidationDisplay",
+    "CurveDisplay",
     "DependenceGraphDisplay",
     "DimensionDisplay",
     "EffectDisplay",

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, check_scalar
 
 from .._base import in_memory
 from .._inputs import Rows
+from .._summary.findings import directions_of
 
 Self = TypeVar("Self", bound="Display")
 Names = Sequence[str] | None
@@ -28,11 +29,15 @@ class Display:
         if ax is None:
             from matplotlib import pyplot
 
-            _, ax = pyplot.subplots(layout="constrained")
+            _, ax = pyplot.subplots(figsize=self._size(), layout="constrained")
         ax.spines[["top", "right"]].set_visible(False)
         self._draw(ax)
         self.ax_, self.figure_ = ax, ax.figure
         return self
+
+    def _size(self) -> tuple[float, float] | None:
+        """Of a new figure, in inches, if the usual will not do."""
+        return None
 
     def _draw(self, ax: Axes) -> None:
         raise NotImplementedError
@@ -48,17 +53,18 @@ def fitted(estimator: Any, attribute: str, owners: str) -> Any:
     return getattr(estimator, attribute)
 
 
-def at_hand(X: Any, y: Any = None, sample_weight: Any = None) -> tuple[Any, Any, Any]:
+def at_hand(X: Any, y: Any = None, sample_weight: Any = None, **extras: Any) -> tuple[Any, ...]:
     """The same rows in memory. Those of Dask are computed together, so as to stay paired."""
-    rows = in_memory(Rows(X, y, sample_weight, {}))
-    return rows.X, rows.y, rows.sample_weight
+    given = {name: values for name, values in extras.items() if values is not None}
+    rows = in_memory(Rows(X, y, sample_weight, given))
+    return rows.X, rows.y, rows.sample_weight, *map(rows.extras.get, extras)
 
 
-def label(name: Any) -> str:
+def label(name: Any, longest: int = _LONGEST_LABEL) -> str:
     """A user's name as Matplotlib should show it: short, and never read as mathematics."""
     text = "".join(c if c.isprintable() else " " for c in str(name))
-    if len(text) > _LONGEST_LABEL:
-        half = _LONGEST_LABEL // 2
+    if len(text) > longest:
+        half = longest // 2
         text = f"{text[:half]}…{text[1 - half :]}"
     return text.replace("$", r"\$")
 
@@ -94,6 +100,11 @@ def check_directions(
             f"directions is {directions!r}, but must be at most {most} indices from 0 to {k - 1}."
         )
     return chosen.tolist()
+
+
+def axis_noun(estimator: Any) -> str:
+    """What the columns of ``transform`` are called."""
+    return {"linear": "direction", "curved": "index", None: "coordinate"}[directions_of(estimator)]
 
 
 def note_subset(ax: Axes, shown: int, total: int, noun: str) -> None:

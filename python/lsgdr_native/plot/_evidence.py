@@ -54,25 +54,34 @@ class SpectrumDisplay(Display):
 
 @dataclass(eq=False)
 class DimensionDisplay(Display):
-    """The evidence for k: the criterion for each number of directions, from 0. Lowest is best."""
+    """The evidence for k: the criterion for each number of directions, from 0. Lowest is best.
+
+    ``errors``, if the estimator has them, are the standard errors of the gaps to the best.
+    """
 
     scores: np.ndarray
     n_components: int
+    errors: np.ndarray | None = None
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> "DimensionDisplay":
         scores = fitted(estimator, "dimension_scores_", "SpectrumDisplay")
-        return cls(scores, estimator.n_components_).plot(ax)
+        return cls(
+            scores, estimator.n_components_, getattr(estimator, "dimension_errors_", None)
+        ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         # The drop from k = 0 dwarfs the differences that decide, unless the scale is logarithmic.
         excess = self.scores - np.min(self.scores)
         ax.plot(excess, "o-", color=BLUE)
+        if self.errors is not None and self.errors.any():
+            ends = np.maximum(excess - self.errors, 0), excess + self.errors
+            ax.vlines(range(len(excess)), *ends, color=GREY, label="one standard error")
         k = self.n_components
         if k < len(excess):
             ax.plot(k, excess[k], "o", color=ORANGE, markersize=11, label=f"k = {k}")
             ax.legend(frameon=False)
-        top = excess.max() or 1
+        top = (excess + (0 if self.errors is None else self.errors)).max() or 1
         linear = 10.0 ** np.floor(np.log10(top) - 1.3)
         ax.set_yscale("symlog", linthresh=linear, linscale=0.6)
         ax.yaxis.set_major_formatter("{x:,g}")

@@ -12,7 +12,14 @@ from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 
 from .._columns import check_x
-from .._summary.findings import encoding_of, suits_curve
+from .._summary.findings import (
+    adjusted_inputs,
+    directions_of,
+    encoding_of,
+    index_shares,
+    suits_curve,
+)
+from .._summary.follow_up import NORMAL_95
 from ._display import (
     BLUE,
     COLOURS,
@@ -28,7 +35,6 @@ from ._display import (
     note_subset,
 )
 
-_NORMAL_95 = 1.96
 _MARKERS = "osD^"
 
 
@@ -80,6 +86,8 @@ def _label_lines(ax: Axes, names: np.ndarray, shown: np.ndarray) -> None:
 class LoadingsDisplay(Display):
     """What the directions are made of, with 95% intervals if the estimator has standard errors.
 
+    Curved directions have no loadings. Each input's share of each index is drawn in their place.
+
     Attributes
     ----------
     loadings, errors : ndarray of shape (len(directions), d)
@@ -96,6 +104,7 @@ class LoadingsDisplay(Display):
     is_standardized: bool = False
     max_features: int = 20
     as_curve: bool = False
+    are_shares: bool = False
 
     @classmethod
     def from_estimator(
@@ -117,21 +126,28 @@ class LoadingsDisplay(Display):
         """
         components = fitted(estimator, "components_", "an estimator that finds directions")
         chosen = check_directions(estimator, directions, len(_MARKERS))
+        encoding = encoding_of(estimator)
+        importances = np.asarray(_of_inputs(estimator, "feature_importances"))
+        if directions_of(estimator) == "curved":
+            shares = index_shares(estimator).T[chosen]
+            names = input_names(estimator, feature_names, encoding.names)
+            return cls(
+                shares, None, chosen, names, importances, False, max_features, bool(as_curve), True
+            ).plot(ax)
         scale = _deviations(estimator, X)
         errors = getattr(estimator, "standard_errors_", None)
-        errors = None if errors is None else errors[chosen] * scale
+        errors = errors if errors is None else errors[chosen] * scale
         names = input_names(estimator, feature_names)
         loadings = components[chosen] * scale
-        encoding = encoding_of(estimator)
+        own = ~adjusted_inputs(estimator)[encoding.owners]
         if as_curve is None:
             as_curve = suits_curve(encoding, loadings)
-        importances = np.asarray(_of_inputs(estimator, "feature_importances"))
         return cls(
-            loadings,
-            errors,
+            loadings[:, own],
+            None if errors is None else errors[:, own],
             chosen,
-            names,
-            importances[encoding.owners],
+            names[own],
+            importances[encoding.owners[own]],
             X is not None,
             max_features,
             bool(as_curve),
@@ -140,6 +156,9 @@ class LoadingsDisplay(Display):
     def _draw(self, ax: Axes) -> None:
         unit = "standard deviation" if self.is_standardized else "unit"
         title = f"loading per {unit}{'' if self.errors is None else ', with 95% interval'}"
+        if self.are_shares:
+            title = "share of the curved index"
+            (ax.yaxis if self.as_curve else ax.xaxis).set_major_formatter("{x:.0%}")
         (self._draw_curves if self.as_curve else self._draw_points)(ax, title)
         if self.directions != [0]:  # Above the frame, where it hides no interval.
             ax.legend(
@@ -153,14 +172,17 @@ class LoadingsDisplay(Display):
                 columnspacing=1,
             )
 
+    def _name(self, direction: int) -> str:
+        return f"{'index' if self.are_shares else 'direction'} {direction + 1}"
+
     def _draw_curves(self, ax: Axes, title: str) -> None:
         x = _columns_axis(ax, self.feature_names)
         ax.axhline(0, color=GREY, linewidth=1)
         for index, direction in enumerate(self.directions):
             curve, colour = self.loadings[index], COLOURS[index]
-            ax.plot(x, curve, color=colour, linewidth=1.2, label=f"direction {direction + 1}")
+            ax.plot(x, curve, color=colour, linewidth=1.2, label=self._name(direction))
             if self.errors is not None:
-                reach = _NORMAL_95 * self.errors[index]
+                reach = NORMAL_95 * self.errors[index]
                 ax.fill_between(x, curve - reach, curve + reach, color=colour, alpha=0.2, lw=0)
         ax.set_ylabel(title.replace(", ", ",\n"))
 
@@ -175,11 +197,11 @@ class LoadingsDisplay(Display):
             ax.errorbar(
                 self.loadings[index, shown],
                 np.arange(len(shown)) + (index - (count - 1) / 2) * 0.7 / count,
-                xerr=None if self.errors is None else _NORMAL_95 * self.errors[index, shown],
+                xerr=None if self.errors is None else NORMAL_95 * self.errors[index, shown],
                 fmt=_MARKERS[index],
                 color=COLOURS[index],
                 markersize=4,
-                label=f"direction {direction + 1}",
+                label=self._name(direction),
             )
         _label_lines(ax, self.feature_names, shown)
         ax.set_xlabel(title)
@@ -238,6 +260,8 @@ class WarpDisplay(Display):
 class ImportanceDisplay(Display):
     """The inputs, ranked, a categorical column as one. Those that the estimator dropped are grey.
 
+    Columns in ``adjust_for`` are left out, as in `LoadingsDisplay`.
+
     Attributes
     ----------
     importances : ndarray of shape (d,)
@@ -270,7 +294,11 @@ class ImportanceDisplay(Display):
         if as_curve is None:
             is_dense = getattr(estimator, "is_dense_", False)
             as_curve = is_dense and suits_curve(encoding, estimator.components_)
-        return cls(np.asarray(importances), support, names, max_features, bool(as_curve)).plot(ax)
+        own = ~adjusted_inputs(estimator)
+        support = None if support is None else support[own]
+        return cls(
+            np.asarray(importances)[own], support, names[own], max_features, bool(as_curve)
+        ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         (self._draw_curve if self.as_curve else self._draw_bars)(ax)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_consistent_length, check_scalar
 
-from .._targets import in_days
+from .._summary.follow_up import NORMAL_95
+from .._targets import check_numbers, in_days
 from ._display import (
     BLUE,
     COLOURS,
@@ -17,6 +18,7 @@ from ._display import (
     ORANGE,
     Display,
     at_hand,
+    axis_noun,
     check_directions,
     fitted,
     label,
@@ -29,6 +31,8 @@ _MARKERS = "o^s"
 _UNLABELLED = "unlabelled"
 _CLASS_COLOURS = (*COLOURS, "#882255", "#999933", "#5500BB")
 _MOST_CLASSES = 20  # Rarer ones are drawn as one.
+# Of a map of rates: on average, and to be drawn at all. With fewer, a cell shows only noise.
+_ROWS_PER_CELL, _LEAST_IN_CELL = 25, 5
 
 
 @dataclass(eq=False)
@@ -39,7 +43,7 @@ class _PointDisplay(Display):
     axis_names: list[str]
     target_name: str = "y"
     max_points: int = 5000
-    _axis_noun: ClassVar[str]
+    exposure: np.ndarray | None = None  # Only counts and amounts have one.
 
     @classmethod
     def from_estimator(
@@ -51,14 +55,30 @@ class _PointDisplay(Display):
         directions: int | Sequence[int] | None = None,
         target_name: str | None = None,
         max_points: int = 5000,
+        exposure: Any = None,
         ax: Axes | None = None,
     ) -> Self:
         """Draw y against one or two ``directions``, counted from 0: by default the leading ones.
 
         Beyond ``max_points`` rows a random sample is drawn, but the median and band use all.
+        Counts and amounts are drawn as mean rates, over their ``exposure`` if there is one.
         """
+        return cls.of(estimator, X, y, directions, target_name, max_points, exposure).plot(ax)
+
+    @classmethod
+    def of(
+        cls: type[Self],
+        estimator: Any,
+        X: Any,
+        y: Any,
+        directions: int | Sequence[int] | None = None,
+        target_name: str | None = None,
+        max_points: int = 5000,
+        exposure: Any = None,
+    ) -> Self:
+        """As `from_estimator`, but not yet drawn."""
         target_name = target_name or getattr(y, "name", None) or "y"
-        X, y, _ = at_hand(X, y)
+        X, y, _, exposure = at_hand(X, y, exposure=exposure)
         values = np.asarray(y)
         if values.dtype.names:
             raise ValueError("y is a structured array. SurvivalDisplay draws censored times.")
@@ -70,14 +90,17 @@ class _PointDisplay(Display):
         check_consistent_length(points, values)
         chosen = check_directions(estimator, directions, 2)
         is_classes = hasattr(estimator, "classes_")
+        if exposure is not None or getattr(estimator, "family_", "gaussian") != "gaussian":
+            exposure = _checked_exposure(exposure, len(values))
         return cls(
             np.asarray(points)[:, chosen],
             values if is_classes else in_days(values).astype(float),
             is_classes,
-            [f"{cls._axis_noun} {index + 1}" for index in chosen],
+            [f"{axis_noun(estimator)} {index + 1}" for index in chosen],
             target_name,
             max_points,
-        ).plot(ax)
+            exposure,
+        )
 
     @staticmethod
     def _place(estimator: Any, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
@@ -90,6 +113,7 @@ class _PointDisplay(Display):
         if self.points.shape[1] == 2:
             ax.set_ylabel(self.axis_names[1])
         draw = self._draw_classes if self.is_classes else self._draw_numbers
+        draw = draw if self.exposure is None else self._draw_rates
         note_subset(ax, draw(ax, np.random.default_rng(0)), len(self.y), "rows")
 
     def _style(self) -> dict[str, Any]:
@@ -118,6 +142,40 @@ class _PointDisplay(Display):
             dots = ax.scatter(points[known, 0], points[known, 1], c=y[known], **style)
             ax.figure.colorbar(dots, ax=ax, label=label(self.target_name), extend="both")
         return len(shown)
+
+    def _draw_rates(self, ax: Axes, random: np.random.Generator) -> int:
+        """Single counts are mostly zero, and so is their median: only sums show the rate."""
+        assert self.exposure is not None
+        kept = (self.exposure > 0) & ~np.isnan(self.y)
+        points, y, exposure = self.points[kept], self.y[kept], self.exposure[kept]
+        title = f"{'mean' if (exposure == 1).all() else 'rate'} of {label(self.target_name)}"
+        if points.shape[1] == 2:
+
+            def rate(rows: Any) -> float:
+                rows = np.asarray(rows, int)
+                return y[rows].sum() / exposure[rows].sum()
+
+            size = int(np.clip(1.5 * (len(y) / _ROWS_PER_CELL) ** 0.5, 4, 30))
+            least = int(np.clip(len(y) // 100, 1, _LEAST_IN_CELL))
+            cells = ax.hexbin(
+                *points.T, C=np.arange(len(y)), reduce_C_function=rate, gridsize=size, mincnt=least
+            )
+            cells.set_clim(0, np.quantile(np.asarray(cells.get_array()), 0.95) or None)
+            ax.figure.colorbar(cells, ax=ax, label=title, extend="max")
+            return len(y)
+        parts = _slices(points[:, 0], least=1)
+        centres = [np.median(points[part, 0]) for part in parts]
+        totals = np.array([exposure[part].sum() for part in parts])
+        rates = np.array([y[part].sum() for part in parts]) / totals
+        errors = [np.linalg.norm(y[p] - r * exposure[p]) for p, r in zip(parts, rates, strict=True)]
+        reach = NORMAL_95 * np.array(errors) / totals
+        text = f"slices of {len(y) // len(parts):,} rows, with 95% interval"
+        ax.errorbar(
+            centres, rates, [np.minimum(reach, rates), reach], fmt="o-", color=BLUE, label=text
+        )
+        ax.set(ylabel=title, ylim=(0, None))
+        ax.legend(frameon=False, fontsize="small")
+        return len(y)
 
     def _draw_classes(self, ax: Axes, random: np.random.Generator) -> int:
         groups = _class_groups(self.y)
@@ -178,14 +236,27 @@ def _class_groups(y: np.ndarray) -> dict[str, np.ndarray]:
     return groups
 
 
+def _checked_exposure(exposure: Any, rows: int) -> np.ndarray:
+    values = check_numbers("exposure", np.atleast_1d(1 if exposure is None else exposure)).ravel()
+    if len(values) not in (1, rows) or not (values >= 0).all() or not values.any():
+        raise ValueError(f"exposure must be one number or {rows}, none negative and not all zero.")
+    return np.broadcast_to(values, rows)
+
+
+def _slices(z: np.ndarray, least: int) -> list[np.ndarray]:
+    """The rows of each slice of z, or none if there are too few rows for ``least`` slices."""
+    count = int(np.clip(len(z) ** 0.5 / 3, 1, 40))
+    if count < least:
+        return []
+    edges = np.unique(np.quantile(z, np.linspace(0, 1, count + 1)[1:-1]))
+    order = np.argsort(z)
+    return [part for part in np.split(order, np.searchsorted(z[order], edges)) if len(part)]
+
+
 def _draw_quantiles(ax: Axes, z: np.ndarray, y: np.ndarray) -> None:
     """The median and spread of y in slices of z, from all the rows."""
-    slices = min(int(len(z) ** 0.5 / 3), 40)
-    if slices < 3:
+    if not (parts := _slices(z, least=3)):
         return
-    edges = np.unique(np.quantile(z, np.linspace(0, 1, slices + 1)[1:-1]))
-    order = np.argsort(z)
-    parts = [part for part in np.split(order, np.searchsorted(z[order], edges)) if len(part)]
     centres = [np.median(z[part]) for part in parts]
     medians = [np.median(y[part]) for part in parts]
     slopes = np.gradient(medians, centres) if len(parts) > 1 else [0]
@@ -212,8 +283,6 @@ class SummaryDisplay(_PointDisplay):
     y : ndarray of shape (n,)
     """
 
-    _axis_noun = "direction"
-
     @staticmethod
     def _place(estimator: Any, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
         fitted(estimator, "components_", "an estimator that finds directions")
@@ -225,8 +294,6 @@ class EmbeddingDisplay(_PointDisplay):
 
     ``X=None`` draws the fitted rows. Rows that y marks as unlabelled are grey.
     """
-
-    _axis_noun = "coordinate"
 
     @staticmethod
     def _place(estimator: Any, X: Any, y: np.ndarray) -> tuple[Any, np.ndarray]:
