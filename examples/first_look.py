@@ -18,10 +18,11 @@ if target not in table:
 
 table = table.dropna(subset=target)
 X, y = table.drop(columns=target), table[target]
-recommended = AdaptiveSDR(missing="fill").fit(X, y)
+recommended = AdaptiveSDR().fit(X, y)
 print(recommended.summary())
 
 numbers = X.select_dtypes("number").dropna(axis=1)  # LSGDR takes no text and no gaps.
+numbers = numbers.loc[:, numbers.nunique() > 1]
 if numbers.empty:
     parser.exit(message="\nLSGDR needs a column of numbers without gaps.\n")
 published = LSGDR().fit(numbers, y)
@@ -33,5 +34,7 @@ loadings = {
     for number, direction in enumerate(model.components_[:3], 1)
 }
 print(f"\nBeside the published LSGDR, which chose k = {published.n_components_}")
-print("  The leading directions, per standard deviation of each column of numbers.")
-print(pd.DataFrame(loadings).loc[numbers.columns].round(3).to_string())
+print("  The leading directions, per standard deviation of the weightiest columns of numbers.")
+both = pd.DataFrame(loadings).reindex(numbers.columns)
+weightiest = both.abs().sum(axis=1).nlargest(12).index
+print(both.loc[weightiest].round(3).to_string(na_rep=""))

@@ -11,17 +11,19 @@ from lsgdr_native import (
     AdaptiveSDR,
     GradientDiffusionMap,
     GradientLearningRegressor,
+    SDREffect,
     SDRRegressor,
     plot,
 )
 from lsgdr_native.datasets import make_problem
 
-figure, grid = plt.subplots(4, 3, figsize=(13, 13), layout="constrained")
-axes = iter(grid.flat)
+figure = plt.figure(figsize=(13, 20), layout="constrained")
+grid = figure.add_gridspec(6, 3)
+places = iter([*(grid[cell] for cell in range(15)), grid[5, :]])
 
 
 def draw(display, *arguments, **options):
-    ax = next(axes)
+    ax = figure.add_subplot(next(places))
     display.from_estimator(*arguments, ax=ax, **options)
     ax.set_title(display.__name__, loc="left", fontweight="bold", pad=20)
 
@@ -51,10 +53,23 @@ y = np.log(X[:, 0]) + X[:, 1] ** 3 / 3 + X[:, 2] + 0.1 * rng.standard_normal(400
 draw(plot.WarpDisplay, AdaptiveSDR(1, warp_inputs=True).fit(X, y))
 
 X, y, _ = make_problem("b", n_samples=1500)
-draw(plot.CalibrationDisplay, SDRRegressor().fit(X[:500], y[:500]), X[500:], y[500:])
+regressor = SDRRegressor().fit(X[:500], y[:500])
+draw(plot.CalibrationDisplay, regressor, X[500:], y[500:])
+draw(plot.WaterfallDisplay, regressor, X[-1:], max_features=5)
 
 time, end = np.exp(X[:400, 0] + 0.7 * rng.standard_normal(400)), rng.uniform(0, 8, 400)
 y = np.rec.fromarrays([time < end, np.minimum(time, end)])
 draw(plot.SurvivalDisplay, AdaptiveSDR().fit(X[:400], y), X[:400], y)
+
+X, exposure = X[:600, :3], rng.uniform(0.1, 2, 600)
+y = rng.poisson(exposure * np.exp(0.6 * X[:, 0] - 0.4 * X[:, 1]))
+draw(plot.SummaryDisplay, SDRRegressor().fit(X, y, exposure=exposure), X, y, exposure=exposure)
+
+treated = rng.random(600) < 0.5
+y = X[:, 1] + treated * (1 + np.tanh(X[:, 0])) + 0.5 * rng.standard_normal(600)
+draw(plot.EffectDisplay, SDREffect().fit(X, y, treated, propensity=0.5), X)
+
+y = np.sin(2 * X[:, 0]) + (X[:, 1] > 0) + X[:, 2] / 3 + 0.2 * rng.standard_normal(600)
+draw(plot.CurveDisplay, AdaptiveSDR(directions="curved").fit(X, y), X, y)
 
 figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "gallery.png", dpi=72)

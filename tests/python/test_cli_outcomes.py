@@ -58,6 +58,36 @@ def test_intervals_and_quantiles_are_those_of_python(tmp_path):
     assert "counts or amounts" in fail("predict", saved, path, "--exposure", "2")
 
 
+@pytest.mark.parametrize("target", ["strength", "plant"])
+def test_explanations_and_familiarity_are_those_of_python(target, tmp_path):
+    path, saved = write(tmp_path / "a.csv", TABLE), tmp_path / "a.lsgdr"
+    fit(path, "-m", "kernel", "--folds", "0", "--model", saved, target=target)
+    model, new = lsgdr_native.load(saved), mixes(20, seed=1)
+    result = succeed("predict", saved, write(path, new), "--explain", "--familiarity")
+    rows, table = records(result.out), pd.read_csv(path)
+    assert "far" not in result.err
+    assert_allclose(column(rows, "familiarity"), model.familiarity(table))
+    if target == "plant":
+        assert_allclose(column(rows, "contribution_air_to_west"), model.explain(table)[:, 2, 2])
+        assert_allclose(column(rows, "expected_value_of_south"), model.expected_value_[1])
+        return
+    assert_allclose(column(rows, "contribution_water"), model.explain(table)[:, 1])
+    rows = records(succeed("predict", saved, path, "--explain", "--bands", "2").out)
+    parts = "expected_value", "contribution_cement_to_water", "contribution_air_to_plant"
+    assert_allclose(sum(column(rows, name) for name in parts), column(rows, "predicted_strength"))
+
+    table.loc[:9, "air"] += 20
+    table.loc[[0, 4], "water"] = np.nan, 18_000
+    table.to_csv(path, index=False)
+    result = succeed("predict", saved, path, "--familiarity", "--missing", "drop")
+    blamed = [row["unfamiliar_in"] for row in records(result.out)]
+    assert blamed[:6] == ["", "air", "air", "air", "water", "air"]
+    assert f"{sum(map(bool, blamed))} of 19 rows are unfamiliar" in result.err
+    assert "far more than the usual 5%, and mostly in 'air'" in result.err
+    assert "Row 6 has a value in 'water' far outside" in result.err
+    assert succeed("predict", saved, path, "--missing", "drop").err == result.err
+
+
 def test_censored_times(tmp_path):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(150, 3)), columns=list("abc"))

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from lifelines import KaplanMeierFitter
 from matplotlib.figure import Figure
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import lsgdr_native
@@ -52,6 +53,7 @@ DISPLAYS = {
     "DimensionDisplay": ("adaptive",),
     "LoadingsDisplay": ("adaptive", X),
     "CurveDisplay": ("adaptive", X, Y),
+    "WaterfallDisplay": ("kernel", X[:1]),
     "WarpDisplay": ("warped",),
     "ImportanceDisplay": ("adaptive",),
     "CrossValidationDisplay": ("lsgdr",),
@@ -74,7 +76,7 @@ def test_conventions(name, models, ax):
     other = Figure().add_subplot()
     assert display.plot(other) is display and display.ax_ is other and other.has_data()
     with pytest.raises(NotFittedError):
-        getattr(plot, name).from_estimator(SIR(), *data, ax=ax)
+        getattr(plot, name).from_estimator(clone(models[model]), *data, ax=ax)
 
 
 def test_without_an_axes_there_is_a_new_figure(models):

@@ -31,7 +31,7 @@ def calibration(y: np.ndarray, quantiles: np.ndarray, weights: Any = None) -> di
     }
 
 
-def _by_level(levels: list[tuple[float, ...]]) -> dict[str, Any]:
+def _by_level(levels: list[Any]) -> dict[str, Any]:
     """From the lowest predictions to the highest. The ends are of the observed value, at 95%."""
     return {
         name: np.array(values).tolist()

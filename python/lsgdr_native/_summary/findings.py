@@ -113,6 +113,7 @@ def findings_of(estimator: Any) -> Findings:
             for column in encoding.inputs
         ],
         "directions": directions_of(estimator),
+        "directions_given": getattr(estimator, "directions", None),
         "is_warped": getattr(estimator, "input_warps_", None) is not None,
         "is_curve": suits_curve(encoding, getattr(estimator, "components_", [[]])),
         "cautions": [*_cautions(estimator), *notes_on_codes(encoding.inputs)],

@@ -8,6 +8,7 @@ from .findings import Findings
 from .layout import Section, formatted, p_value
 
 _MOST_INPUTS = 20
+_MOST_OF_ONE = 3  # Of an input's loadings, where not all can be shown.
 _BANDS, _MOST_BANDS = 20, 8  # Of a spectrum: in all, and shown.
 _MOST_DIRECTIONS = 8
 _MOST_CLASSES = 8
@@ -82,7 +83,7 @@ def _cautions(found: Findings) -> list[str]:
             f"The directions keep only {kept:.0%} of the model's held-out skill, so their picture"
             " leaves something out. Predictions use more than the directions."
         )
-    may_curve = found["directions"] == "linear" and "adjusted_effects" not in found
+    may_curve = found["directions_given"] == "linear" and "adjusted_effects" not in found
     if may_curve and found.get("curved_sufficiency", 0) >= kept + _CLEARLY_MORE:
         cautions.append(
             f"Curved directions would keep {found['curved_sufficiency']:.0%} of the skill, against"
@@ -182,7 +183,12 @@ def _directions(found: Findings, bands: list[Findings]) -> Section:
     loadings = np.array(found["components"]) * deviations
     inputs = [entry for entry in _ranked(found) if loadings[:, entry["features"]].any()]
     involved = [j for entry in inputs for j in entry["features"]]
-    shown = [band["peak"] for band in bands] or involved[:_MOST_INPUTS]
+    leading = involved
+    if len(involved) > _MOST_INPUTS:  # One category must not take the whole table.
+        sizes = -np.abs(loadings[0])
+        ranked = (sorted(entry["features"], key=sizes.__getitem__) for entry in inputs)
+        leading = [j for features in ranked for j in features[:_MOST_OF_ONE]]
+    shown = [band["peak"] for band in bands] or leading[:_MOST_INPUTS]
     columns = {"input": [found["features"][j] for j in shown]}
     # The errors are those of the span, which is then known exactly.
     spans_all = len(involved) <= len(loadings)
@@ -201,7 +207,7 @@ def _directions(found: Findings, bands: list[Findings]) -> Section:
     baselines = [
         f"{entry['name']}={entry['baseline']}"
         for entry in inputs
-        if entry["baseline"] is not None and entry["features"][0] in shown
+        if entry["baseline"] is not None and set(entry["features"]) & set(shown)
     ]
     if baselines:
         sentence += f" Categories are compared with {', '.join(baselines)}."
@@ -213,8 +219,10 @@ def _directions(found: Findings, bands: list[Findings]) -> Section:
         sentence += " Each input first passes through an increasing function that the fit learned."
     if others := sum(not e.get("is_adjusted_for") for e in found["inputs"]) - len(inputs):
         sentence += f" They are zero for {counted(others, 'other input')}."
-    peaks = f" These are the peaks of the leading bands, among {len(involved):,} loadings."
-    sentence += peaks if bands else _only_first(len(shown), len(involved), "loadings")
+    if bands:
+        sentence += f" These are the peaks of the leading bands, among {len(involved):,} loadings."
+    elif len(shown) < len(involved):
+        sentence += f" These are {len(shown)} of {len(involved):,}: the leading inputs' largest."
     sentence += _only_first(len(columns) - 1, len(loadings), "directions")
     return Section("directions", "What the directions are made of", [sentence], columns)
 

@@ -1,6 +1,7 @@
 """``lsgdr transform`` and ``lsgdr predict``."""
 
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .._familiarity import FarRowWarning
 from .._registry import load
 from .._summary.findings import encoding_of
 from .._tables.encoding import Column, Encoded, Encoding
@@ -19,6 +21,7 @@ from ._roles import name_or_number
 from ._rows import EXPOSURE_KEY, exposures
 from ._source import Batch
 from ._table import Table
+from ._trust import Watch, contributions
 from ._workbook import EXACT_BELOW
 from ._writing import SUFFIXES, TEXT_SUFFIXES, check_outputs, write_table
 
@@ -56,9 +59,11 @@ def run(options: Namespace) -> None:
     others = (p for p in range(len(table.header.names)) if needs_types and p not in numeric)
     numbers = find_numbers(table, others, notation)
 
+    watch = Watch(estimator, getattr(options, "familiarity", False))
+
     def batches() -> Iterator[pa.RecordBatch]:
         for batch in table.batches(options.command.capitalize()):
-            added = _results(estimator, encoding, encoder, batch, exposure, options)
+            added = _results(estimator, encoding, encoder, batch, exposure, watch, options)
             carried = list(batch.columns)
             for position, kind in numbers.items():
                 carried[position] = kind.typed(carried[position])
@@ -70,9 +75,11 @@ def run(options: Namespace) -> None:
             names = [*table.header.cells, *_fresh_names(list(added), table)]
             yield pa.record_batch([*carried, *added.values()], names=names)
 
-    write_table(options.output, batches(), table.delimiter, notation.decimal)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FarRowWarning)  # The watch names the file's own row.
+        write_table(options.output, batches(), table.delimiter, notation.decimal)
     encoder.note_gaps("Gave no result for")
-    for note in table.notes:
+    for note in (*table.notes, *watch.notes()):
         print(f"lsgdr: {note}", file=sys.stderr)
 
 
@@ -93,6 +100,7 @@ def _load(options: Namespace) -> Any:
     ):
         raise ValueError(f"{options.model} holds a model of {name}, which only predicts.")
     numbers = "numbers with --method adaptive or kernel"
+    predictor = "a target with --method adaptive or kernel, and no --treatment"
     for option, is_able, fit in (
         (
             "interval",
@@ -100,6 +108,8 @@ def _load(options: Namespace) -> Any:
             numbers,
         ),
         ("quantiles", hasattr(estimator, "predict_quantiles"), numbers),
+        ("explain", hasattr(estimator, "explain"), predictor),
+        ("familiarity", hasattr(estimator, "familiarity"), predictor),
         ("times", hasattr(estimator, "predict_survival"), "censored times with --event"),
         ("exposure", getattr(estimator, "family_", "gaussian") != "gaussian", "counts or amounts"),
     ):
@@ -163,6 +173,7 @@ def _results(
     encoder: Encoder,
     batch: Batch,
     exposure: Column | float | None,
+    watch: Watch,
     options: Namespace,
 ) -> dict[str, pa.Array]:
     """The new columns, which are null for a row with a missing input."""
@@ -172,6 +183,11 @@ def _results(
     if options.command == "predict":
         over = exposures(encoder, batch, exposure) if isinstance(exposure, Column) else exposure
         columns = _predictions(estimator, encoding, X, over, options)
+        judged = watch.judge(X, kept, batch.rows)
+        if options.familiarity:
+            columns |= judged
+        if options.explain:
+            columns |= contributions(estimator, X, options.bands)
     elif hasattr(estimator, "transform"):
         noun = "direction" if hasattr(estimator, "components_") else "coordinate"
         columns = {f"{noun}_{i}": z for i, z in enumerate(estimator.transform(X).T, 1)}
@@ -183,8 +199,14 @@ def _results(
             target = [_as_fitted(estimator, encoding, y, absent)]
         gradient = estimator.gradient(X, *target)
         columns = {f"gradient_{n}": g for n, g in zip(encoding.features, gradient.T, strict=True)}
+    return {name: _column(values, absent) for name, values in columns.items()}
+
+
+def _column(values: np.ndarray, absent: np.ndarray) -> pa.Array:
     # NaN, which is unequal to itself, marks a result that needs a missing exposure.
-    return {name: pa.array(v, mask=absent | (v != v)) for name, v in columns.items()}
+    column = pa.array(values, mask=absent | (values != values))
+    # Text that is absent from a whole batch must still have the type of the other batches.
+    return column.cast(pa.string()) if pa.types.is_null(column.type) else column
 
 
 def _as_fitted(estimator: Any, encoding: Encoding, y: np.ndarray, absent: np.ndarray) -> np.ndarray:

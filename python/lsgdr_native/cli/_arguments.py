@@ -257,6 +257,18 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
         metavar="NAME|NUMBER",
         help="for counts and amounts: what to predict them over (default: the fit's column)",
     )
+    add("--explain", action="store_true", help="add each input's contribution to each prediction")
+    add(
+        "--bands",
+        type=_whole(1),
+        metavar="N",
+        help="with --explain: join the inputs in N runs of neighbours, as suits a spectrum",
+    )
+    add(
+        "--familiarity",
+        action="store_true",
+        help="add a p-value that a row is like those of the fit, and the column to blame if not",
+    )
     for option, convert, name, text in (
         ("--quantiles", _share, "LEVEL", "add these quantiles of the target, such as 0.1,0.5,0.9"),
         ("--times", _time, "TIME", "for censored times: add the chance of outlasting each"),
@@ -332,6 +344,8 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
         raise UsageError("--no-header and --header-row contradict each other.")
     if arguments.command == "fit":
         _check_fit(arguments)
+    elif arguments.command == "predict" and arguments.bands and not arguments.explain:
+        raise UsageError("--bands needs --explain.")
     return arguments
 
 

@@ -262,7 +262,7 @@ class EffectJudge(Judge):
 
     def scores(self, truth: Rows, predicted: np.ndarray, evidence: Arrays) -> dict[str, float]:
         errors = evidence["y"] - predicted * evidence["dose"]
-        return {"r_loss": np.average(errors**2, 0, truth.sample_weight)}
+        return {"r_loss": float(np.average(errors**2, 0, truth.sample_weight))}
 
     def calibration(self, truth: Rows, predicted: Arrays, evidence: Arrays) -> dict[str, Any]:
         pulls = weights_of(truth) * evidence["dose"]

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from .. import __version__
 from .._summary.findings import Findings
 from .._summary.layout import Section, as_html, html_text
+from ._cases import cases
 from ._pictures import Picture, pictures
 from ._quality import Unseen
 from ._rows import Training
@@ -76,8 +77,9 @@ def page(found: Findings, estimator: Any, training: Training, unseen: Unseen | N
             "These are the rows of the fit. With so few for each input they look more orderly than"
             " new rows will: the held-out quality is the fair test."
         )
-    parts = [*sections(found), along, Section("details", "Inside the fit", [])]
-    shown = list(pictures(found, estimator, training.encoded(training.held), unseen))
+    about_rows, shown = cases(found, estimator, training)
+    parts = [*sections(found), *about_rows, along, Section("details", "Inside the fit", [])]
+    shown += pictures(found, estimator, training.encoded(training.held), unseen)
     overview, *parts = sorted(parts, key=lambda part: _ORDER.index(part.key))
     body = [as_html(overview, "h1")]
     for part in parts:

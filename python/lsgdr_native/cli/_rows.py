@@ -1,6 +1,7 @@
 """The rows that a fit uses, in memory if they are few and as a stream if not."""
 
 import pickle
+import re
 import shutil
 import tempfile
 from argparse import Namespace
@@ -23,6 +24,7 @@ MOST_CELLS_IN_MEMORY = 2**24  # 128 MB
 EXPOSURE_KEY = "exposure_column"  # In a model's metadata, so that predictions find the column.
 _SAMPLE_ROWS = 20_000
 _LEAST_ROWS = 2
+_LONGEST_NUMBER = 8
 
 
 class Rows(NamedTuple):
@@ -131,6 +133,18 @@ class Training:
         run = np.searchsorted(starts, row, "right") - 1
         return int(numbers[run] + row - starts[run])
 
+    def cells(self, places: np.ndarray) -> list[dict[str, str]]:
+        """The inputs of these rows of ``held``, as the file has them."""
+        wanted, names, found = self.held_numbers[places], self.survey.encoding.names, {}
+        positions = self._table.header.match(names)
+        for batch in self._table.batches():
+            for index in np.flatnonzero(np.isin(batch.rows, wanted)).tolist():
+                values = (batch.columns[position][index].as_py() for position in positions)
+                found[batch.rows[index]] = dict(zip(names, map(_shown, values), strict=True))
+            if batch.rows[-1] >= wanted.max():
+                break
+        return [found[number] for number in wanted]
+
     def encoded(self, rows: Rows) -> Rows:
         """With X in the form that tells an estimator which features make one input."""
         return rows._replace(X=Encoded(rows.X, self.survey.encoding))
@@ -237,6 +251,14 @@ class Training:
         encoder.note_gaps("Left out")
         for sentence, count in (+self._lacking).items():
             self._table.note(sentence.format(counted(count, "row")))
+
+
+def _shown(cell: Any) -> str:
+    """Short enough for a label."""
+    text = "" if cell is None else str(cell).strip()
+    if len(text) > _LONGEST_NUMBER and re.fullmatch(r"-?\d*\.\d+(e[-+]?\d+)?", text):
+        return f"{float(text):.5g}"
+    return text or "missing"
 
 
 def _temporary_file(size: int) -> IO[bytes] | None:

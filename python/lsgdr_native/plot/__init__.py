@@ -12,6 +12,7 @@ if find_spec("matplotlib") is None:
 from ._curves import CurveDisplay
 from ._effect import EffectDisplay
 from ._evidence import CrossValidationDisplay, DimensionDisplay, SpectrumDisplay
+from ._explanation import WaterfallDisplay
 from ._inputs import ImportanceDisplay, LoadingsDisplay, WarpDisplay
 from ._outcomes import CalibrationDisplay, SurvivalDisplay
 from ._pairs import DependenceGraphDisplay, OuterProductDisplay
@@ -32,4 +33,5 @@ __all__ = [
     "SummaryDisplay",
     "SurvivalDisplay",
     "WarpDisplay",
+    "WaterfallDisplay",
 ]

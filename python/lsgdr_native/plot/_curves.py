@@ -280,7 +280,8 @@ class _Reader:
             cells = self.encoding.schema.encode_numbers(j, seconds[:, None].copy(), DATE)[0]
             return self._sum(first, cells, np.flatnonzero(cycles == cycle))
 
-        seconds = np.linspace(*self._grid(first)[0][[0, -1]], _DATES) * CYCLES["year"]
+        years = self._grid(first)[0]
+        seconds = np.linspace(years[0], years[-1], _DATES) * CYCLES["year"]
         yield Curve(column.name, np.rint(seconds).astype("datetime64[s]"), *part("", seconds))
         for cycle, (title, start, unit) in _QUICK_CYCLES.items():
             if cycle in cycles:

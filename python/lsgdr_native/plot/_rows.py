@@ -158,7 +158,12 @@ class _PointDisplay(Display):
             size = int(np.clip(1.5 * (len(y) / _ROWS_PER_CELL) ** 0.5, 4, 30))
             least = int(np.clip(len(y) // 100, 1, _LEAST_IN_CELL))
             cells = ax.hexbin(
-                *points.T, C=np.arange(len(y)), reduce_C_function=rate, gridsize=size, mincnt=least
+                points[:, 0],
+                points[:, 1],
+                C=np.arange(len(y)),
+                reduce_C_function=rate,
+                gridsize=size,
+                mincnt=least,
             )
             cells.set_clim(0, np.quantile(np.asarray(cells.get_array()), 0.95) or None)
             ax.figure.colorbar(cells, ax=ax, label=title, extend="max")
