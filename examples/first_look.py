@@ -21,10 +21,10 @@ X, y = table.drop(columns=target), table[target]
 recommended = AdaptiveSDR().fit(X, y)
 print(recommended.summary())
 
-numbers = X.select_dtypes("number").dropna(axis=1)  # LSGDR takes no text and no gaps.
-numbers = numbers.loc[:, numbers.nunique() > 1]
+numbers = X.select_dtypes("number")  # LSGDR takes no text and no gaps.
+numbers = numbers.loc[:, numbers.nunique() > 1].fillna(numbers.mean())
 if numbers.empty:
-    parser.exit(message="\nLSGDR needs a column of numbers without gaps.\n")
+    parser.exit(message="\nLSGDR needs a column of numbers.\n")
 published = LSGDR().fit(numbers, y)
 
 deviations = numbers.std(ddof=0)

@@ -160,13 +160,11 @@ def _add_adjusted(found: Findings, estimator: Any, encoding: Encoding) -> None:
         owner = encoding.owners[encoding.features.index(effect.name)]
         found["inputs"][owner]["is_adjusted_for"] = True
         column = encoding.inputs[owner]
-        # A unit of a label's learned effect, or of a cycle's sine, is nothing that a user knows.
-        if column.kind not in ("effects", "date"):
+        # A gap, a label's learned effect and a cycle's sine have no unit that a reader knows.
+        is_gap = column.marks_missing and effect.name == column.features[-1]
+        if column.kind not in ("effects", "date") and not is_gap:
             fields = {key: _plain(value) for key, value in effect._asdict().items()}
-            is_gap = column.marks_missing and effect.name == column.features[-1]
-            found["adjusted_effects"].append(
-                fields | {"against": "its mean" if is_gap else column.baseline}
-            )
+            found["adjusted_effects"].append(fields | {"against": column.baseline})
 
 
 def _effect(estimator: Any) -> Findings:

@@ -1,11 +1,13 @@
 """Sections of sentences and tables, laid out as text or as HTML."""
 
+import math
 import textwrap
 from dataclasses import dataclass, field
 from html import escape
 from typing import Any
 
 _WIDTH = 96
+_MOST_DECIMALS = 9
 
 
 @dataclass
@@ -15,6 +17,7 @@ class Section:
     sentences: list[str]
     columns: dict[str, list[str]] = field(default_factory=dict)  # The first labels the rows.
     is_list: bool = False
+    ends_in_words: bool = False  # Whether the last column is text, which a page may wrap.
 
 
 class Summary:
@@ -32,6 +35,13 @@ class Summary:
 
 def formatted(values: Any, layout: str) -> list[str]:
     return ["" if value is None else format(value, layout) for value in values]
+
+
+def common_layout(values: Any, digits: int) -> str:
+    """For `formatted`: the same decimals for all, enough for the largest's significant digits."""
+    largest = max(map(abs, values), default=0) or 1
+    decimals = digits - 1 - math.floor(math.log10(largest))
+    return f",.{max(decimals, 0)}f" if abs(decimals) < _MOST_DECIMALS else f".{digits}g"
 
 
 def p_value(p: float | None) -> str:
@@ -77,8 +87,8 @@ def as_html(section: Section, heading: str, figures: tuple[str, ...] = ()) -> st
     lines.append('<div class="exhibits">')
     if section.columns:
         head = "".join(f'<th scope="col">{html_text(title)}</th>' for title in section.columns)
-        alone = " alone" if len(figures) > 1 else ""
-        lines.append(f'<div class="table{alone}"><table><thead><tr>{head}</tr></thead><tbody>')
+        kinds = " alone" * (len(figures) > 1) + " words" * section.ends_in_words
+        lines.append(f'<div class="table{kinds}"><table><thead><tr>{head}</tr></thead><tbody>')
         for name, *cells in zip(*section.columns.values(), strict=True):
             row = "".join(f"<td>{html_text(cell)}</td>" for cell in cells)
             lines.append(f'<tr><th scope="row">{html_text(name)}</th>{row}</tr>')

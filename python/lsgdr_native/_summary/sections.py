@@ -13,7 +13,7 @@ _BANDS, _MOST_BANDS = 20, 8  # Of a spectrum: in all, and shown.
 _MOST_DIRECTIONS = 8
 _MOST_CLASSES = 8
 _SUFFICIENT = 0.95  # Directions that keep less of the skill get a caution.
-_CLEARLY_MORE = 0.03  # Of the skill. Less is within the noise of a held-out comparison.
+_CLEARLY_MORE = 0.05  # Of the skill. Less is within the noise of a held-out comparison.
 _WEAK_SKILL = 0.1  # Below it, a large share of the dependence is still little.
 _DISCOVERY_RATE = 0.05
 _TERMS = {
@@ -77,7 +77,7 @@ def _cautions(found: Findings) -> list[str]:
     fewest, most = found.get("n_components_range", (0, 0))
     if fewest < most and not found["n_components_given"]:
         cautions.append(f"k is in doubt: the data allows from {fewest} to {most} directions.")
-    kept = found.get("sufficiency", 1)
+    kept = round(found.get("sufficiency", 1), 2)
     if kept < _SUFFICIENT:
         cautions.append(
             f"The directions keep only {kept:.0%} of the model's held-out skill, so their picture"
@@ -118,6 +118,8 @@ def _dimension(found: Findings) -> Section:
     columns = {"k": [f"{i}{' *' if i == k else ''}" for i in ks]}
     if scores:
         how += " The lowest criterion is best."
+        if k < np.argmin(scores) and not found["n_components_given"]:
+            how += " More directions gained too little to be sure of."
         columns["criterion"] = formatted(
             for_each_k(scores), ".1f" if np.ptp(scores) > 10 else ".4f"
         )
@@ -297,13 +299,12 @@ def _discoveries(found: Findings) -> str:
 def _prediction(found: Findings) -> Section:
     weights = sorted(found["metric_weights"].items(), key=lambda pair: -pair[1])
     terms = [f"{_TERMS[term]} {share:.0%}" for term, share in weights if share >= 0.005]
-    sentences = [f"It blends: {', '.join(terms)}." if terms else "It is the same for all rows."]
+    sentences = [f"Its terms: {', '.join(terms)}." if terms else "It is the same for all rows."]
     if terms and "held_out_skill" in found:
         of = "Brier's score" if found["classes"] else "the variance"
-        sentences.append(
-            f"On rows that its terms held out, it explains {found['held_out_skill']:.0%} of {of}."
-        )
-    if (kept := found.get("sufficiency", 0)) >= _SUFFICIENT:
+        skill = found["held_out_skill"]
+        sentences.append(f"By its own estimate, which errs high, it explains {skill:.0%} of {of}.")
+    if (kept := round(found.get("sufficiency", 0), 2)) >= _SUFFICIENT:
         sentences.append(f"The directions alone keep {kept:.0%} of that skill.")
     return Section("prediction", "What the prediction is made of", [" ".join(sentences)])
 

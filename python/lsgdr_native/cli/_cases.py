@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import plot
 from .._summary.findings import Findings
-from .._summary.layout import Section, formatted
+from .._summary.layout import Section, common_layout, formatted
 from .._tables.encoding import Encoded
 from ._pictures import Picture
 from ._rows import Training
@@ -46,7 +46,9 @@ def cases(
         "The rows of the fit that are least like the others: look for a slip in them. Of ordinary"
         f" rows, about {UNFAMILIAR_BELOW:.0%} have a familiarity below {UNFAMILIAR_BELOW}."
     )
-    sections = [Section("unfamiliar", "The least familiar rows", [sentence], columns)]
+    sections = [
+        Section("unfamiliar", "The least familiar rows", [sentence], columns, ends_in_words=True)
+    ]
     if not any(found.get("metric_weights", {"": 1}).values()):
         return sections, []  # Every row has the same prediction.
     sentence = (
@@ -102,16 +104,16 @@ def _effects(
         sizes = np.abs(np.bincount(X.encoding.owners, row))
         leading = np.argsort(-sizes, kind="stable")[:_MOST_NAMED]
         placing.append(_described((X.encoding.names[j] for j in leading if sizes[j]), own))
+    intervals = estimator.effect_interval(X)
+    layout = common_layout(intervals.ravel(), 3)
     columns = {
         "row": formatted(numbers, "d"),
-        "effect": formatted(estimator.effect(X), "#.3g"),
-        "95% interval": [
-            "{:#.3g} to {:#.3g}".format(*ends) for ends in estimator.effect_interval(X)
-        ],
+        "effect": formatted(estimator.effect(X), layout),
+        "95% interval": [" to ".join(formatted(ends, layout)) for ends in intervals],
         "placed by": placing,
     }
     sentence = (
         "Rows with a low, a typical and a high effect, and the inputs that move each furthest along"
         " direction 1."
     )
-    return Section("explained", "A few rows explained", [sentence], columns)
+    return Section("explained", "A few rows explained", [sentence], columns, ends_in_words=True)

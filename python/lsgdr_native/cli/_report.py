@@ -50,6 +50,7 @@ h2 { font-size: 1.2rem; margin: 2.2rem 0 .3rem; border-bottom: 1px solid #ddd }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .15rem .8rem; text-align: right; white-space: nowrap }
 th:first-child { text-align: left }
+.words tr > :last-child { text-align: left; white-space: normal; overflow-wrap: anywhere }
 tbody th { font-weight: normal }
 tbody tr:nth-child(odd) { background: #f5f5f5 }
 .exhibits { display: flex; flex-wrap: wrap; gap: 1.5rem; align-items: start; margin-top: 1rem }
@@ -62,8 +63,9 @@ figcaption, footer { font-size: .9rem; color: #555 }
 footer { margin-top: 3rem }
 @media (max-width: 40rem) {
   h1 { font-size: 1.35rem }
-  table { font-size: .85rem }
-  th, td { padding: .15rem .35rem; white-space: normal }
+  table { font-size: .8rem }
+  th, td { padding: .15rem .25rem; white-space: normal }
+  tbody th { overflow-wrap: anywhere; min-width: 2.6rem }
 }
 """
 

@@ -2,20 +2,20 @@
 
 from .._summary import sections as shared
 from .._summary.findings import Findings
-from .._summary.layout import Section, formatted
+from .._summary.layout import Section, common_layout, formatted
 from .._tables.names import counted
 
-# Each with its title and its layout.
-_METRICS = {
+# Each with its title, and its layout or its significant digits.
+_METRICS: dict[str, tuple[str, str | int]] = {
     "r2": ("R^2", ".3f"),
-    "rmse": ("RMSE", "#.4g"),
-    "deviance": ("deviance", "#.4g"),
+    "rmse": ("RMSE", 4),
+    "deviance": ("deviance", 4),
     "deviance_explained": ("explained", ".3f"),
     "accuracy": ("accuracy", ".3f"),
     "balanced_accuracy": ("balanced", ".3f"),
     "brier": ("Brier", ".4f"),
     "concordance": ("concordance", ".3f"),
-    "r_loss": ("R-loss", "#.5g"),
+    "r_loss": ("R-loss", 5),
 }
 
 
@@ -45,7 +45,11 @@ def _are_counts(found: Findings) -> bool:
 
 
 def _reliability(levels: Findings) -> Section:
-    layout = ".1%" if levels["of"].startswith("chance") else "#.3g"
+    layout = (
+        ".1%"
+        if levels["of"].startswith("chance")
+        else common_layout(levels["upper"] + levels["lower"], 3)
+    )
     ends = zip(formatted(levels["lower"], layout), formatted(levels["upper"], layout), strict=True)
     columns = {
         "predicted": formatted(levels["predicted"], layout),
@@ -53,7 +57,7 @@ def _reliability(levels: Findings) -> Section:
         "95% interval": [f"{lower} to {upper}" for lower, upper in ends],
         "rows": formatted(levels["rows"], ","),
     }
-    sentence = f"The {levels['of']} in those rows, from the lowest predictions to the highest."
+    sentence = f"The {levels['of']} in held-out rows, from the lowest predictions to the highest."
     return Section("reliability", "Calibration of predictions", [sentence], columns)
 
 
@@ -65,13 +69,13 @@ def _calibration(shares: Findings, are_counts: bool) -> Section:
 
     columns = {
         "interval": cells(shares["nominal"]),
-        "mean width": cells(shares["mean_width"], "#.4g"),
+        "mean width": cells(shares["mean_width"], common_layout(shares["mean_width"], 4)),
         "all rows": cells(shares["observed"]),
         "lowest quarter": cells(shares["by_quarter"][0]),
         "highest quarter": cells(shares["by_quarter"][-1]),
     }
     sentence = (
-        "How often the predicted intervals held the target in those rows: in all, and where the"
+        "How often the predicted intervals held the target of held-out rows: in all, and where the"
         " prediction was lowest and highest."
     )
     if are_counts:
@@ -108,7 +112,9 @@ def _quality(found: Findings) -> Section:
     # An exposure alone would earn counts a high R^2.
     for metric in (name for name in scores["constant"] if name != "r2" or not _are_counts(found)):
         title, layout = _METRICS[metric]
-        columns[title] = formatted([each[metric] for each in scores.values()], layout)
+        values = [each[metric] for each in scores.values()]
+        layout = layout if isinstance(layout, str) else common_layout(values, layout)
+        columns[title] = formatted(values, layout)
     sentence = (
         f"On {counted(quality['rows_held_out'], 'row')}, each predicted by a complete fit that had"
         f" not seen {'its group' if found['group'] else 'it'}"
