@@ -223,7 +223,7 @@ class Page(HTMLParser):
 @pytest.mark.parametrize(
     ("method", "target", "pictures"),
     [
-        ("adaptive", "strength", 4),
+        ("adaptive", "strength", 7),
         ("gradient-learning", "plant", 6),
         ("diffusion", "strength", 1),
         ("lslcg", "strength", 1),

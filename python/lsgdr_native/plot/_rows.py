@@ -1,7 +1,7 @@
 """Pictures with a point for each row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -63,7 +63,8 @@ class _PointDisplay(Display):
         Beyond ``max_points`` rows a random sample is drawn, but the median and band use all.
         Counts and amounts are drawn as mean rates, over their ``exposure`` if there is one.
         """
-        return cls.of(estimator, X, y, directions, target_name, max_points, exposure).plot(ax)
+        display = cls.of(estimator, X, y, target_name, exposure, directions)
+        return replace(display, max_points=max_points).plot(ax)
 
     @classmethod
     def of(
@@ -71,10 +72,9 @@ class _PointDisplay(Display):
         estimator: Any,
         X: Any,
         y: Any,
-        directions: int | Sequence[int] | None = None,
-        target_name: str | None = None,
-        max_points: int = 5000,
-        exposure: Any = None,
+        target_name: str | None,
+        exposure: Any,
+        directions: Any = None,
     ) -> Self:
         """As `from_estimator`, but not yet drawn."""
         target_name = target_name or getattr(y, "name", None) or "y"
@@ -98,8 +98,7 @@ class _PointDisplay(Display):
             is_classes,
             [f"{axis_noun(estimator)} {index + 1}" for index in chosen],
             target_name,
-            max_points,
-            exposure,
+            exposure=exposure,
         )
 
     @staticmethod
@@ -174,7 +173,7 @@ class _PointDisplay(Display):
         rates = np.array([y[part].sum() for part in parts]) / totals
         errors = [np.linalg.norm(y[p] - r * exposure[p]) for p, r in zip(parts, rates, strict=True)]
         reach = NORMAL_95 * np.array(errors) / totals
-        text = f"slices of {len(y) // len(parts):,} rows, with 95% interval"
+        text = f"slices of {len(y) // len(parts):,} rows,\nwith 95% interval"
         ax.errorbar(
             centres, rates, [np.minimum(reach, rates), reach], fmt="o-", color=BLUE, label=text
         )
