@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from estimators import REDUCERS, make, problem
+from matplotlib.figure import Figure
 from tables import QUICK, fit, mixes, succeed, write
 
 import lsgdr_native
@@ -38,6 +39,17 @@ def test_curved_directions_are_told_by_their_shapes(tmp_path):
     assert found["curves"]["value"] == model.curves_["value"].tolist()
     assert ["dose", "bends"] in lines_of(model.summary(), "What the direc")
     assert "Loadings" not in words_of(model)
+
+
+def test_the_evidence_for_k_has_its_standard_error():
+    model = AdaptiveSDR(directions="curved").fit(*bent_table()[:2])
+    error = model._vector("dimension_errors")[2]
+    assert model.n_components_ == 1 and error > 0
+    lines = lines_of(model.summary(), "Directions that matter")
+    assert ["2", f"{model.dimension_scores_[2]:.1f}", f"{error:.1f}"] in lines
+    display = lsgdr_native.plot.DimensionDisplay.from_estimator(model, ax=Figure().add_subplot())
+    (_, _), (_, top) = display.ax_.collections[0].get_segments()[2]
+    assert top == pytest.approx(model.dimension_scores_[2] - model.dimension_scores_.min() + error)
 
 
 def test_it_says_when_curves_would_keep_more_and_what_predicts():

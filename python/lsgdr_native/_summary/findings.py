@@ -23,7 +23,6 @@ _ATTRIBUTES = (
     "subspace_errors",
     "standard_errors",
     "dimension_scores",
-    "dimension_errors",
     "dimension_p_values",
     "is_dependent",
     "dependence_p_value",
@@ -65,6 +64,11 @@ def encoding_of(estimator: Any) -> Encoding:
 def deviations_of(model: Any) -> np.ndarray | None:
     """The standard deviations of the features in the fit, if the model has kept them."""
     return model.array("deviations").ravel() if model.has("deviations") else None
+
+
+def dimension_errors_of(model: Any) -> np.ndarray | None:
+    """The standard errors of the criterion's gaps to the best, if the model has kept them."""
+    return model.array("dimension_errors").ravel() if model.has("dimension_errors") else None
 
 
 def suits_curve(encoding: Encoding, components: Any) -> bool:
@@ -114,6 +118,8 @@ def findings_of(estimator: Any) -> Findings:
         if (values := getattr(estimator, f"{name}_", None)) is not None:
             is_by_direction = name in ("components", "standard_errors")
             found[name] = _plain(values[: estimator.n_components_] if is_by_direction else values)
+    if (errors := dimension_errors_of(model)) is not None:
+        found["dimension_errors"] = _plain(errors)
     for name, (array, key) in _OF_INPUTS.items():
         if getattr(estimator, f"{name}_", None) is not None:
             values = model.array(array).ravel().astype(getattr(estimator, f"{name}_").dtype)

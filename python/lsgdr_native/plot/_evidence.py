@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from sklearn.utils.validation import check_scalar
 
+from .._summary.findings import dimension_errors_of
 from ._display import BLUE, GREY, ORANGE, Display, Names, fitted, input_names, label, note_subset
 
 
@@ -66,9 +67,7 @@ class DimensionDisplay(Display):
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> "DimensionDisplay":
         scores = fitted(estimator, "dimension_scores_", "SpectrumDisplay")
-        return cls(
-            scores, estimator.n_components_, getattr(estimator, "dimension_errors_", None)
-        ).plot(ax)
+        return cls(scores, estimator.n_components_, dimension_errors_of(estimator._model)).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         # The drop from k = 0 dwarfs the differences that decide, unless the scale is logarithmic.
