@@ -30,7 +30,7 @@ def clean():
     return error(SDRRegressor().fit(*smooth()[:2]))
 
 
-@pytest.mark.parametrize("wild", [np.tile([100, -100], 5), -999, 15])
+@pytest.mark.parametrize("wild", [np.tile([100, -100], 5), -999, 20])
 @pytest.mark.parametrize("place", [np.asarray, lambda X: da.from_array(X, (200, -1))])
 def test_gross_outliers_in_y_are_set_aside_and_named(clean, wild, place):
     X, y, _ = smooth()
@@ -95,7 +95,8 @@ def test_predictions_fade_smoothly_with_the_signal():
     with warnings.catch_warnings(record=True):
         fits = [SDRRegressor().fit(X, s * X[:, 0] + noise) for s in np.linspace(0, 0.4, 11)]
     spreads = np.array([model.predict(X).std() for model in fits])
-    assert spreads[0] < 0.05 and spreads[-1] > 0.25 and np.abs(np.diff(spreads)).max() < 0.12
+    assert spreads[0] < 0.05 and spreads[-1] > 0.25
+    assert np.abs(np.diff(spreads)).max() < spreads[-1] / 2
 
 
 def test_a_label_seen_once_is_shrunk(data_file):

@@ -77,10 +77,11 @@ Matrix IndexMap::At(const Matrix& x) const {
   return z;
 }
 
-Setting::Setting(Rows given, std::vector<Indices> inputs, std::uint64_t seed)
+Setting::Setting(Rows given, std::vector<Indices> inputs, std::uint64_t seed, double caution)
     : rows(WithIndependentWeights(std::move(given))),
       design(rows.x, rows.weights, std::move(inputs)),
-      seed(seed) {}
+      seed(seed),
+      caution(caution) {}
 
 IndexModel::IndexModel(const Setting& setting, Family family)
     : setting_(&setting), link_(setting.rows, std::move(family), setting.seed) {}
@@ -173,7 +174,7 @@ void IndexModel::Fit() {
     Interruptible::Check();
     const double move = FitCurves(round > 1);
     if (round % kRoundsPerPlacing == 2) PlaceLink();
-    link_.Improve(z(), index_variances_);
+    link_.Improve(z(), setting_->caution * index_variances_);
     if (round > kRoundsPerPlacing && move < kSettledMove * freedom()) return;
   }
 }

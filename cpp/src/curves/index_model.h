@@ -23,11 +23,12 @@ Rows WithIndependentWeights(Rows rows);
 
 // What all fits to some rows share.
 struct Setting {
-  Setting(Rows rows, std::vector<Indices> inputs, std::uint64_t seed);
+  Setting(Rows rows, std::vector<Indices> inputs, std::uint64_t seed, double caution = 1);
 
   Rows rows;
   AdditiveDesign design;
   std::uint64_t seed;
+  double caution;  // The share of the indices' own error that the link allows for.
 };
 
 class IndexModel {

@@ -27,7 +27,7 @@ Indices Among(const Indices& rows, Indices positions) {
 }  // namespace
 
 Validation::Validation(const Rows& rows, const Indices& checked, const std::vector<Indices>& inputs,
-                       Family family, std::uint64_t seed, Context& context)
+                       Family family, std::uint64_t seed, Context& context, double caution)
     : rows_(rows), checked_(checked), family_(std::move(family)), context_(context) {
   const auto count = static_cast<Index>(checked.size());
   Random random(seed, 0xc0);
@@ -39,7 +39,7 @@ Validation::Validation(const Rows& rows, const Indices& checked, const std::vect
     Random own(seed, 0xc1 + fold);
     const Indices fitted = own.Subset(static_cast<Index>(others.size()), kMostFittedRows);
     settings_[fold] =
-        std::make_unique<Setting>(rows.Take(Among(others, fitted)), inputs, own.Next());
+        std::make_unique<Setting>(rows.Take(Among(others, fitted)), inputs, own.Next(), caution);
   });
 }
 

@@ -29,9 +29,10 @@ struct Difference {
 
 class Validation {
  public:
-  // `checked` ascends. The arguments must outlive this, and this the fits.
+  // `checked` ascends, and `caution` is as in Setting. The arguments must outlive this, and this
+  // the fits.
   Validation(const Rows& rows, const Indices& checked, const std::vector<Indices>& inputs,
-             Family family, std::uint64_t seed, Context& context);
+             Family family, std::uint64_t seed, Context& context, double caution = 1);
 
   // The fits with 1, 2, ... indices: as many as `dimension`, or for kAuto until one more has not
   // clearly gained.

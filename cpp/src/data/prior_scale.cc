@@ -6,6 +6,8 @@
 namespace lsgdr {
 
 double PriorScale(const Vector& column, const Vector& weights) {
+  // With fewer rows than this, an effect cannot be told from a slip in one of them.
+  constexpr double kTelltaleRows = 3;
   // Boyer and Moore's vote finds a value that has most of the weight, if there is one.
   double usual = 0;
   double lead = 0;
@@ -13,8 +15,16 @@ double PriorScale(const Vector& column, const Vector& weights) {
     lead += column(i) == usual ? weights(i) : -weights(i);
     if (lead < 0) usual = column(i), lead = -lead;
   }
-  const double rest = (column.array() != usual).select(weights, 0).sum() / weights.sum();
-  return rest > 0 && rest < 0.5 ? std::max(0.5 / std::sqrt(rest * (1 - rest)), 1.0) : 1;
+  if (!((column.array() == usual).select(weights, 0).sum() > weights.sum() / 2)) return 1;
+  // The rows that hold the variance: for an indicator, those that it marks.
+  const Eigen::ArrayXd squares =
+      ((column.array() - usual) / ((column.array() - usual).abs().maxCoeff() + 1e-300)).square();
+  const double rest = std::pow(weights.dot(squares.matrix()), 2) /
+                      (weights.dot(squares.square().matrix()) * weights.sum() + 1e-300);
+  if (!(rest > 0)) return 1;
+  const double rows = rest * weights.sum() * weights.sum() / weights.squaredNorm();
+  return (1 + (1 - 2 * rest) * std::pow(kTelltaleRows / rows, 2)) * 0.5 /
+         std::sqrt(rest * (1 - rest));
 }
 
 }  // namespace lsgdr

@@ -15,6 +15,9 @@ constexpr Index kMostCurvedColumns = 400;
 // Each class or target has a latent of its own in the link.
 constexpr Index kMostCurvedOutputs = 32;
 constexpr Index kLeastCurvedRows = 30;
+// Taking the mean of the folds' fits cancels a part of their indices' errors, and leaves about
+// this.
+constexpr double kAveragedCaution = 0.6;
 
 Archive TermOf(const curves::IndexMap& map, const Matrix& z, const Link& link) {
   Archive term;
@@ -35,9 +38,9 @@ Family MeanFamilyOf(const Rows& rows) {
   return TargetTypeOf(rows.schema()).MeanFamily(curves::WithIndependentWeights(rows));
 }
 
-curves::Validation ValidationOf(const Problem& problem) {
+curves::Validation ValidationOf(const Problem& problem, double caution) {
   return {problem.observed(), problem.checked, problem.inputs, MeanFamilyOf(problem.observed()),
-          problem.seed,       problem.context};
+          problem.seed,       problem.context, caution};
 }
 
 CurvedTrial TrialOf(const curves::Validation& validation, const curves::FoldFits& fits) {
@@ -103,7 +106,7 @@ bool SuitsCurves(const Problem& problem) {
 }
 
 CurvedTrial TryCurves(const Problem& problem, Index dimension) {
-  const curves::Validation validation = ValidationOf(problem);
+  const curves::Validation validation = ValidationOf(problem, kAveragedCaution);
   const std::vector<curves::FoldFits> path = validation.Path(dimension);
   const bool falls_back =
       dimension == kAuto && path.size() > 1 &&
@@ -115,7 +118,7 @@ CurvedTrial TryCurvedReduction(const Problem& problem, const AdaptiveModel& redu
   Vector variances;
   const curves::IndexMap map = MapOf(reduction, problem.sample, variances);
   if (map.slopes.cols() == 0) return {};
-  const curves::Validation validation = ValidationOf(problem);
+  const curves::Validation validation = ValidationOf(problem, 1);
   CurvedTrial trial =
       TrialOf(validation, map.bends.rows() > 0 ? validation.Path(map.slopes.cols()).back()
                                                : validation.StartedFrom(map.slopes));

@@ -16,7 +16,7 @@ constexpr Index kOutlierRarity = 20;
 constexpr Index kLeastTailRows = 10;
 // The nearest outlier lies this many times as far from the median as any other row. A few grades
 // have gaps by nature, so there it takes the second.
-constexpr double kOutlierGap = 3;
+constexpr double kOutlierGap = 2;
 constexpr double kGradeGap = 10;
 constexpr Index kFewGrades = 10;
 // A Pareto tail gives such a gap with a chance of exp(-this). No tail is taken to be lighter than

@@ -86,14 +86,16 @@ void StoreStack(const Problem& problem, const Trials& trials, const Vector& mean
     term.Scale(stack.discriminants);
     part.SetPart("discriminants.", term.ToArchive());
   }
-  if (!stack.uses_scores()) blend.terms.clear(), blend.shares.setZero();
+  if (!stack.uses_scores()) blend.terms.clear();
+  Vector shares = stack.uses_scores() ? blend.shares : Vector::Zero(kRoles);
   // The curves' factor is their share, as they would be calibrated on their own at 1.
   const double curved = stack.uses_scores() ? std::min(stack.curves, kMostCurvedShare)
                         : stack.curves > 0  ? 1
                                             : 0;
-  if (!stack.uses_scores() && stack.discriminants > 0) blend.shares(kReduced) = 1;
-  blend.shares *= 1 - curved;
-  blend.shares(trials.curves.role) += curved;
+  if (!stack.uses_scores() && stack.discriminants > 0) shares(kReduced) = 1;
+  shares *= 1 - curved;
+  shares(trials.curves.role) += curved;
+  part.Set("blend", shares);
   blend.held_out = stack.held_out;
   if (problem.counts == nullptr) return;
   const Frame& frame = problem.sample.frame;
@@ -190,9 +192,9 @@ void StorePredictor(const Data& data, const Problem& problem, Trials trials, Arc
   Archive part = std::move(inputs);
   part.Set("intercepts", problem.has_classes() ? problem.offsets : sample.frame.y_mean);
   if (!problem.has_identity_link()) StoreStack(problem, trials, means, blend, part);
-  part.Set("blend", blend.shares);
   StoreTerms(problem, blend, part, model);
   if (problem.has_identity_link()) {
+    part.Set("blend", blend.shares);
     if (!trials.curves.terms.empty())
       StoreCurves(problem, trials.curves.terms, blend.credence * blend.shares(trials.curves.role),
                   part);

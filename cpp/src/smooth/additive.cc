@@ -14,9 +14,9 @@ namespace {
 enum Kind : char { kLine, kLevel, kPolynomial, kStep, kKinds };
 
 // A piece has at least about this many rows, within the two limits.
-constexpr double kRowsPerPiece = 12;
+constexpr double kRowsPerPiece = 6;
 constexpr Index kLeastPieces = 6;
-constexpr Index kMostPieces = 24;
+constexpr Index kMostPieces = 48;
 // How firmly the factors of the prior variances are held to 1. That of a kind of shape is learned
 // from all inputs, so it is left nearly free. Those of one input or step rest on little.
 constexpr double kKindFreedom = 0.1;
