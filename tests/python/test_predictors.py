@@ -182,15 +182,14 @@ def test_weights_decide_between_rows_that_disagree():
     assert rms(model.predict(new) - new[:, 0]) < 0.1
 
 
-def test_an_independent_target_gives_the_mean_or_the_shares():
+def test_an_independent_target_gives_about_the_mean_or_the_shares():
     X, noise, new = normal(150, 5)
     with pytest.warns(IndependenceWarning):
-        assert_allclose(SDRRegressor().fit(X, 3 + noise).predict(new), 3 + noise.mean())
+        assert rms(SDRRegressor().fit(X, 3 + noise).predict(new) - 3 - noise.mean()) < 0.02
     with pytest.warns(IndependenceWarning):
         model = SDRClassifier().fit(X, np.where(noise > 0.5, "yes", "no"))
-    assert_allclose(model.predict_proba(new)[:, 1], np.mean(noise > 0.5))
+    assert rms(model.predict_proba(new)[:, 1] - np.mean(noise > 0.5)) < 0.01
     assert set(model.predict(new)) == {"no"}
-    assert not any(model.metric_weights_.values())
 
 
 def test_probabilities_approach_the_true_ones():

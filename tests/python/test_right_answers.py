@@ -106,7 +106,7 @@ def test_a_label_seen_once_is_shrunk(data_file):
     with warnings.catch_warnings(record=True):
         model = SDRRegressor().fit(X, y)
     moves = model.predict(X.assign(Misc_Feature="Elev")) - model.predict(X)
-    assert np.abs(moves).mean() < 0.25 * y.std()
+    assert np.abs(moves).mean() < 0.1 * y.std()
     assert model.feature_importances_[X.columns.get_loc("Misc_Feature")] < 0.01
 
 
@@ -116,6 +116,16 @@ def test_a_lone_label_on_a_wild_row_is_shrunk():
     y[0] -= 2
     model = SDRRegressor().fit(frame, y)
     assert np.abs(model.predict(frame.assign(kind="lone")) - model.predict(frame)).mean() < 0.7
+
+
+@pytest.mark.parametrize("make", [SDRRegressor, AdaptiveSDR])
+def test_a_rare_label_among_missing_ones_is_no_far_value(make):
+    X, y, _ = smooth(400)
+    kinds = np.resize(["rare"] + [None] * 4 + ["usual"] * 20, 400)
+    frame = pd.DataFrame(X).add_prefix("x").assign(kind=kinds)
+    model = make().fit(frame, y + 2 * (kinds == "rare"))
+    assert not any("Set aside" in sentence for sentence in model.fallbacks_)
+    assert model.p_values_[-1] < 1e-6
 
 
 def test_intervals_widen_by_what_is_unknown():

@@ -157,8 +157,9 @@ void StoreEvidence(Archive& model, const std::vector<Difference>& gains, Index c
 Archive Curved(Archive straight, const Data& data, const AdaptiveOptions& options,
                Context& context) {
   const CurveSearch search(straight, data, options, context);
+  const Diagnostic unbent{"no_curves", "No curve bends, because straight lines predict as well."};
   if (!search.model) {
-    Record(straight, {"no_curves", "No curve bends, because straight lines predict as well."});
+    Record(straight, unbent);
     return straight;
   }
   const IndexModel& fit = *search.model;
@@ -183,6 +184,7 @@ Archive Curved(Archive straight, const Data& data, const AdaptiveOptions& option
   for (const Diagnostic& diagnostic : ReadDiagnostics(straight)) {
     if (!diagnostic.cells.empty() || !diagnostic.columns.empty()) Record(model, diagnostic);
   }
+  if (found.map.bends.rows() == 0) Record(model, unbent);
   StoreEvidence(model, search.gains, fit.dimension());
   RecordConvergence(model, true);
   model.SetCount("dimension", k);

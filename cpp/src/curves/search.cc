@@ -20,7 +20,7 @@ constexpr Index kLeastCurvedRows = 20;
 // In standard errors. Straight directions are easier to read and have sharper tests, so curves must
 // win clearly.
 constexpr double kMoreIndicesGain = 1;
-constexpr double kBendingGain = 2;
+constexpr double kBendingGain = 1;
 
 CleanSample DrawForCurves(const Data& data, const AdaptiveOptions& options, Context& context) {
   Survey survey = SurveyData(data, 2, context, IdentityFrame(data.schema()).extras);
@@ -71,12 +71,12 @@ CurveSearch::CurveSearch(const Archive& straight, const Data& data, const Adapti
   const std::vector<Indices> inputs =
       ColumnsOfInputs(InputsWithCopies(straight, options), sample.frame.columns);
   setting = std::make_unique<Setting>(sample, inputs, options.seed);
-  if (setting->design.curves.empty()) return;
   const Family family = FamilyNamed(straight.Text("law"), setting->rows);
   const Indices checked = groups.empty()
                               ? Random(options.seed, 0xc7).Subset(sample.count(), kMostCheckedRows)
                               : Range(sample.count());
   const Validation validation(sample, checked, inputs, family, options.seed, context);
+  if (!validation.CanFit()) return;
   const bool given = options.components != kAuto;
   std::vector<FoldFits> path =
       validation.Path(given ? std::min(options.components, sample.x.cols()) : kAuto);
@@ -101,9 +101,12 @@ CurveSearch::CurveSearch(const Archive& straight, const Data& data, const Adapti
         validation.Compare(fits.likelihoods, chosen->likelihoods).Exceeds(kMoreIndicesGain))
       chosen = &fits;
   }
-  if (!validation.Compare(chosen->likelihoods, validation.Straightened(*chosen))
-           .Exceeds(kBendingGain))
-    return;
+  // The straight slopes have seen all rows, so they pay for their freedom, as in Akaike's
+  // criterion.
+  Difference gain = validation.Compare(chosen->likelihoods, validation.Straight(slopes));
+  const double freedom = static_cast<double>((slopes.array() != 0).count() - known * known);
+  gain.total += std::max(freedom, 0.0);
+  if (!gain.Exceeds(kBendingGain)) return;
 
   for (const FoldFits& fits : path)
     gains.resize(fits.dimension(), validation.Compare(fits.likelihoods, chosen->likelihoods));

@@ -43,6 +43,13 @@ Validation::Validation(const Rows& rows, const Indices& checked, const std::vect
   });
 }
 
+bool Validation::CanFit() const {
+  return std::all_of(settings_.begin(), settings_.end(), [](const auto& setting) {
+    const Matrix& y = setting->rows.y;
+    return (y.colwise().maxCoeff().array() > y.colwise().minCoeff().array()).all();
+  });
+}
+
 Matrix Validation::HeldOut(const std::function<Matrix(Index, const Rows&)>& values) const {
   std::vector<Matrix> parts(folds_.size());
   context_.ParallelFor(static_cast<Index>(folds_.size()), [&](Index fold) {
@@ -87,18 +94,14 @@ FoldFits Validation::StartedFrom(const Matrix& slopes) const {
   return Refitted(Unfitted(), [&](IndexModel& model) { model.StartFrom(slopes); });
 }
 
-Vector Validation::Straightened(const FoldFits& fits) const {
+Vector Validation::Straight(const Matrix& slopes) const {
+  const Matrix all = Multiply(rows_.x, slopes);
+  const Matrix white = Multiply(slopes, Whitener(MeanSquare(all, rows_.weights), 1e-8));
   return HeldOut([&](Index fold, const Rows& unseen) {
-    const IndexModel& model = fits.models[fold];
-    const Matrix& lines = model.setting().design.lines;
-    const Vector& weights = model.setting().rows.weights;
-    const Matrix slopes = Cholesky(WeightedGram(lines, weights), 1e-6 * weights.sum())
-                              .Solve(WeightedProduct(lines, weights, model.z()));
-    const Matrix z = Multiply(lines, slopes);
-    const Link link = FitLink(model.setting().rows, z, model.index_variances(), family_, 0);
-    const Matrix fresh =
-        Multiply(unseen.x, slopes.bottomRows(unseen.x.cols())).rowwise() + slopes.row(0);
-    return LogLikelihoods(link, Within(fresh, z), unseen);
+    const Rows& rows = settings_[fold]->rows;
+    const Matrix z = Multiply(rows.x, white);
+    const Link link = FitLink(rows, z, Vector::Zero(z.cols()), family_, 0);
+    return LogLikelihoods(link, Within(Multiply(unseen.x, white), z), unseen);
   });
 }
 

@@ -34,13 +34,16 @@ class Validation {
   Validation(const Rows& rows, const Indices& checked, const std::vector<Indices>& inputs,
              Family family, std::uint64_t seed, Context& context, double caution = 1);
 
+  // Whether the target varies without each fold, which all that follows needs.
+  bool CanFit() const;
   // The fits with 1, 2, ... indices: as many as `dimension`, or for kAuto until one more has not
   // clearly gained.
   std::vector<FoldFits> Path(Index dimension) const;
   // From straight indices with these slopes.
   FoldFits StartedFrom(const Matrix& slopes) const;
-  // The held-out likelihoods if each index gives way to the straight one that is nearest to it.
-  Vector Straightened(const FoldFits& fits) const;
+  // The held-out likelihoods of straight indices with these slopes, of which only the link is
+  // fitted.
+  Vector Straight(const Matrix& slopes) const;
 
   // How much likelier the rows are by the first than by the second.
   Difference Compare(const Vector& first, const Vector& second) const;

@@ -52,6 +52,14 @@ Fence FenceOf(Vector values, double wide_gap) {
   }
 }
 
+// The indicator of a label holds its mean where the label is missing. If that is small, the 1s look
+// far from it.
+bool IsFilledIndicator(const Vector& values) {
+  const Eigen::ArrayXd others = (values.array() == 1).select(0, values);
+  const double fill = others.maxCoeff();
+  return fill < 1 && (others == 0 || others == fill).all();
+}
+
 Matrix Cells(const Block& block) {
   Matrix cells(block.count(), block.x.cols() + block.y.cols());
   cells.leftCols(block.x.cols()) = block.x;
@@ -183,7 +191,8 @@ FarRows::FarRows(const Data& data, const Survey& survey, const Sample& sample, C
   bool crossed = stride > 1;
   for (Index j = 0; j < count; ++j) {
     context.Check();
-    const Fence fence = FenceOf(values.col(j), j < inputs ? x_gap : kWideGap);
+    Fence fence = FenceOf(values.col(j), j < inputs ? x_gap : kWideGap);
+    if (IsFilledIndicator(values.col(j))) fence = {fence.least, std::max(fence.most, 1.0), false};
     fences.col(j) << fence.least, fence.most;
     crossed = crossed || fence.crossed;
   }

@@ -19,7 +19,17 @@ constexpr Index kLeastCurvedRows = 30;
 // this.
 constexpr double kAveragedCaution = 0.6;
 
-Archive TermOf(const curves::IndexMap& map, const Matrix& z, const Link& link) {
+// Beyond the indices' range the link's overall trend goes on, as a kernel term's does, but for log
+// odds and log rates, which would run away.
+Matrix Trend(const Problem& problem, const Matrix& z, const Matrix& values) {
+  if (!problem.has_identity_link()) return Matrix::Zero(z.cols(), values.cols());
+  const Matrix centred = (z.rowwise() - z.colwise().mean()).transpose();
+  return Cholesky(Gram(centred), 1e-6 * static_cast<double>(z.rows()))
+      .Solve(Multiply(centred, values));
+}
+
+Archive TermOf(const Problem& problem, const curves::IndexMap& map, const Matrix& z,
+               const Link& link) {
   Archive term;
   term.Set("intercepts", map.intercepts);
   term.Set("slopes", map.slopes.transpose());
@@ -30,7 +40,8 @@ Archive TermOf(const curves::IndexMap& map, const Matrix& z, const Link& link) {
   const Matrix origin = link.Predictors(Matrix::Zero(1, link.coefficients.cols()));
   Matrix weights = link.Predictors(link.coefficients);
   weights.bottomRows(weights.rows() - 1).rowwise() -= origin.row(0);
-  term.Set("weights", weights);
+  term.Sum("weights", weights.rows() + z.cols(), weights.cols()) << weights,
+      Trend(problem, z, Multiply(link.basis.Features(z), weights));
   return term;
 }
 
@@ -43,7 +54,8 @@ curves::Validation ValidationOf(const Problem& problem, double caution) {
           problem.seed,       problem.context, caution};
 }
 
-CurvedTrial TrialOf(const curves::Validation& validation, const curves::FoldFits& fits) {
+CurvedTrial TrialOf(const Problem& problem, const curves::Validation& validation,
+                    const curves::FoldFits& fits) {
   CurvedTrial trial;
   trial.held_out = validation.HeldOut([&](Index fold, const Rows& unseen) {
     const curves::IndexModel& model = fits.models[fold];
@@ -52,7 +64,7 @@ CurvedTrial TrialOf(const curves::Validation& validation, const curves::FoldFits
         Multiply(model.link().basis.Features(z), model.link().coefficients));
   });
   for (const curves::IndexModel& model : fits.models) {
-    trial.terms.push_back(TermOf(model.Map(), model.z(), model.link()));
+    trial.terms.push_back(TermOf(problem, model.Map(), model.z(), model.link()));
     trial.freedom += model.freedom() / static_cast<double>(fits.models.size());
   }
   return trial;
@@ -107,11 +119,12 @@ bool SuitsCurves(const Problem& problem) {
 
 CurvedTrial TryCurves(const Problem& problem, Index dimension) {
   const curves::Validation validation = ValidationOf(problem, kAveragedCaution);
+  if (!validation.CanFit()) return {};
   const std::vector<curves::FoldFits> path = validation.Path(dimension);
   const bool falls_back =
       dimension == kAuto && path.size() > 1 &&
       !validation.Compare(path.back().likelihoods, path[path.size() - 2].likelihoods).Exceeds(0);
-  return TrialOf(validation, path[path.size() - (falls_back ? 2 : 1)]);
+  return TrialOf(problem, validation, path[path.size() - (falls_back ? 2 : 1)]);
 }
 
 CurvedTrial TryCurvedReduction(const Problem& problem, const AdaptiveModel& reduction) {
@@ -119,14 +132,15 @@ CurvedTrial TryCurvedReduction(const Problem& problem, const AdaptiveModel& redu
   const curves::IndexMap map = MapOf(reduction, problem.sample, variances);
   if (map.slopes.cols() == 0) return {};
   const curves::Validation validation = ValidationOf(problem, 1);
-  CurvedTrial trial =
-      TrialOf(validation, map.bends.rows() > 0 ? validation.Path(map.slopes.cols()).back()
-                                               : validation.StartedFrom(map.slopes));
+  if (!validation.CanFit()) return {};
+  CurvedTrial trial = TrialOf(problem, validation,
+                              map.bends.rows() > 0 ? validation.Path(map.slopes.cols()).back()
+                                                   : validation.StartedFrom(map.slopes));
   const Rows rows = curves::WithIndependentWeights(problem.observed());
   const Matrix z = map.At(rows.x);
   trial.role = kReduced;
-  trial.terms = {
-      TermOf(map, z, curves::FitLink(rows, z, variances, MeanFamilyOf(rows), problem.seed))};
+  trial.terms = {TermOf(problem, map, z,
+                        curves::FitLink(rows, z, variances, MeanFamilyOf(rows), problem.seed))};
   return trial;
 }
 

@@ -122,7 +122,7 @@ class SdrFit {
       if (sample.x.cols() <= kLargestGram || sample.x.size() <= kSmallValues)
         TryInputs(problem, true, trials_);
     }
-    if (curved) findings_.components.setZero();
+    if (curved && !trials_.curves.terms.empty()) findings_.components.setZero();
     return Complete(posed, findings_, InputsOf(sample));
   }
 

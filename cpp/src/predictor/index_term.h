@@ -10,11 +10,11 @@ namespace lsgdr::predictor {
 class IndexTerm {
  public:
   // The entries: "intercepts", "slopes" and "bends" give the indices, which are held to "range".
-  // The values are their features by "basis." times "weights".
+  // The values are their features by "basis.", and then what the range cut off, times "weights".
   IndexTerm(const Archive& archive, Index inputs, Index outputs);
 
   // For each column of x. AddValues allocates nothing.
-  Index workspace() const { return 2 * basis_.dimension() + basis_.size(); }
+  Index workspace() const { return 3 * basis_.dimension() + basis_.size(); }
   void AddValues(ConstMatrixView x, double* workspace, MatrixView out) const;
   // Of one output, with the shape of x.
   Matrix Gradients(const Operand& x, Index output) const;
