@@ -145,8 +145,8 @@ def test_learned_scales_ignore_noise_inputs():
 def test_a_linear_trend_goes_on_beyond_the_data(deviation):
     X, noise, new = normal(60, 3)
     slopes = np.array([2, -1, 0.5])
-    model = SDRRegressor().fit(X, 7 + X @ slopes + deviation * noise)
-    assert rms(model.predict(20 * new) - 7 - 20 * new @ slopes) < 0.1 * rms(20 * new @ slopes)
+    model = SDRRegressor().fit(X, 1 + X @ slopes + deviation * noise)
+    assert rms(model.predict(20 * new) - 1 - 20 * new @ slopes) < 0.1 * rms(20 * new @ slopes)
 
 
 @pytest.mark.parametrize("seed", [0, 9])

@@ -19,13 +19,20 @@ constexpr Index kLeastCurvedRows = 30;
 // this.
 constexpr double kAveragedCaution = 0.6;
 
-// Beyond the indices' range the link's overall trend goes on, as a kernel term's does, but for log
-// odds and log rates, which would run away.
+// Beyond the indices' range a straight link goes on. One that bends says nothing of what lies
+// there, and log odds and log rates would run away, so those stay level.
 Matrix Trend(const Problem& problem, const Matrix& z, const Matrix& values) {
+  constexpr double kBentShare = 0.05;  // Of the link's variance.
   if (!problem.has_identity_link()) return Matrix::Zero(z.cols(), values.cols());
-  const Matrix centred = (z.rowwise() - z.colwise().mean()).transpose();
-  return Cholesky(Gram(centred), 1e-6 * static_cast<double>(z.rows()))
-      .Solve(Multiply(centred, values));
+  const Vector ones = Vector::Ones(z.rows());
+  const Matrix centred = Centred(z, ones);
+  const Matrix heights = Centred(values, ones);
+  const Matrix slopes = Cholesky(WeightedGram(centred, ones), 1e-6 * ones.sum())
+                            .Solve(Multiply(centred.transpose(), heights));
+  const Eigen::ArrayXd bent =
+      (heights - Multiply(centred, slopes)).colwise().squaredNorm().array() /
+      (heights.colwise().squaredNorm().array() + 1e-300);
+  return slopes * (1 - bent / kBentShare).max(0).matrix().asDiagonal();
 }
 
 Archive TermOf(const Problem& problem, const curves::IndexMap& map, const Matrix& z,
