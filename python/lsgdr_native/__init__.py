@@ -7,10 +7,11 @@ from . import _core  # noqa: F401  threadpoolctl limits only the libraries that 
 
 if TYPE_CHECKING:
     from ._active_subspace import ActiveSubspace, GradientWarning
-    from ._adaptive import AdaptiveSDR, AdjustedEffect, IndependenceWarning
+    from ._adaptive import AdaptiveSDR, AdjustedEffect, IndependenceWarning, SearchStep
     from ._diffusion import GradientDiffusionMap
     from ._effect import SDREffect
     from ._execution import FitCancelled, FitControl
+    from ._familiarity import FarRowWarning
     from ._gradient_learning import GradientLearningClassifier, GradientLearningRegressor
     from ._log_gradients import LSGDR, LSLCG, LSLDG
     from ._metrics import subspace_error
@@ -26,6 +27,7 @@ __all__ = [
     "ActiveSubspace",
     "AdaptiveSDR",
     "AdjustedEffect",
+    "FarRowWarning",
     "FitCancelled",
     "FitControl",
     "GradientDiffusionMap",
@@ -39,6 +41,7 @@ __all__ = [
     "SDREffect",
     "SDRRegressor",
     "SDRSurvival",
+    "SearchStep",
     "load",
     "subspace_error",
 ]
@@ -52,6 +55,7 @@ _HOMES = (
     "_active_subspace",
     "_survival",
     "_effect",
+    "_familiarity",
     "_metrics",
     "_log_gradients",
     "_gradient_learning",

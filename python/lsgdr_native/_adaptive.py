@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 from . import _core
 from ._base import (
     COMPONENT_CONSTRAINTS,
-    DEFAULT_MISSING,
     GROUP_CONSTRAINTS,
     RUN_CONSTRAINTS,
     TABLE_CONSTRAINTS,
@@ -303,7 +302,7 @@ class AdaptiveSDR(GroupedEstimator, AdaptiveReducer):
         warp_inputs: bool = False,
         directions: str = "linear",
         groups: str | None = None,
-        missing: str = DEFAULT_MISSING,
+        missing: str = "fill",
         target_type: str = "auto",
         random_state: Any = 0,
         n_jobs: int | None = None,

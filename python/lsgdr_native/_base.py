@@ -52,7 +52,6 @@ RUN_CONSTRAINTS: dict[str, list[Any]] = {
 TARGET_CONSTRAINTS: dict[str, list[Any]] = {
     "target_type": [StrOptions({"auto", "numbers", "classes"})]
 }
-DEFAULT_MISSING = "fill"
 TABLE_CONSTRAINTS: dict[str, list[Any]] = {"missing": [StrOptions({"error", "fill"})]}
 GROUP_CONSTRAINTS: dict[str, list[Any]] = {"groups": [str, None]}
 COMPONENT_CONSTRAINTS: dict[str, list[Any]] = {
@@ -325,7 +324,7 @@ class ScalableEstimator(CoreEstimator):
 class GroupedEstimator(ScalableEstimator):
     """A scalable estimator whose rows may come in groups."""
 
-    _extras = ("groups",)
+    _extras: ClassVar[tuple[str, ...]] = ("groups",)
 
     def fit(self: Self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit to the rows X and the target y. If that fails, the earlier fit remains.

@@ -16,7 +16,6 @@ from . import _core
 from ._adaptive import AdaptiveReducer
 from ._base import (
     COMPONENT_CONSTRAINTS,
-    DEFAULT_MISSING,
     RUN_CONSTRAINTS,
     TABLE_CONSTRAINTS,
     ScalableEstimator,
@@ -108,7 +107,7 @@ class SDREffect(ScalableEstimator, AdaptiveReducer):
         control: Any = None,
         metric: str = "auto",
         sample_rows: int = 100_000,
-        missing: str = DEFAULT_MISSING,
+        missing: str = "fill",
         random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,

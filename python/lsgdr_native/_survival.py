@@ -13,7 +13,6 @@ from . import _core
 from ._adaptive import ADJUSTMENT_CONSTRAINTS, AdaptiveReducer
 from ._base import (
     COMPONENT_CONSTRAINTS,
-    DEFAULT_MISSING,
     GROUP_CONSTRAINTS,
     RUN_CONSTRAINTS,
     TABLE_CONSTRAINTS,
@@ -108,7 +107,7 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer, Explaining, Judging):
         directions: str = "linear",
         adjust_for: Any = None,
         groups: str | None = None,
-        missing: str = DEFAULT_MISSING,
+        missing: str = "fill",
         random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,

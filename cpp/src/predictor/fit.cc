@@ -79,9 +79,11 @@ void Finish(const Training& training, const Posed& posed, Trials trials, Archive
        importances / std::max(problem.free_targets(), 1.0), holds_rows, problem.seed},
       problem.context, model);
   if (importances.sum() == 0 && model.Has("importances")) return;
-  model.Set("importances", Shares(problem, part, importances,
-                                  model.Has("p_values") ? model.Array("p_values") : Matrix(0, 1),
-                                  training.InputsAmong(Range(importances.size()))));
+  // Where many inputs share a signal, as in a dense fit, no one of them need be significant.
+  const bool tested = model.Has("p_values") && model.Count("dense") == 0;
+  model.Set("importances",
+            Shares(problem, part, importances, tested ? model.Array("p_values") : Matrix(0, 1),
+                   training.InputsAmong(Range(importances.size()))));
 }
 
 // The prediction from a fitted reduction.

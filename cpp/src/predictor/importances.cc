@@ -95,18 +95,27 @@ Vector Importances(const Problem& problem, const Archive& part, const Indices& s
   std::vector<Indices> shuffled = problem.inputs;
   Vector importances = Vector::Zero(deviations.size());
   if (part.Array("blend").isZero()) return importances;
+  const Indices columns = part.IndicesBelow("columns", deviations.size());
+  // The slope of a step says only that its input matters, not how much.
+  const bool has_steps = part.Has("curves0.weights");
   if (part.Has("projection") || static_cast<Index>(shuffled.size()) > kMostShuffled) {
     importances = ByGradients(problem, inputs, mean, deviations);
-    const auto idle = [&](const Indices& columns) {
-      return !std::binary_search(support.begin(), support.end(), columns[0]);
+    const Vector own = TakeRows(importances, columns);
+    std::stable_sort(shuffled.begin(), shuffled.end(), [&](const Indices& a, const Indices& b) {
+      return TakeRows(own, a).sum() > TakeRows(own, b).sum();
+    });
+    const auto idle = [&](const Indices& input) {
+      return !has_steps && !std::binary_search(support.begin(), support.end(), input[0]);
     };
     shuffled.erase(std::remove_if(shuffled.begin(), shuffled.end(), idle), shuffled.end());
+    if (has_steps) shuffled.resize(std::min<std::size_t>(shuffled.size(), kMostShuffled));
   }
   if (!shuffled.empty() && static_cast<Index>(shuffled.size()) <= kMostShuffled) {
     const Vector changes = ByShuffling(problem, part, mean, shuffled);
-    const Indices columns = part.IndicesBelow("columns", deviations.size());
-    for (std::size_t j = 0; j < columns.size(); ++j)
-      importances(columns[j]) = std::max(importances(columns[j]), changes(static_cast<Index>(j)));
+    for (const Indices& input : shuffled) {
+      for (const Index j : input)
+        importances(columns[j]) = std::max(has_steps ? 0 : importances(columns[j]), changes(j));
+    }
   }
   return importances;
 }

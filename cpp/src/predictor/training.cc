@@ -150,7 +150,8 @@ bool Training::PrefersCounts() {
     return false;
   const Vector y = TargetOf(all);
   const Vector counts = y.array().round();
-  if (counts.minCoeff() != 0 || (y - counts).cwiseAbs().maxCoeff() > 1e-9) return false;
+  if (counts.minCoeff() != 0 || counts.isZero() || (y - counts).cwiseAbs().maxCoeff() > 1e-9)
+    return false;
   const Indices picked = Random(seed_, 0xfa).Subset(all.count(), kComparedRows);
   Rows rows = all.Take(picked);
   const std::vector<Indices> inputs = InputsAmong(all.frame.columns);
