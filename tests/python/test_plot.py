@@ -263,8 +263,8 @@ def test_the_curves_of_a_row_sum_to_its_index(ax):
     np.testing.assert_allclose(total, model.transform(table)[:, 0], atol=0.005)
     assert "dose (dotted: missing)" in [panel.get_xlabel() for panel in display.axes_]
     assert display.summary.ax_.get_xlabel() == "index 1"
-    with pytest.raises(ValueError, match="no loadings"):
-        plot.LoadingsDisplay.from_estimator(model, table, ax=ax)
+    shares = plot.LoadingsDisplay.from_estimator(model, table, ax=Figure().add_subplot())
+    assert shares.loadings.sum() == pytest.approx(1) and list(shares.feature_names) == list(table)
     with pytest.raises(ValueError, match="those in use: 'dose'"):
         plot.CurveDisplay.from_estimator(model, inputs=["dosage"], ax=ax)
 

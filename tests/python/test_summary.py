@@ -28,16 +28,18 @@ def bent_table():
     return X, parts.sum(axis=1) + rng.normal(0, 0.1, 300), parts
 
 
-def test_curved_directions_are_told_by_their_shapes(tmp_path):
-    X, y, _ = bent_table()
+def test_curved_directions_are_told_by_shares_and_shapes(tmp_path):
+    X, y, parts = bent_table()
     X.assign(y=y).to_csv(path := tmp_path / "a.csv", index=False)
     words = "--directions", "curved", "-k", "1", "--folds", "0", "--model", tmp_path / "a"
     found = fit(path, "-m", "adaptive-sdr", *words, target="y")
     assert found["directions"] == "curved" and "components" not in found
     assert [entry["shape"] for entry in found["inputs"]] == ["bends", "straight", "categories"]
+    shares = [entry["index_shares"][0] for entry in found["inputs"]]
+    np.testing.assert_allclose(shares, parts.var(axis=0) / parts.var(axis=0).sum(), atol=0.03)
     model = lsgdr_native.load(tmp_path / "a")
     assert found["curves"]["value"] == model.curves_["value"].tolist()
-    assert ["dose", "bends"] in lines_of(model.summary(), "What the direc")
+    assert ["dose", "bends", f"{shares[0]:.1%}"] in lines_of(model.summary(), "What the direc")
     assert "Loadings" not in words_of(model)
 
 

@@ -120,6 +120,25 @@ Vector Importances(const IndexModel& model, const Vector& support, Context& cont
   return changes / std::max(changes.sum(), 1e-300);
 }
 
+// For each column, the variance of what its whole input adds to each index.
+Matrix CurveVariances(const Setting& setting, const IndexMap& map) {
+  const Rows& rows = setting.rows;
+  Matrix variances = Matrix::Zero(rows.x.cols(), map.slopes.cols());
+  for (const Indices& columns : setting.design.inputs) {
+    Matrix added = Multiply(TakeColumns(rows.x, columns), TakeRows(map.slopes, columns));
+    Indices knots;
+    for (Index t = 0; t < map.bends.rows(); ++t) {
+      if (std::count(columns.begin(), columns.end(), static_cast<Index>(map.bends(t, 0))) > 0)
+        knots.push_back(t);
+    }
+    const Matrix bends = TakeRows(map.bends, knots);
+    Bends(ViewOf(bends)).Add(ViewOf(rows.x), 0, ViewOf(added));
+    const Vector own = MeanSquare(Centred(added, rows.weights), rows.weights).diagonal();
+    for (const Index column : columns) variances.row(column) = own.transpose();
+  }
+  return variances;
+}
+
 Vector QValuesOf(Vector p_values, const std::vector<Indices>& inputs) {
   const auto count = static_cast<Index>(inputs.size());
   const Vector q =
@@ -206,6 +225,7 @@ Archive Curved(Archive straight, const Data& data, const AdaptiveOptions& option
         frame.mean(frame.columns[j]) + frame.scale(j) * row(1);
   }
   model.Set(kBends, bends);
+  model.Set("curve_variances", frame.Expand(padded(CurveVariances(*search.setting, found.map))));
   model.Set("bend_errors", padded(found.errors.knots));
   model.Set(
       "index_variances",

@@ -91,6 +91,16 @@ def adjusted_inputs(estimator: Any) -> np.ndarray:
     return np.isin(range(len(encoding.inputs)), owners)
 
 
+def index_shares(estimator: Any) -> np.ndarray:
+    """Inputs by curved indices: the variance of an input's curve, over the sum for all inputs."""
+    encoding, variances = encoding_of(estimator), estimator._array("curve_variances")
+    if variances.shape != estimator.components_.T.shape:
+        raise ValueError("The model is damaged: its curves' variances do not fit its directions.")
+    shares = np.zeros((len(encoding.inputs), variances.shape[1]))
+    shares[encoding.owners] = variances
+    return shares / np.where(shares.any(axis=0), shares.sum(axis=0), 1)
+
+
 def findings_of(estimator: Any) -> Findings:
     model, encoding = estimator._model, encoding_of(estimator)
     deviations = deviations_of(model)
@@ -142,10 +152,12 @@ def _add_curves(found: Findings, estimator: Any, encoding: Encoding) -> None:
     table = estimator.curves_
     found["curves"] = {field: table[field].tolist() for field in table.dtype.names}
     bent = set(encoding.owners[estimator._array("bends")[:, 0].astype(int)].tolist())
-    for j, (entry, column) in enumerate(zip(found["inputs"], encoding.inputs, strict=True)):
+    for j, (entry, shares) in enumerate(zip(found["inputs"], index_shares(estimator), strict=True)):
+        column = encoding.inputs[j]
         shape = "categories" if column.levels else "bends" if j in bent else "straight"
-        shape = "trend and cycles" if column.periods else shape
-        entry["shape"] = shape if entry["support"] else None
+        entry |= {"shape": shape if shares.any() else None, "index_shares": shares.tolist()}
+        if column.periods and shares.any():
+            entry["shape"] = "trend and cycles"
 
 
 def _add_adjusted(found: Findings, estimator: Any, encoding: Encoding) -> None:

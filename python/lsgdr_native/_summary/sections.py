@@ -233,10 +233,16 @@ def _curves(found: Findings) -> Section:
     inputs = [entry for entry in _ranked(found) if entry["shape"]]
     shown = inputs[:_MOST_INPUTS]
     columns = {"input": [e["name"] for e in shown], "curve": [e["shape"] for e in shown]}
-    sentence = "The directions are curved: each is an index that sums one curve for each input."
+    for a in range(min(found["n_components"], _MOST_DIRECTIONS)):
+        columns[f"index {a + 1}"] = formatted([e["index_shares"][a] for e in shown], ".1%")
+    sentence = (
+        "The directions are curved: each is an index that sums one curve for each input. These are"
+        " the curves' shares of their summed variances."
+    )
     if others := len(found["inputs"]) - len(inputs):
         sentence += f" They are zero for {counted(others, 'other input')}."
     sentence += _only_first(len(shown), len(inputs), "inputs")
+    sentence += _only_first(len(columns) - 2, found["n_components"], "indices")
     return Section("directions", "What the directions are made of", [sentence], columns)
 
 

@@ -16,6 +16,7 @@ from .._summary.findings import (
     adjusted_inputs,
     directions_of,
     encoding_of,
+    index_shares,
     suits_curve,
 )
 from .._summary.follow_up import NORMAL_95
@@ -85,6 +86,8 @@ def _label_lines(ax: Axes, names: np.ndarray, shown: np.ndarray) -> None:
 class LoadingsDisplay(Display):
     """What the directions are made of, with 95% intervals if the estimator has standard errors.
 
+    Curved directions have no loadings. Each input's share of each index is drawn in their place.
+
     Attributes
     ----------
     loadings, errors : ndarray of shape (len(directions), d)
@@ -101,6 +104,7 @@ class LoadingsDisplay(Display):
     is_standardized: bool = False
     max_features: int = 20
     as_curve: bool = False
+    are_shares: bool = False
 
     @classmethod
     def from_estimator(
@@ -125,7 +129,11 @@ class LoadingsDisplay(Display):
         encoding = encoding_of(estimator)
         importances = np.asarray(_of_inputs(estimator, "feature_importances"))
         if directions_of(estimator) == "curved":
-            raise ValueError("Curved directions have no loadings: use CurveDisplay.")
+            shares = index_shares(estimator).T[chosen]
+            names = input_names(estimator, feature_names, encoding.names)
+            return cls(
+                shares, None, chosen, names, importances, False, max_features, bool(as_curve), True
+            ).plot(ax)
         scale = _deviations(estimator, X)
         errors = getattr(estimator, "standard_errors_", None)
         errors = errors if errors is None else errors[chosen] * scale
@@ -148,6 +156,9 @@ class LoadingsDisplay(Display):
     def _draw(self, ax: Axes) -> None:
         unit = "standard deviation" if self.is_standardized else "unit"
         title = f"loading per {unit}{'' if self.errors is None else ', with 95% interval'}"
+        if self.are_shares:
+            title = "share of the curved index"
+            (ax.yaxis if self.as_curve else ax.xaxis).set_major_formatter("{x:.0%}")
         (self._draw_curves if self.as_curve else self._draw_points)(ax, title)
         if self.directions != [0]:  # Above the frame, where it hides no interval.
             ax.legend(
@@ -161,12 +172,15 @@ class LoadingsDisplay(Display):
                 columnspacing=1,
             )
 
+    def _name(self, direction: int) -> str:
+        return f"{'index' if self.are_shares else 'direction'} {direction + 1}"
+
     def _draw_curves(self, ax: Axes, title: str) -> None:
         x = _columns_axis(ax, self.feature_names)
         ax.axhline(0, color=GREY, linewidth=1)
         for index, direction in enumerate(self.directions):
             curve, colour = self.loadings[index], COLOURS[index]
-            ax.plot(x, curve, color=colour, linewidth=1.2, label=f"direction {direction + 1}")
+            ax.plot(x, curve, color=colour, linewidth=1.2, label=self._name(direction))
             if self.errors is not None:
                 reach = NORMAL_95 * self.errors[index]
                 ax.fill_between(x, curve - reach, curve + reach, color=colour, alpha=0.2, lw=0)
@@ -187,7 +201,7 @@ class LoadingsDisplay(Display):
                 fmt=_MARKERS[index],
                 color=COLOURS[index],
                 markersize=4,
-                label=f"direction {direction + 1}",
+                label=self._name(direction),
             )
         _label_lines(ax, self.feature_names, shown)
         ax.set_xlabel(title)
