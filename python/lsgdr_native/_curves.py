@@ -18,6 +18,8 @@ def is_bent(estimator: Any) -> bool:
 
 def curve_table(estimator: Any) -> Array:
     """What `AdaptiveReducer.curves_` describes."""
+    if estimator._model.has("input_warps") and len(estimator._array("input_warps")):
+        raise AttributeError("A model with warp_inputs=True has its curves in input_warps_.")
     k, array = estimator.n_components_, estimator._array
     bends = array("bends") if is_bent(estimator) else np.empty((0, 2 + k))
     errors = array("bend_errors") if len(bends) else bends[:, 2:]

@@ -19,6 +19,12 @@ def _samples():
     chances = np.where(X[:, 3] > 0.8, 0.99, 0.5)  # Some rows have no overlap.
     treated = np.random.default_rng(1).random(60) < chances
     yield "sdr_effect", (SDREffect(1), X, X[:, 1] + treated * y, treated, chances)
+    yield "adaptive_adjusted", (AdaptiveSDR(1, adjust_for=[3]), X, y)
+    counts = np.random.default_rng(2).poisson(np.exp(1 + X[:, 0] / 2))
+    yield "sdr_regressor_counts", (SDRRegressor(1, family="negative_binomial"), X, counts)
+    curved = X, X[:, 0] ** 2 + abs(X[:, 1]) + 0.05 * y
+    yield "adaptive_curved", (AdaptiveSDR(1, directions="curved"), *curved)
+    yield "sdr_regressor_curved", (SDRRegressor(1, directions="curved", metric="reduced"), *curved)
     runs = rng.uniform(1, 3, (30, 3))
     power = runs[:, 0] ** 2 * runs[:, 1] / runs[:, 2]
     gradients = power[:, None] * [2, 1, -1] / runs

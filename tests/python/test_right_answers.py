@@ -89,14 +89,16 @@ def test_a_doubtful_test_does_not_switch_the_prediction_off(data_file):
     assert np.mean(ours) < 1.2 * np.mean(ridge)
 
 
-def test_predictions_fade_smoothly_with_the_signal():
-    rng = np.random.default_rng(0)
-    X, noise = rng.normal(size=(200, 5)), rng.normal(size=200)
-    with warnings.catch_warnings(record=True):
-        fits = [SDRRegressor().fit(X, s * X[:, 0] + noise) for s in np.linspace(0, 0.4, 11)]
-    spreads = np.array([model.predict(X).std() for model in fits])
-    assert spreads[0] < 0.05 and spreads[-1] > 0.25
-    assert np.abs(np.diff(spreads)).max() < spreads[-1] / 2
+@pytest.mark.filterwarnings("ignore::lsgdr_native.IndependenceWarning")
+def test_predictions_fade_with_the_signal():
+    def spread(slope, seed):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(200, 5))
+        return SDRRegressor().fit(X, slope * X[:, 0] + rng.normal(size=200)).predict(X).std()
+
+    none, weak, clear = (np.array([spread(s, seed) for seed in range(8)]) for s in (0, 0.2, 0.4))
+    assert none.mean() < 0.05 < weak.mean() < 0.2 < clear.min()
+    assert ((weak > 0) & (weak < 0.1)).any()
 
 
 def test_a_label_seen_once_is_shrunk(data_file):

@@ -23,7 +23,7 @@ double PriorScale(const Vector& column, const Vector& weights) {
                       (weights.dot(squares.square().matrix()) * weights.sum() + 1e-300);
   if (!(rest > 0)) return 1;
   const double rows = rest * weights.sum() * weights.sum() / weights.squaredNorm();
-  return (1 + (1 - 2 * rest) * std::pow(kTelltaleRows / rows, 2)) * 0.5 /
+  return (1 + (1 - 2 * rest) * std::pow(kTelltaleRows / rows, 6)) * 0.5 /
          std::sqrt(rest * (1 - rest));
 }
 

@@ -32,7 +32,7 @@ Matrix Trend(const Problem& problem, const Matrix& z, const Matrix& values) {
   const Eigen::ArrayXd bent =
       (heights - Multiply(centred, slopes)).colwise().squaredNorm().array() /
       (heights.colwise().squaredNorm().array() + 1e-300);
-  return slopes * (1 - bent / kBentShare).max(0).matrix().asDiagonal();
+  return slopes * (1 - bent / kBentShare).max(0.0).matrix().asDiagonal();
 }
 
 Archive TermOf(const Problem& problem, const curves::IndexMap& map, const Matrix& z,

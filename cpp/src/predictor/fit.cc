@@ -80,9 +80,9 @@ void Finish(const Training& training, const Posed& posed, Trials trials, Archive
       problem.context, model);
   if (importances.sum() == 0 && model.Has("importances")) return;
   // Where many inputs share a signal, as in a dense fit, no one of them need be significant.
-  const bool tested = model.Has("p_values") && model.Count("dense") == 0;
+  const bool tested = model.Has("q_values") && model.Count("dense") == 0;
   model.Set("importances",
-            Shares(problem, part, importances, tested ? model.Array("p_values") : Matrix(0, 1),
+            Shares(problem, part, importances, tested ? model.Array("q_values") : Matrix(0, 1),
                    training.InputsAmong(Range(importances.size()))));
 }
 

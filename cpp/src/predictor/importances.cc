@@ -121,14 +121,14 @@ Vector Importances(const Problem& problem, const Archive& part, const Indices& s
 }
 
 Vector Shares(const Problem& problem, const Archive& part, Vector importances,
-              const Vector& p_values, const std::vector<Indices>& inputs) {
+              const Vector& q_values, const std::vector<Indices>& inputs) {
   // A rough kernel also follows the noise of its own rows, so the held-out skill sets the total.
   const double unexplained = std::max(part.Number("unexplained"), 1e-12);
   const double chance_units = problem.observed().total_effective_rows * problem.free_targets() *
                               (1 - unexplained) / unexplained / (importances.sum() + 1e-300);
-  for (const Indices& columns : p_values.size() > 0 ? inputs : std::vector<Indices>()) {
+  for (const Indices& columns : q_values.size() > 0 ? inputs : std::vector<Indices>()) {
     const double statistic = std::max(chance_units, 0.0) * TakeRows(importances, columns).sum();
-    const double p = TakeRows(p_values, columns).minCoeff();
+    const double p = TakeRows(q_values, columns).minCoeff();
     // The bound of Sellke, Bayarri and Berger on the odds that a p-value leaves to no effect.
     const double odds = p < std::exp(-1) ? -std::exp(1) * p * std::log(p + 1e-300) : 1;
     const double kept =

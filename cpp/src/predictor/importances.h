@@ -11,10 +11,10 @@ namespace lsgdr::predictor {
 Vector Importances(const Problem& problem, const Archive& part, const Indices& support,
                    const Vector& deviations);
 
-// Scaled to sum to 1. One that could be chance is first shrunk by its p-value, if there are any.
+// Scaled to sum to 1. One that could be chance is first shrunk by its q-value, if there are any.
 // `inputs` holds the caller's columns of each input.
 Vector Shares(const Problem& problem, const Archive& part, Vector importances,
-              const Vector& p_values, const std::vector<Indices>& inputs);
+              const Vector& q_values, const std::vector<Indices>& inputs);
 
 // Columns of x by outputs: what a column's being unknown adds to the variance of a prediction.
 Matrix UnknownVariances(const Problem& problem, const Archive& part, const Vector& importances);
