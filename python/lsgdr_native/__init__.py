@@ -8,6 +8,7 @@ from . import _core  # noqa: F401  threadpoolctl limits only the libraries that 
 if TYPE_CHECKING:
     from ._active_subspace import ActiveSubspace, GradientWarning
     from ._adaptive import AdaptiveSDR, AdjustedEffect, IndependenceWarning, SearchStep
+    from ._cautions import DataWarning
     from ._diffusion import GradientDiffusionMap
     from ._effect import SDREffect
     from ._execution import FitCancelled, FitControl
@@ -27,6 +28,7 @@ __all__ = [
     "ActiveSubspace",
     "AdaptiveSDR",
     "AdjustedEffect",
+    "DataWarning",
     "FarRowWarning",
     "FitCancelled",
     "FitControl",
@@ -50,6 +52,7 @@ _SUBMODULES = ("classic", "datasets", "plot")
 _HOMES = (
     "_execution",
     "_registry",
+    "_cautions",
     "_adaptive",
     "_predictors",
     "_active_subspace",

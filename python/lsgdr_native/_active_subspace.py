@@ -31,7 +31,13 @@ class ActiveSubspace(KernelRegression, PredictingReducer):
     bounds : array-like of shape (d, 2), optional
         Each input's least and greatest value, which are scaled to -1 and 1. By default the inputs
         are standardised.
-    missing, random_state, n_jobs, verbose
+    missing
+        As in `SDRRegressor`.
+    random_state
+        As in `SDRRegressor`.
+    n_jobs
+        As in `SDRRegressor`.
+    verbose
         As in `SDRRegressor`.
 
     Attributes

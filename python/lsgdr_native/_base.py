@@ -306,8 +306,8 @@ class ScalableEstimator(CoreEstimator):
 
         ``source`` is a list of chunks, or a function that starts them afresh: it is read several
         times, and must give the same rows in the same order. A chunk is a tuple ``(X, y)`` or
-        ``(X, y, sample_weight)`` of anything that ``fit`` takes. If it takes groups, they may
-        follow the weights, which may be None.
+        ``(X, y, sample_weight)`` of anything that ``fit`` takes. If it takes groups and an
+        exposure, they may follow the weights, which may be None.
         """
         return self._fit(lambda draft: data_in_chunks(draft, source))
 

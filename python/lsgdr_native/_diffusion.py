@@ -42,12 +42,24 @@ class GradientDiffusionMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Co
         Widen the affinity at rows that it would cut off, which would each take a coordinate.
     standardize : bool
         Measure the columns of X in standard deviations. Use it when their units differ.
-    lambda_f, lambda_gradient, kernel_width, bandwidth, n_refits
+    lambda_f
+        As for `GradientLearningRegressor`.
+    lambda_gradient
+        As for `GradientLearningRegressor`.
+    kernel_width
+        As for `GradientLearningRegressor`.
+    bandwidth
+        As for `GradientLearningRegressor`.
+    n_refits
         As for `GradientLearningRegressor`.
     target_type : {"auto", "numbers", "classes"}
         "auto" reads strings, booleans, categoricals, integers with at most 10 values, and whole
         numbers from -1 up as classes.
-    random_state, n_jobs, verbose
+    random_state
+        As for `GradientLearningRegressor`.
+    n_jobs
+        As for `GradientLearningRegressor`.
+    verbose
         As for `GradientLearningRegressor`.
 
     Attributes

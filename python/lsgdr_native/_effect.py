@@ -46,6 +46,8 @@ class SDREffect(ScalableEstimator, AdaptiveReducer):
     y and the treatment are predicted from X on other rows, and `AdaptiveSDR`'s search runs on what
     is left of them, as in the R-learner.
 
+    Beside those below, it has every attribute of `AdaptiveSDR`, for the effect and not y.
+
     Parameters
     ----------
     n_components : int or "auto"
@@ -84,8 +86,6 @@ class SDREffect(ScalableEstimator, AdaptiveReducer):
         The control and the treated arm. None for a dose.
     metric_weights_ : dict
         The shares of "reduced" and "inputs" in the blend.
-
-    It also has every attribute of `AdaptiveSDR`, which then describe the effect and not y.
     """
 
     _kind = "sdr_effect"

@@ -258,11 +258,15 @@ class SDRRegressor(_Regressor, _SDRPredictor):
 
     y may have several columns. The prediction fades to y's mean as the evidence for it does.
 
+    Beside those below, it has the other attributes of `AdaptiveSDR`.
+
     Parameters
     ----------
     n_components : int or "auto"
         The number of directions, k.
-    directions, adjust_for
+    directions
+        As in `AdaptiveSDR`.
+    adjust_for
         As in `AdaptiveSDR`. The prediction also uses the columns that are adjusted for.
     metric : {"auto", "reduced", "inputs"}
         With "reduced" the prediction depends on ``transform(X)`` alone. With "inputs" it ignores
@@ -308,9 +312,7 @@ class SDRRegressor(_Regressor, _SDRPredictor):
     feature_importances_ : ndarray of shape (d,)
         How far the predicted mean and spread, or the probabilities, move when an input takes its
         value from another row: the mean squared change, scaled to sum to 1. A change that could be
-        chance is first shrunk by the input's p-value.
-
-    It also has the other attributes of `AdaptiveSDR`.
+        chance is first shrunk by the input's q-value, unless the loadings are dense.
     """
 
     _kind = "sdr_regressor"
@@ -396,7 +398,19 @@ class KernelRegressor(_Regressor, _KernelPredictor):
     learn_scales : bool
         Whether each input gets its own scale. If not, the kernel has one width for all
         standardised inputs.
-    family, n_centers, groups, missing, random_state, n_jobs, verbose
+    family
+        As in `SDRRegressor`.
+    n_centers
+        As in `SDRRegressor`.
+    groups
+        As in `SDRRegressor`.
+    missing
+        As in `SDRRegressor`.
+    random_state
+        As in `SDRRegressor`.
+    n_jobs
+        As in `SDRRegressor`.
+    verbose
         As in `SDRRegressor`.
 
     Attributes

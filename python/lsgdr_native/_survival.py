@@ -58,6 +58,8 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer, Explaining, Judging):
     may also be a frame of the time and a 0/1 event, as in lifelines. Times are numbers or
     timedeltas. Hazards need not be proportional, and the censoring may depend on X.
 
+    Beside those below, it has every attribute of `AdaptiveSDR`.
+
     Parameters
     ----------
     n_components : int or "auto"
@@ -65,7 +67,11 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer, Explaining, Judging):
     metric : {"auto", "reduced", "inputs"}
         With "reduced" the curves depend on ``transform(X)`` alone. With "inputs" they are smooth
         in all inputs. "auto" blends the two by their held-out likelihood.
-    directions, adjust_for, groups
+    directions
+        As in `AdaptiveSDR`.
+    adjust_for
+        As in `AdaptiveSDR`.
+    groups
         As in `AdaptiveSDR`.
     missing : {"fill", "error"}
         "fill" gives a missing cell its column's mean, and lets the fact that it is missing carry
@@ -83,8 +89,6 @@ class SDRSurvival(GroupedEstimator, AdaptiveReducer, Explaining, Judging):
         The times at which the curves fall, ascending. The second is scikit-survival's name.
     metric_weights_ : dict
         The shares of "reduced" and "inputs" in the blend.
-
-    It also has every attribute of `AdaptiveSDR`.
     """
 
     _kind = "sdr_survival"

@@ -62,12 +62,14 @@ def test_a_far_value_outside_the_sample_of_long_data(kind):
     assert_allclose(model.components_, expected, atol=1e-8)
 
 
-def test_where_a_row_cannot_be_set_aside_it_is_still_named():
+def test_a_far_row_is_set_aside_on_a_cluster_and_refused_by_a_map():
     X, y = problem(SIR)
+    others = SIR().fit(np.delete(X, 7, axis=0), np.delete(y, 7))
     X[7, 2] = 5000
-    with pytest.warns(UserWarning, match="misled by 1 row.*5000 in row 7, column 2 of X"):
-        SIR().fit(da.from_array(X, (50, 4)), da.from_array(y, 50))
-    with pytest.warns(UserWarning, match="misled by 1 row.*5000 in row 7, column 2 of X"):
+    with pytest.warns(UserWarning, match="Set aside 1 row.*5000 in row 7, column 2 of X"):
+        model = SIR().fit(da.from_array(X, (50, 4)), da.from_array(y, 50))
+    assert_allclose(model.components_, others.components_, atol=1e-8)
+    with pytest.raises(ValueError, match="5000 in row 7, column 2 of X"):
         GradientDiffusionMap(difference="none").fit(X)
 
 

@@ -112,12 +112,14 @@ def test_a_label_seen_once_is_shrunk(data_file):
     assert model.feature_importances_[X.columns.get_loc("Misc_Feature")] < 0.01
 
 
-def test_a_lone_label_on_a_wild_row_is_shrunk():
+@pytest.mark.parametrize("make", [SDRRegressor, KernelRegressor])
+def test_a_lone_label_on_a_wild_row_is_shrunk(make):
     X, y, _ = smooth(300)
     frame = pd.DataFrame(X).add_prefix("x").assign(kind=["lone"] + ["a", "b", "c"] * 99 + ["a"] * 2)
     y[0] -= 2
-    model = SDRRegressor().fit(frame, y)
-    assert np.abs(model.predict(frame.assign(kind="lone")) - model.predict(frame)).mean() < 0.7
+    model = make().fit(frame, y)
+    moves = model.predict(frame.assign(kind="lone")) - model.predict(frame.assign(kind="a"))
+    assert np.abs(moves).mean() < 0.05
 
 
 @pytest.mark.parametrize("make", [SDRRegressor, AdaptiveSDR])

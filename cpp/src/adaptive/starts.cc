@@ -89,7 +89,8 @@ Start WithinStart(const Problem& problem, const Indices& all, const Whitened& sp
 std::vector<Start> FindStarts(const Problem& problem) {
   const Indices all = Range(problem.inputs());
   const Whitened space(problem, all);
-  Require(space.rank() > 0, "Every column of X is constant in the ", space.x.rows(),
+  const bool varies = problem.x.colwise().maxCoeff() != problem.x.colwise().minCoeff();
+  Require(varies && space.rank() > 0, "Every column of X is constant in the ", space.x.rows(),
           " rows drawn for tuning, but one must vary there. Fit to fewer rows, chosen so",
           " that one varies, or raise AdaptiveSDR's tuning_rows.");
   Matrix moments = MomentMatrix(space.x, problem.responses, problem.weights);

@@ -176,7 +176,8 @@ void StoreEvidence(Archive& model, const std::vector<Difference>& gains, Index c
 Archive Curved(Archive straight, const Data& data, const AdaptiveOptions& options,
                Context& context) {
   const CurveSearch search(straight, data, options, context);
-  const Diagnostic unbent{"no_curves", "No curve bends, because straight lines predict as well."};
+  const Diagnostic unbent{"no_curves",
+                          "No curve bends, because straight directions make y as likely."};
   if (!search.model) {
     Record(straight, unbent);
     return straight;

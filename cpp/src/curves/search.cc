@@ -51,17 +51,14 @@ Indices InputsWithCopies(const Archive& straight, const AdaptiveOptions& options
   return numbers;
 }
 
-// The one that the straight directions chose, and then the plainest: a law of several modes may
-// only have stood in for a curve.
-std::vector<Family> FamiliesAfter(const std::string& law, const Rows& rows) {
+// The one that the straight directions chose.
+Family FamilyNamed(const std::string& law, const Rows& rows) {
   const std::vector<Family> families = TargetTypeOf(rows.schema()).Families(rows);
   const Matrix z = rows.x.leftCols(1);
   for (const Family& family : families) {
-    if (&family != families.data() &&
-        Link(Basis(z, rows.weights, 1, 0), z, rows, family).LawNames() == law)
-      return {family, families[0]};
+    if (Link(Basis(z, rows.weights, 1, 0), z, rows, family).LawNames() == law) return family;
   }
-  return {families[0]};
+  return families[0];
 }
 
 }  // namespace
@@ -74,22 +71,16 @@ CurveSearch::CurveSearch(const Archive& straight, const Data& data, const Adapti
   const std::vector<Indices> inputs =
       ColumnsOfInputs(InputsWithCopies(straight, options), sample.frame.columns);
   setting = std::make_unique<Setting>(sample, inputs, options.seed);
-  for (const Family& family : FamiliesAfter(straight.Text("law"), setting->rows)) {
-    if (!model) Try(family, straight, options, context);
-  }
-}
-
-void CurveSearch::Try(const Family& family, const Archive& straight, const AdaptiveOptions& options,
-                      Context& context) {
-  const Indices checked = GroupsOf(sample).empty()
+  const Family family = FamilyNamed(straight.Text("law"), setting->rows);
+  const Indices checked = groups.empty()
                               ? Random(options.seed, 0xc7).Subset(sample.count(), kMostCheckedRows)
                               : Range(sample.count());
-  const Validation validation(sample, checked, setting->design.inputs, family, options.seed,
-                              context);
+  const Validation validation(sample, checked, inputs, family, options.seed, context);
   if (!validation.CanFit()) return;
   const bool given = options.components != kAuto;
   std::vector<FoldFits> path =
       validation.Path(given ? std::min(options.components, sample.x.cols()) : kAuto);
+  context.Progress(0.5);
 
   // A sum of curves cannot see every direction, such as one whose link is symmetric.
   const Matrix slopes = (TakeColumns(straight.Array("components"), sample.frame.columns) *

@@ -20,10 +20,6 @@ struct CurveSearch {
   std::optional<IndexModel> model;  // Nothing if straight indices do as well.
   // How much likelier the rows are with 1, 2, ... indices than with the chosen number.
   std::vector<Difference> gains;
-
- private:
-  void Try(const Family& family, const Archive& straight, const AdaptiveOptions& options,
-           Context& context);
 };
 
 }  // namespace lsgdr::curves

@@ -18,6 +18,8 @@ constexpr Index kCurveFolds = 4;
 constexpr Index kMostFittedRows = 10000;
 // The standard errors by which one more index must gain.
 constexpr double kIndexGain = 1;
+// A row on the wrong side of a sharp step could otherwise outvote all the others.
+constexpr double kMostRowGain = 6;
 
 Indices Among(const Indices& rows, Indices positions) {
   for (Index& position : positions) position = rows[position];
@@ -108,8 +110,9 @@ Vector Validation::Straight(const Matrix& slopes) const {
 Difference Validation::Compare(const Vector& first, const Vector& second) const {
   Vector shares = TakeRows(rows_.weights, checked_);
   shares /= shares.sum();
-  const double mean = shares.dot(first - second);
-  Matrix parts = shares.array() * ((first - second).array() - mean);
+  const Vector gains = (first - second).cwiseMax(-kMostRowGain).cwiseMin(kMostRowGain);
+  const double mean = shares.dot(gains);
+  Matrix parts = shares.array() * (gains.array() - mean);
   if (const Indices groups = GroupsOf(rows_); !groups.empty() && parts.rows() == rows_.count())
     parts = GroupSums(parts, groups);
   return {rows_.effective() * mean, rows_.effective() * parts.norm()};

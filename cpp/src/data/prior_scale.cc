@@ -8,6 +8,8 @@ namespace lsgdr {
 double PriorScale(const Vector& column, const Vector& weights) {
   // With fewer rows than this, an effect cannot be told from a slip in one of them.
   constexpr double kTelltaleRows = 3;
+  // No other row can check the effect of a single one, so no evidence may bring it back.
+  constexpr double kUncheckedScale = 1e7;
   // Boyer and Moore's vote finds a value that has most of the weight, if there is one.
   double usual = 0;
   double lead = 0;
@@ -23,7 +25,8 @@ double PriorScale(const Vector& column, const Vector& weights) {
                       (weights.dot(squares.square().matrix()) * weights.sum() + 1e-300);
   if (!(rest > 0)) return 1;
   const double rows = rest * weights.sum() * weights.sum() / weights.squaredNorm();
-  return (1 + (1 - 2 * rest) * std::pow(kTelltaleRows / rows, 6)) * 0.5 /
+  if (rows < 1.5) return kUncheckedScale;
+  return (1 + (1 - 2 * rest) * std::pow(kTelltaleRows / rows, 2)) * 0.5 /
          std::sqrt(rest * (1 - rest));
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "data/prior_scale.h"
 #include "learning/warp.h"
 
 namespace lsgdr::predictor {
@@ -33,7 +34,8 @@ bool BendOnce(const Matrix& z, const Evaluate& evaluate, const Vector& point, Ma
     Index j = 0;
     scales.maxCoeff(&j);
     scales(j) = kAbsent;
-    if (warps(kRate, j) != 0) continue;
+    // A logarithm would undo the shrinking of a column in which few rows differ.
+    if (warps(kRate, j) != 0 || PriorScale(z.col(j), Vector::Ones(z.rows())) > 1) continue;
     Matrix tried = warps;
     double best = least;
     Warp chosen = IdentityWarp();

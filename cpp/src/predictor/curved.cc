@@ -15,6 +15,8 @@ constexpr Index kMostCurvedColumns = 400;
 // Each class or target has a latent of its own in the link.
 constexpr Index kMostCurvedOutputs = 32;
 constexpr Index kLeastCurvedRows = 30;
+// With fewer, as in spectra, curves take long and earn no share.
+constexpr double kRowsPerCurve = 2;
 // Taking the mean of the folds' fits cancels a part of their indices' errors, and leaves about
 // this.
 constexpr double kAveragedCaution = 0.6;
@@ -121,7 +123,10 @@ curves::IndexMap MapOf(const AdaptiveModel& reduction, const Sample& sample, Vec
 bool SuitsCurves(const Problem& problem) {
   return problem.sample.x.cols() <= kMostCurvedColumns &&
          problem.targets.cols() <= kMostCurvedOutputs &&
-         problem.sample.effective_rows >= kLeastCurvedRows && problem.groups.size() != 1;
+         problem.sample.effective_rows >= kLeastCurvedRows &&
+         problem.sample.effective_rows >=
+             kRowsPerCurve * static_cast<double>(problem.inputs.size()) &&
+         problem.groups.size() != 1;
 }
 
 CurvedTrial TryCurves(const Problem& problem, Index dimension) {

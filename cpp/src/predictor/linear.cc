@@ -5,6 +5,8 @@
 #include <map>
 #include <utility>
 
+#include "data/prior_scale.h"
+
 namespace lsgdr::predictor {
 namespace {
 
@@ -204,7 +206,11 @@ LinearFit FitLinear(const Data& data, const Problem& problem) {
   weights << Matrix::Zero(1, targets), Matrix::Identity(targets, targets);
   Matrix held_out = 0 * problem.checked_targets;
   Vector parameters = Vector::Zero(targets);
-  for (const Vector& unit : UnitsToTry(sample.frame.scale)) {
+  // Rare labels stay shrunk in the caller's units too.
+  const Vector deviations = Vector::NullaryExpr(inputs, [&](Index j) {
+    return sample.frame.scale(j) / PriorScale(sample.x.col(j), sample.weights);
+  });
+  for (const Vector& unit : UnitsToTry(deviations)) {
     RidgePath path(problem, by_rows ? OfRows(problem, unit) : OfColumns(problem, sums, unit));
     Matrix coefficients = 0 * path.components().moments;
     for (Index t = 0; t < targets; ++t) {

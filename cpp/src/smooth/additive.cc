@@ -17,6 +17,8 @@ enum Kind : char { kLine, kLevel, kPolynomial, kStep, kKinds };
 constexpr double kRowsPerPiece = 6;
 constexpr Index kLeastPieces = 6;
 constexpr Index kMostPieces = 48;
+// Many inputs share this many, which bounds the time of a sweep.
+constexpr double kAllPieces = 2400;
 // How firmly the factors of the prior variances are held to 1. That of a kind of shape is learned
 // from all inputs, so it is left nearly free. Those of one input or step rest on little.
 constexpr double kKindFreedom = 0.1;
@@ -28,9 +30,10 @@ constexpr double kFreeVariance = 1e4;
 AdditiveDesign::AdditiveDesign(const Matrix& x, const Vector& weights, std::vector<Indices> inputs)
     : lines(x.rows(), 1 + x.cols()), inputs(std::move(inputs)) {
   lines << Vector::Ones(x.rows()), x;
-  const Index pieces =
-      std::clamp(static_cast<Index>(weights.sum() / kRowsPerPiece), kLeastPieces, kMostPieces);
   const double share = 1 / static_cast<double>(this->inputs.size());
+  const Index pieces =
+      std::clamp(static_cast<Index>(std::min(weights.sum() / kRowsPerPiece, share * kAllPieces)),
+                 kLeastPieces, kMostPieces);
   std::vector<double> base(lines.cols(), kFreeVariance);
   Indices input_of(lines.cols(), PriorVariances::kNoLevel);
   Indices kind_of = input_of;

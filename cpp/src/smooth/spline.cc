@@ -98,13 +98,24 @@ Matrix Spline::Gram(const Vector& weights) const {
     moments(1, piece_[i]) += upper;
     moments(2, piece_[i]) += upper * fraction_(i);
   }
-  Matrix tents = Matrix::Zero(knots_.size(), knots_.size());
+  Matrix sums = Matrix::Zero(size(), knots_.size());
+  const Matrix shapes = shapes_.transpose();
   for (Index p = 0; p < pieces(); ++p) {
-    tents(p, p) += moments(0, p) - 2 * moments(1, p) + moments(2, p);
-    tents(p + 1, p) = tents(p, p + 1) = moments(1, p) - moments(2, p);
-    tents(p + 1, p + 1) += moments(2, p);
+    const double shared = moments(1, p) - moments(2, p);
+    sums.col(p) +=
+        (moments(0, p) - moments(1, p) - shared) * shapes.col(p) + shared * shapes.col(p + 1);
+    sums.col(p + 1) += shared * shapes.col(p) + moments(2, p) * shapes.col(p + 1);
   }
-  return Multiply(Matrix(shapes_.transpose()), Multiply(tents, shapes_));
+  // A step is 1 at the knots above it, less its mean, so its column is a running sum.
+  Matrix gram(size(), size());
+  const Index smooth = size() - pieces();
+  MultiplyInto(gram.leftCols(smooth), sums, shapes_.leftCols(smooth));
+  Vector above = Vector::Zero(size());
+  for (Index p = pieces() - 1; p >= 0; --p) {
+    above += sums.col(p + 1);
+    gram.col(smooth + p) = above + shapes_(0, smooth + p) * gram.col(0);
+  }
+  return gram;
 }
 
 Vector Spline::AtRows(const Vector& at_knots) const {

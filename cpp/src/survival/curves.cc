@@ -24,7 +24,7 @@ constexpr Index kMostTrends = 300;
 constexpr int kHazardRounds = 7;
 // The first guesses at a group's variance: in the log hazard ratio, and in what bends it over time.
 constexpr double kEffectVariance = 0.1;
-constexpr double kBendVariance = 0.01;
+constexpr double kBendVariance = 0.03;
 
 Index QuantileCount() { return TrimmedQuantiles(Matrix(1, 0)).rows(); }
 

@@ -7,7 +7,7 @@ which holds what it drew, ``ax_`` and ``figure_``. ``display.plot(ax)`` draws it
 from importlib.util import find_spec
 
 if find_spec("matplotlib") is None:
-    raise ImportError("lsgdr_native.plot needs Matplotlib: pip install 'lsgdr[plot]'.")
+    raise ImportError("lsgdr_native.plot needs Matplotlib: pip install matplotlib")
 
 from ._curves import CurveDisplay
 from ._effect import EffectDisplay
