@@ -69,7 +69,7 @@ def test_a_far_row_is_set_aside_on_a_cluster_and_refused_by_a_map():
     with pytest.warns(UserWarning, match="Set aside 1 row.*5000 in row 7, column 2 of X"):
         model = SIR().fit(da.from_array(X, (50, 4)), da.from_array(y, 50))
     assert_allclose(model.components_, others.components_, atol=1e-8)
-    with pytest.raises(ValueError, match="5000 in row 7, column 2 of X"):
+    with pytest.raises(ValueError, match="X has 5000 in row 7, column 2"):
         GradientDiffusionMap(difference="none").fit(X)
 
 

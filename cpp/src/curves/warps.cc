@@ -14,8 +14,8 @@ namespace {
 // A curve whose increasing part has less than this correlation with it has a turn that matters, and
 // its input is left for the link to bend.
 constexpr double kLeastMonotony = 0.9;
-// A curve with fewer degrees of freedom is straight but for noise.
-constexpr double kLeastBend = 0.5;
+// Bends that add less than this to twice the log-likelihood could be noise.
+constexpr double kLeastBend = 10;
 // A warp keeps this much of its column, in standard deviations, so that it is never level.
 constexpr double kStraightPart = 0.02;
 
@@ -51,15 +51,16 @@ Vector WarpOf(const IndexModel& model, const AdditiveDesign::Curve& curve) {
   };
   const Vector mass = spline.KnotSums(shares);
   Matrix all(mass.size(), model.dimension());
-  double freedom = 0;
+  double evidence = 0;
   for (Index a = 0; a < all.cols(); ++a) {
     const AdditiveFunction& index = model.indices()[a];
-    freedom += index.freedoms().segment(curve.first, curve.count()).sum();
+    evidence += index.Bend(curve).cwiseAbs2().dot(mass) * index.freedoms().sum() /
+                (model.index_variances()(a) + 1e-12);
     // In units of the index's error, so that one that hardly matters has little say.
     all.col(a) = (index.Bend(curve) + index.coefficients()(1 + curve.column) * spline.knots()) /
                  std::sqrt(model.index_variances()(a) + 1e-12);
   }
-  if (freedom < kLeastBend) return {};
+  if (evidence < kLeastBend) return {};
   Vector main = standardised(Multiply(all, Spectrum(WeightedGram(all, mass)).vectors.col(0)));
   if (main.dot(mass.cwiseProduct(spline.knots())) < 0) main = -main;
   const Vector rising = standardised(Isotonic(main, mass));
