@@ -35,8 +35,8 @@ def test_planted_warps_are_found_and_need_one_direction(model):
     X, _, parts = bent(seed=1)
     assert model.n_components_ == 1 < AdaptiveSDR().fit(*bent()[:2]).n_components_
     assert model.support_.tolist() == [True] * 4 + [False]
-    assert model.input_warps_[3] is None
-    for column in range(3):
+    assert model.input_warps_[2:] == [None] * 3
+    for column in range(2):
         assert np.corrcoef(warped(model, X)[:, column], parts[:, column])[0, 1] > 0.98
         assert (np.diff(model.input_warps_[column]) > 0).all()
     assert abs(np.corrcoef(model.transform(X)[:, 0], parts.sum(axis=1))[0, 1]) > 0.99
