@@ -23,31 +23,6 @@ constexpr double kVisibleShare = 1e-3;
 constexpr double kKeptLevel = 0.05;
 constexpr Index kImportancePairs = 1000;
 
-// The indices as users see them: uncorrelated, of variance 1 and the most useful first.
-struct Axes {
-  Matrix mixing;
-  Vector eigenvalues;
-};
-
-Axes AxesOf(const IndexModel& model) {
-  const Vector& weights = model.setting().rows.weights;
-  const Matrix z = model.z();
-  const Matrix covariance = MeanSquare(Centred(z, weights), weights);
-  const Matrix white = Whitener(covariance, 1e-8);
-  const Spectrum slopes = SummarySlopes(model.link(), z, weights);
-  const Spectrum spectrum(
-      Gram(Multiply(Multiply(covariance, white).transpose(),
-                    slopes.vectors * slopes.values.cwiseMax(0).cwiseSqrt().asDiagonal())));
-  Axes axes{Multiply(white, spectrum.vectors), spectrum.values.cwiseMax(0)};
-  // Each index rises with the column that it follows most closely.
-  const Matrix products =
-      WeightedProduct(model.setting().rows.x, weights, Multiply(z, axes.mixing));
-  for (Index a = 0; a < products.cols(); ++a) {
-    if (products.col(a).maxCoeff() < -products.col(a).minCoeff()) axes.mixing.col(a) *= -1;
-  }
-  return axes;
-}
-
 struct Description {
   IndexMap map;
   CurveErrors errors;

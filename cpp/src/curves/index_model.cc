@@ -8,6 +8,7 @@
 #include "linalg/interrupt.h"
 #include "statistics/groups.h"
 #include "statistics/weighted.h"
+#include "target/stored_link.h"
 #include "target/target_type.h"
 
 namespace lsgdr::curves {
@@ -132,6 +133,16 @@ void IndexModel::AddIndex() {
   PlaceLink();
 }
 
+void IndexModel::DropIndex() {
+  const Matrix mixing = AxesOf(*this).mixing;
+  std::vector<AdditiveFunction> kept(dimension() - 1, AdditiveFunction(setting_->design));
+  for (Index b = 0; b < std::min(dimension() - 1, mixing.cols()); ++b) {
+    for (Index a = 0; a < dimension(); ++a) kept[b].Add(mixing(a, b), indices_[a]);
+  }
+  indices_ = std::move(kept);
+  PlaceLink();
+}
+
 void IndexModel::StartFrom(const Matrix& slopes) {
   indices_.assign(slopes.cols(), AdditiveFunction(setting_->design));
   for (Index a = 0; a < dimension(); ++a) indices_[a].SetSlopes(slopes.col(a));
@@ -199,6 +210,25 @@ IndexMap IndexModel::Map() const {
     }
   }
   return map;
+}
+
+Axes AxesOf(const IndexModel& model) {
+  const Vector& weights = model.setting().rows.weights;
+  const Matrix z = model.z();
+  const Matrix covariance = MeanSquare(Centred(z, weights), weights);
+  const Matrix white = Whitener(covariance, 1e-8);
+  const Spectrum slopes = SummarySlopes(model.link(), z, weights);
+  const Spectrum spectrum(
+      Gram(Multiply(Multiply(covariance, white).transpose(),
+                    slopes.vectors * slopes.values.cwiseMax(0).cwiseSqrt().asDiagonal())));
+  Axes axes{Multiply(white, spectrum.vectors), spectrum.values.cwiseMax(0)};
+  // Each index rises with the column that it follows most closely.
+  const Matrix products =
+      WeightedProduct(model.setting().rows.x, weights, Multiply(z, axes.mixing));
+  for (Index a = 0; a < products.cols(); ++a) {
+    if (products.col(a).maxCoeff() < -products.col(a).minCoeff()) axes.mixing.col(a) *= -1;
+  }
+  return axes;
 }
 
 Link FitLink(const Rows& rows, const Matrix& z, const Vector& variances, Family family,

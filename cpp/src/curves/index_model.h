@@ -38,6 +38,8 @@ class IndexModel {
 
   // Adds the index that best explains the residuals.
   void AddIndex();
+  // Keeps the most useful combinations of the indices, one fewer than there are.
+  void DropIndex();
   // Takes straight indices with these slopes, a column each, as its first ones.
   void StartFrom(const Matrix& slopes);
   // Fits the curves and the link in turn, until the indices settle.
@@ -73,5 +75,13 @@ Link FitLink(const Rows& rows, const Matrix& z, const Vector& variances, Family 
 
 // Held to the range of the fitted rows' indices, beyond which a link says nothing.
 Matrix Within(Matrix z, const Matrix& fitted);
+
+// The indices as users see them: uncorrelated, of variance 1 and the most useful first.
+struct Axes {
+  Matrix mixing;
+  Vector eigenvalues;
+};
+
+Axes AxesOf(const IndexModel& model);
 
 }  // namespace lsgdr::curves

@@ -101,6 +101,15 @@ CurveSearch::CurveSearch(const Archive& straight, const Data& data, const Adapti
         validation.Compare(fits.likelihoods, chosen->likelihoods).Exceeds(kMoreIndicesGain))
       chosen = &fits;
   }
+  const Index grown = chosen->dimension();
+  while (!given && chosen->dimension() > 2) {
+    FoldFits pruned = validation.Pruned(*chosen);
+    if (validation.Compare(chosen->likelihoods, pruned.likelihoods).Exceeds(kMoreIndicesGain))
+      break;
+    FoldFits& place = path[pruned.dimension() - 1];
+    place = std::move(pruned);
+    chosen = &place;
+  }
   // The straight slopes have seen all rows, so they pay for their freedom, as in Akaike's
   // criterion.
   Difference gain = validation.Compare(chosen->likelihoods, validation.Straight(slopes));
@@ -112,14 +121,12 @@ CurveSearch::CurveSearch(const Archive& straight, const Data& data, const Adapti
     gains.resize(fits.dimension(), validation.Compare(fits.likelihoods, chosen->likelihoods));
   context.Progress(0.8);
   model.emplace(*setting, family);
-  if (from_straight && chosen->dimension() == known) {
+  if (from_straight && grown == known) {
     model->StartFrom(slopes.leftCols(known));
     model->Fit();
   }
-  while (model->dimension() < chosen->dimension()) {
-    model->AddIndex();
-    model->Fit();
-  }
+  for (; model->dimension() < grown; model->Fit()) model->AddIndex();
+  for (; model->dimension() > chosen->dimension(); model->Fit()) model->DropIndex();
 }
 
 }  // namespace lsgdr::curves

@@ -39,6 +39,8 @@ class Validation {
   // The fits with 1, 2, ... indices: as many as `dimension`, or for kAuto until one more has not
   // clearly gained.
   std::vector<FoldFits> Path(Index dimension) const;
+  // With one index fewer. Growing can end at a poor optimum, which one more index patches.
+  FoldFits Pruned(const FoldFits& fits) const { return Refitted(fits, &IndexModel::DropIndex); }
   // From straight indices with these slopes.
   FoldFits StartedFrom(const Matrix& slopes) const;
   // The held-out likelihoods of straight indices with these slopes, of which only the link is

@@ -149,6 +149,11 @@ void AdditiveFunction::Rescale(double shift, double factor) {
   prior_.Rescale(factor);
 }
 
+void AdditiveFunction::Add(double factor, const AdditiveFunction& other) {
+  coefficients_ += factor * other.coefficients_;
+  values_ += factor * other.values_;
+}
+
 void AdditiveFunction::SetSlopes(const Vector& slopes) {
   coefficients_.setZero();
   coefficients_.segment(1, slopes.size()) = slopes;

@@ -44,6 +44,7 @@ class AdditiveFunction {
   // Becomes (itself - shift) factor.
   void Rescale(double shift, double factor);
   void SetSlopes(const Vector& slopes);
+  void Add(double factor, const AdditiveFunction& other);
 
   const Vector& values() const { return values_; }  // At the design's rows.
   const Vector& coefficients() const { return coefficients_; }
