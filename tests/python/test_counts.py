@@ -125,3 +125,13 @@ def test_rows_of_no_exposure_say_nothing_and_other_models_take_none():
     assert (model.predict_interval(X[:40], exposure=exposure[:40]) == 0).all()
     with pytest.raises(ValueError, match="exposure is given"):
         model.fit(X, X[:, 0]).predict(X, exposure=1)
+
+
+def test_an_adjusted_column_gets_its_rate_ratio():
+    rng = np.random.default_rng(0)
+    X, exposure = rng.normal(size=(800, 3)), rng.uniform(0.5, 3, 800)
+    X[:, 0] = X[:, 0] > 0
+    y = rng.poisson(exposure * 2 ** X[:, 0] * np.exp(X[:, 1] / 2))
+    (effect,) = SDRRegressor(adjust_for=[0]).fit(X, y, exposure=exposure).adjusted_effects_
+    assert effect.kind == "rate ratio"
+    assert 1.5 < effect.lower < 2 < effect.upper < 2.5

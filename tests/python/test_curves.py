@@ -112,7 +112,7 @@ def test_the_link_alone_predicts_from_the_indices_and_holds_no_row(tmp_path):
     assert_allclose(model.gradient(X[:1])[0], slopes, atol=1e-5)
     model.save(path := tmp_path / "model")
     arrays = {n: a for n, a in decode(path.read_bytes()).items() if isinstance(a, np.ndarray)}
-    stored = np.concatenate([array.ravel() for array in arrays.values()]).round(9)
+    stored = np.concatenate([array.ravel() for array in arrays.values()]).clip(-1e9, 1e9).round(9)
     assert not np.isin(np.r_[X.ravel(), y].round(9), stored).any()
     assert max(len(array) for array in arrays.values()) < len(X)
 

@@ -166,3 +166,20 @@ def test_importances_agree_with_the_tests_under_a_weak_signal(seed):
     assert model.feature_importances_.argmax() == model.p_values_.argmin() == 0
     assert model.feature_importances_[model.p_values_ > 0.1].sum() < 0.1
     assert model.held_out_skill_ < 0.06
+
+
+def test_importances_of_a_spectrum_are_spread_over_its_bands(data_file):
+    table = pd.read_csv(data_file("gasoline.csv")).to_numpy()
+    assert SDRRegressor().fit(table[:, :-1], table[:, -1]).feature_importances_.max() < 0.06
+
+
+def test_a_step_among_many_inputs_gets_its_share_of_the_importance():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 70))
+    y = np.sign(X[:, 0]) + X[:, 1] + 0.1 * rng.normal(size=400)
+    assert SDRRegressor().fit(X, y).feature_importances_[:2] == pytest.approx(0.5, abs=0.12)
+
+
+def test_a_tiny_target_is_not_taken_for_counts():
+    X, y, _ = smooth(100)
+    assert SDRRegressor().fit(X, 1e-11 * y).score(X, 1e-11 * y) > 0.8

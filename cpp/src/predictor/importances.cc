@@ -112,9 +112,11 @@ Vector Importances(const Problem& problem, const Archive& part, const Indices& s
   }
   if (!shuffled.empty() && static_cast<Index>(shuffled.size()) <= kMostShuffled) {
     const Vector changes = ByShuffling(problem, part, mean, shuffled);
+    // Shuffling a column leaves its part in the products, which the gradients count.
     for (const Indices& input : shuffled) {
       for (const Index j : input)
-        importances(columns[j]) = std::max(has_steps ? 0 : importances(columns[j]), changes(j));
+        importances(columns[j]) =
+            std::max(part.Has("projection") ? importances(columns[j]) : 0, changes(j));
     }
   }
   return importances;
