@@ -129,6 +129,7 @@ class SparsePrior {
       path = SearchDimensions(*this, asked_, most_, context, 0.8);
     }
     std::vector<Vector> gains;
+    gains.reserve(path.fits.size());
     for (const Candidate& fit : path.fits) gains.push_back(SetGains(problem_, fit));
     const Candidate& chosen = path.Chosen(asked_);
     Findings findings{{path.Scores(), GapErrors(problem_, gains, path.Best()), trace_},

@@ -23,7 +23,7 @@ Rows WithIndependentWeights(Rows rows);
 
 // What all fits to some rows share.
 struct Setting {
-  Setting(Rows rows, std::vector<Indices> inputs, std::uint64_t seed, double caution = 1);
+  Setting(Rows given, std::vector<Indices> inputs, std::uint64_t seed, double caution = 1);
 
   Rows rows;
   AdditiveDesign design;

@@ -115,6 +115,7 @@ Findings Search(Propagation& propagation, Index asked) {
   const auto path = adaptive::SearchDimensions(prior, asked, most, problem.context, 0.9);
   if (path.size() == 0) return {};
   std::vector<Vector> gains;
+  gains.reserve(path.fits.size());
   for (const Fit& fit : path.fits)
     gains.push_back(fit.score < kNoRival ? SetGains(problem.WithWhiteInputs(fit.z), fit.link)
                                          : Vector());

@@ -94,6 +94,7 @@ Blend ChooseBlend(const Problem& problem, Trials& trials) {
   Blend constant;
   constant.held_out = 0 * problem.checked_targets;
   std::vector<Entrant> entrants;
+  entrants.reserve(trials.terms.size() + 1);
   for (const Trial& trial : trials.terms)
     entrants.push_back({trial.role, trial.fitted.held_out, trial.fitted.term.centres()});
   if (problem.has_identity_link() && !trials.curves.terms.empty())
