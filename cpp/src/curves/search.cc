@@ -20,7 +20,8 @@ constexpr Index kLeastCurvedRows = 20;
 // In standard errors. Straight directions are easier to read and have sharper tests, so curves must
 // win clearly.
 constexpr double kMoreIndicesGain = 1;
-constexpr double kBendingGain = 1;
+constexpr double kStraightFitGain = 1;
+constexpr double kBendingGain = 2;
 
 CleanSample DrawForCurves(const Data& data, const AdaptiveOptions& options, Context& context) {
   Survey survey = SurveyData(data, 2, context, IdentityFrame(data.schema()).extras);
@@ -115,7 +116,11 @@ CurveSearch::CurveSearch(const Archive& straight, const Data& data, const Adapti
   Difference gain = validation.Compare(chosen->likelihoods, validation.Straight(slopes));
   const double freedom = static_cast<double>((slopes.array() != 0).count() - known * known);
   gain.total += std::max(freedom, 0.0);
-  if (!gain.Exceeds(kBendingGain)) return;
+  // That flatters slopes that separate classes, so bends that clearly gain are enough too.
+  if (!gain.Exceeds(kStraightFitGain) &&
+      !validation.Compare(chosen->likelihoods, validation.Straightened(*chosen))
+           .Exceeds(kBendingGain))
+    return;
 
   for (const FoldFits& fits : path)
     gains.resize(fits.dimension(), validation.Compare(fits.likelihoods, chosen->likelihoods));

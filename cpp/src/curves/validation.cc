@@ -107,6 +107,21 @@ Vector Validation::Straight(const Matrix& slopes) const {
   });
 }
 
+Vector Validation::Straightened(const FoldFits& fits) const {
+  return HeldOut([&](Index fold, const Rows& unseen) {
+    const IndexModel& model = fits.models[fold];
+    const Matrix& lines = model.setting().design.lines;
+    const Vector& weights = model.setting().rows.weights;
+    const Matrix slopes = Cholesky(WeightedGram(lines, weights), 1e-6 * weights.sum())
+                              .Solve(WeightedProduct(lines, weights, model.z()));
+    const Matrix z = Multiply(lines, slopes);
+    const Link link = FitLink(model.setting().rows, z, model.index_variances(), family_, 0);
+    const Matrix fresh =
+        Multiply(unseen.x, slopes.bottomRows(unseen.x.cols())).rowwise() + slopes.row(0);
+    return LogLikelihoods(link, Within(fresh, z), unseen);
+  });
+}
+
 Difference Validation::Compare(const Vector& first, const Vector& second) const {
   Vector shares = TakeRows(rows_.weights, checked_);
   shares /= shares.sum();

@@ -46,6 +46,8 @@ class Validation {
   // The held-out likelihoods of straight indices with these slopes, of which only the link is
   // fitted.
   Vector Straight(const Matrix& slopes) const;
+  // Likewise if each index gives way to the straight one that is nearest to it.
+  Vector Straightened(const FoldFits& fits) const;
 
   // How much likelier the rows are by the first than by the second.
   Difference Compare(const Vector& first, const Vector& second) const;
