@@ -107,7 +107,8 @@ CurveSearch::CurveSearch(const Archive& straight, const Data& data, const Adapti
     FoldFits pruned = validation.Pruned(*chosen);
     if (validation.Compare(chosen->likelihoods, pruned.likelihoods).Exceeds(kMoreIndicesGain))
       break;
-    FoldFits& place = path[pruned.dimension() - 1];
+    // The path skips dimensions if its last fit started from straight directions.
+    FoldFits& place = path[std::min<std::size_t>(pruned.dimension(), path.size()) - 1];
     place = std::move(pruned);
     chosen = &place;
   }
