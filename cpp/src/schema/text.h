@@ -9,7 +9,6 @@ namespace lsgdr {
 
 constexpr double kSecondsInDay = 86400;
 
-inline bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 inline char AsciiLower(char c) {
   return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
 }

@@ -101,6 +101,11 @@ double ReducedShare(const Sample& sample, AdaptiveOptions options, Context& cont
   return (low + high) / 2;
 }
 
+Index UsualRows(const Survey& survey) {
+  return std::clamp(kMostSampleValues / survey.frame.scale.size(), kLeastSampleRows,
+                    kMostSampleRows);
+}
+
 // With Metric::kReduced the sample has no columns, so another is drawn.
 void RememberRows(const Data& data, const Survey& survey, const Sample& sample,
                   const SurvivalOptions& options, Context& context, Archive& model) {
@@ -108,8 +113,7 @@ void RememberRows(const Data& data, const Survey& survey, const Sample& sample,
   std::optional<Sample> own;
   if (options.metric == Metric::kReduced) {
     SampleOptions sampling;
-    sampling.most_rows = std::clamp(kMostSampleValues / survey.frame.scale.size(), kLeastSampleRows,
-                                    kMostSampleRows);
+    sampling.most_rows = UsualRows(survey);
     sampling.seed = options.seed;
     Indices& columns = sampling.columns.emplace(survey.frame.columns);
     const auto idle = [&](Index column) { return importances(column) == 0; };
@@ -130,9 +134,7 @@ Archive FitModel(const Data& given, const SurvivalOptions& options, Context& con
   context.Stage(0.05);
   const auto draw = [&](const Data& rows, const Survey& survey) {
     SampleOptions sampling;
-    const Index usual_rows = std::clamp(kMostSampleValues / survey.frame.scale.size(),
-                                        kLeastSampleRows, kMostSampleRows);
-    sampling.most_rows = RareEvents(rows, usual_rows, context).sample_rows();
+    sampling.most_rows = RareEvents(rows, UsualRows(survey), context).sample_rows();
     sampling.seed = options.seed;
     if (options.metric == Metric::kReduced) sampling.columns = Indices();
     return DrawSample(rows, survey, sampling, context);

@@ -157,7 +157,7 @@ class Decisions:
         weights = profile.label_weights.copy()
         merged, apart = [], []
         for spellings in alike_labels(weights):
-            if not _spell_one_word(spellings):
+            if not spell_one_word(spellings):
                 apart.append(spellings)
                 continue
             commonest = max(spellings, key=weights.__getitem__)
@@ -181,7 +181,7 @@ def note_on_spellings(name: str, spellings: list[str], verdict: str) -> str:
     return f"Column {name!r} has both {first!r} and {second!r}, which count as {verdict}."
 
 
-def _spell_one_word(spellings: list[str]) -> bool:
+def spell_one_word(spellings: list[str]) -> bool:
     words = {spelling.removesuffix(".") for spelling in spellings}
     word = min(words).lower()
     usual = {word, word.upper(), word.title(), word.capitalize()}

@@ -13,9 +13,9 @@ from .._tables.decisions import (
     Decisions,
     Rules,
     Tally,
-    _spell_one_word,
     alike_labels,
     note_on_spellings,
+    spell_one_word,
     tally_column,
 )
 from .._tables.encoding import Column, Encoding
@@ -200,7 +200,7 @@ class _Reader:
         _count_labels(self.table, self.notation, {position: profile})
         rows = dict(profile.label_rows)
         for spellings in alike_labels(rows):
-            is_one = _spell_one_word(spellings)
+            is_one = spell_one_word(spellings)
             self.table.note(
                 note_on_spellings(name, spellings, "the same" if is_one else "different")
             )
