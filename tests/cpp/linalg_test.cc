@@ -40,6 +40,20 @@ TEST(LinalgProductsOfAnyShapeAndLayout) {
   CHECK_BELOW(Gap(Gram(tall), Multiply(tall, tall.transpose())), 1e-12);
 }
 
+TEST(LinalgThinProductsHaveTheBitsOfWideOnes) {
+  const Matrix a = NormalMatrix(523, 263, 0);
+  const Matrix b = NormalMatrix(a.cols(), 9, 1);
+  const Matrix start = NormalMatrix(a.rows(), b.cols(), 2);
+  Matrix wide = start;
+  AddProduct(wide, a, b, 0.3);
+  for (const Index columns : {1, 3, 4}) {
+    Matrix thin = start;
+    AddProduct(thin.leftCols(columns), a, b.leftCols(columns), 0.3);
+    CHECK_BELOW(Gap(Multiply(a, b.leftCols(columns)), PlainProduct(a, b.leftCols(columns))), 1e-11);
+    CHECK(thin.leftCols(columns) == wide.leftCols(columns));
+  }
+}
+
 TEST(LinalgKernelSumsKeepOneOrderOnEveryInstructionSet) {
   const predictor::Amplitudes amplitudes(0.1, 0.2, 0.3, 0.4);
   for (const Index rows : {3, 8, 13, 30, 192}) {

@@ -1,6 +1,7 @@
 #include "data/bends.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "data/table.h"
@@ -33,24 +34,43 @@ void Bends::ForEachColumn(const Visit& visit) const {
 
 namespace {
 
-// The knot that starts the value's piece.
-Index PieceOf(ConstMatrixView table, Index first, Index end, double value) {
+// The knots that start the pieces of some values. The searches go in step and without branches, so
+// that the processor overlaps them.
+template <std::size_t Count>
+std::array<Index, Count> PiecesOf(ConstMatrixView table, Index first, Index end,
+                                  const std::array<double, Count>& values) {
   const double* knots = &table(0, 1);
-  return std::upper_bound(knots + first + 1, knots + end - 1, value) - knots - 1;
+  std::array<Index, Count> pieces;
+  pieces.fill(first);
+  for (Index left = end - 1 - first; left > 1; left -= left / 2) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Count; ++i)
+      pieces[i] += left / 2 & -static_cast<Index>(knots[pieces[i] + left / 2] <= values[i]);
+  }
+  return pieces;
 }
 
 }  // namespace
 
 void Bends::Add(const Table& x, Index first, MatrixView out) const {
+  constexpr Index kRowsInStep = 8;
+  const auto* plain = std::get_if<ConstMatrixView>(&x.storage());
+  const ConstMatrixView table = table_;  // A copy, since the stores could alias the original.
   ForEachColumn([&](Index column, Index begin, Index end) {
-    for (Index i = 0; i < out.rows; ++i) {
-      const double value = CellOf(x, first + i, column);
-      const Index p = PieceOf(table_, begin, end, value);
-      const double along =
-          std::clamp((value - table_(p, 1)) / (table_(p + 1, 1) - table_(p, 1)), 0.0, 1.0);
-      for (Index a = 0; a < out.cols; ++a)
-        out(i, a) +=
-            (1 - along) * table_(p, kFirstValue + a) + along * table_(p + 1, kFirstValue + a);
+    for (Index top = 0; top < out.rows; top += kRowsInStep) {
+      const Index count = std::min(kRowsInStep, out.rows - top);
+      std::array<double, kRowsInStep> values{};
+      for (Index i = 0, row = first + top; i < count; ++i, ++row)
+        values[i] = plain ? (*plain)(row, column) : CellOf(x, row, column);
+      const auto pieces = PiecesOf(table, begin, end, values);
+      for (Index i = 0; i < count; ++i) {
+        const Index p = pieces[i];
+        const double along =
+            std::clamp((values[i] - table(p, 1)) / (table(p + 1, 1) - table(p, 1)), 0.0, 1.0);
+        for (Index a = 0; a < out.cols; ++a)
+          out(top + i, a) +=
+              (1 - along) * table(p, kFirstValue + a) + along * table(p + 1, kFirstValue + a);
+      }
     }
   });
 }
@@ -59,7 +79,7 @@ void Bends::AddSlopes(const Table& x, Index row, MatrixView out) const {
   ForEachColumn([&](Index column, Index begin, Index end) {
     const double value = CellOf(x, row, column);
     if (value < table_(begin, 1) || value > table_(end - 1, 1)) return;
-    const Index p = PieceOf(table_, begin, end, value);
+    const Index p = PiecesOf<1>(table_, begin, end, {value})[0];
     for (Index a = 0; a < out.rows; ++a) {
       out(a, column) += (table_(p + 1, kFirstValue + a) - table_(p, kFirstValue + a)) /
                         (table_(p + 1, 1) - table_(p, 1));

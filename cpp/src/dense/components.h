@@ -7,6 +7,7 @@
 
 #include "data/sample.h"
 #include "lsgdr/adaptive.h"
+#include "statistics/weighted.h"
 
 namespace lsgdr::dense {
 
@@ -29,8 +30,8 @@ struct Components {
 };
 
 // a' b, for a `b` of few columns.
-inline Matrix InnerProducts(const Operand& a, const Operand& b) {
-  return Multiply(b.Transposed(), a).transpose();
+inline Matrix InnerProducts(const Operand& a, const Eigen::Ref<const Matrix>& b) {
+  return WeightedProduct(a, Vector::Ones(a.rows), b);
 }
 inline Matrix Demeaned(Matrix columns) {
   for (auto column : columns.colwise()) column.array() -= column.mean();

@@ -11,7 +11,7 @@ namespace lsgdr::dense {
 namespace {
 
 constexpr double kClearGain = 25;
-constexpr int kPowerSteps = 12;
+constexpr int kPowerSteps = 6;
 constexpr Index kMostCurvedResponses = 3;
 
 // Far values would otherwise decide second moments.

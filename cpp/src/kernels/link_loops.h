@@ -23,14 +23,6 @@ static inline Pack Log(Pack x) {
   return n * 0x1.62e42fefa39efp-1 + series * ratio + 0.0 * x;  // The last term keeps a NaN.
 }
 
-// Calls visit(first, lanes) for each vector of `count` values.
-template <typename Visit>
-static inline void ForEachPack(Size count, const Visit& visit) {
-  Size i = 0;
-  for (; i + kLanes <= count; i += kLanes) visit(i, kLanes);
-  if (i < count) visit(i, count - i);
-}
-
 static void SoftmaxRows(Size rows, Size cols, double* logits) {
   ForEachPack(rows, [=](Size i, Size lanes) __attribute__((always_inline)) {
     double* const end = logits + i + cols * rows;

@@ -135,7 +135,55 @@ static inline void MultiplyStrip(const Product& product, Size p, Size i, Size ro
   }
 }
 
+// A tall `a` is then read once, so it is read down its columns, as memory prefers.
+constexpr Size kThinColumns = 4;
+constexpr Size kThinRows = 256;
+
+// Adds `Terms` terms from `p` on to the sums of some rows from `i` on.
+template <int Terms>
+static inline void AddThinTerms(const Product& product, Size p, Size i, Size rows, double* sums) {
+  const Strided a = Offset(product.a, i, p);
+  for (Size j = 0; j < product.n; ++j, sums += kThinRows) {
+    Pack factors[Terms];
+#pragma GCC unroll 4
+    for (int t = 0; t < Terms; ++t) factors[t] = Splat(*Offset(product.b, p + t, j).data);
+    ForEachPack(rows, [&](Size r, Size lanes) __attribute__((always_inline)) {
+      Pack sum = Load(sums + r);
+#pragma GCC unroll 4
+      for (int t = 0; t < Terms; ++t)
+        sum = MultiplyAdd(LoadFirst(a.data + t * a.col_stride + r, lanes), factors[t], sum);
+      Store(sums + r, sum);
+    });
+  }
+}
+
+// It gives the bits of the tiles.
+static void MultiplyThin(const Product& product) {
+  for (Size first = 0; first < product.k; first += kStripDepth) {
+    const Size end = Least(first + kStripDepth, product.k);
+    for (Size i = 0; i < product.m; i += kThinRows) {
+      const Size rows = Least(kThinRows, product.m - i);
+      alignas(64) double sums[kThinColumns * kThinRows];
+      for (Size r = 0; r < product.n * kThinRows; r += kLanes) Store(sums + r, Pack{});
+      Size p = first;
+      for (; p + 4 <= end; p += 4) AddThinTerms<4>(product, p, i, rows, sums);
+      for (; p < end; ++p) AddThinTerms<1>(product, p, i, rows, sums);
+      for (Size j = 0; j < product.n; ++j) {
+        double* c = product.c + j * product.c_stride + i;
+        ForEachPack(rows, [&](Size r, Size lanes) __attribute__((always_inline)) {
+          const Pack before = product.accumulate || first > 0 ? LoadFirst(c + r, lanes) : Pack{};
+          StoreFirst(c + r,
+                     MultiplyAdd(Load(sums + j * kThinRows + r), Splat(product.scale), before),
+                     lanes);
+        });
+      }
+    }
+  }
+}
+
 static void Multiply(const Product& product) {
+  if (product.n <= kThinColumns && product.m >= kThinRows && product.a.row_stride == 1)
+    return MultiplyThin(product);
   for (Size p = 0; p < product.k; p += kStripDepth) {
     for (Size panel = 0; panel < product.n; panel += kPanelColumns) {
       const Size panel_end = Least(panel + kPanelColumns, product.n);

@@ -110,4 +110,12 @@ static inline void StoreFirst(double* to, Pack pack, Size count) {
 }
 #endif
 
+// Calls visit(first, lanes) for each vector of `count` values.
+template <typename Visit>
+static inline void ForEachPack(Size count, const Visit& visit) {
+  Size i = 0;
+  for (; i + kLanes <= count; i += kLanes) visit(i, kLanes);
+  if (i < count) visit(i, count - i);
+}
+
 }  // namespace lsgdr::kernels

@@ -5,6 +5,7 @@
 
 #include "kernels/kernels.h"
 #include "linalg/interrupt.h"
+#include "linalg/large.h"
 #include "linalg/shared.h"
 #include "runtime/require.h"
 
@@ -153,8 +154,12 @@ Matrix Orthonormalise(Matrix a) {
   return a;
 }
 
-Cholesky::Cholesky(const Operand& a, double ridge) : factor_(ToEigen(a)) {
+Cholesky::Cholesky(const Operand& a, double ridge) : factor_(LargeMatrix(a.rows, a.rows)) {
   const Index size = a.rows;
+  for (Index j = 0; j < size; ++j) {
+    factor_.col(j).head(j).setZero();
+    for (Index i = j; i < size; ++i) factor_(i, j) = a(i, j);
+  }
   factor_.diagonal().array() += ridge;
   // Takes the columns from `from` to before `first` out of the next `width`.
   const auto eliminate = [&](Index from, Index first, Index width) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "linalg/large.h"
 #include "linalg/shared.h"
 
 namespace lsgdr {
@@ -25,7 +26,8 @@ Matrix InvertSmall(const Eigen::Ref<const Matrix>& lower) {
 
 Matrix InvertLower(const Matrix& lower) {
   const Index size = lower.rows();
-  Matrix inverse = Matrix::Zero(size, size);
+  Matrix inverse = LargeMatrix(size, size);
+  inverse.setZero();
   for (Index end = size; end > 0; end -= kPanel) {
     const Index first = std::max<Index>(0, end - kPanel);
     const Index width = end - first;
