@@ -122,7 +122,10 @@ def _plain(text: pa.Array) -> pa.Array:
 
 def find_unit(text: pa.Array) -> str:
     """The currency sign or unit, such as '%' or 'kg', that most cells have beside a number."""
-    parts = pc.extract_regex(_plain(text), _UNIT).drop_null().to_pylist()
+    plain = _plain(text)
+    if not matches(plain, r"\d").any():
+        return ""  # The pattern takes longer to compile than a short column takes to fit.
+    parts = pc.extract_regex(plain, _UNIT).drop_null().to_pylist()
     units = [part["before"] + part["after"] for part in parts]
     common = max(sorted(set(units)), key=units.count, default="")
     if common.isalpha() and len(text.unique()) <= _FEW_LABELS:
