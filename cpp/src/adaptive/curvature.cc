@@ -6,9 +6,15 @@
 
 #include "learning/row_blocks.h"
 #include "linalg/interrupt.h"
+#include "smooth/variances.h"
 
 namespace lsgdr::adaptive {
 namespace {
+
+// Over the rows' information. A group that is switched off must stay near enough to come back.
+constexpr double kMostPenalty = 30;
+// It keeps the log odds of separable classes finite.
+constexpr double kLeastPenalty = 1e-6;
 
 // Of a positive semi-definite matrix plus a positive diagonal, safe from rounding.
 InverseRoot Factor(const Matrix& matrix, const Vector& diagonal) {
@@ -41,7 +47,7 @@ LatentCurvature::LatentCurvature(Matrix gram, Vector coefficients, Vector penalt
 // By the coefficients as they are. Newton's guess at the best ones overshoots where a class is
 // rare, and the penalties would then fall without end.
 const Vector& LatentCurvature::Tune(const Basis& basis, double shared) {
-  const Vector freedoms = 1 - penalties_.array() * root_.upper.rowwise().squaredNorm().array();
+  Vector freedoms = root_.Freedoms(penalties_);
   // The shared freedom goes to the groups by the variances of their parts of the latent.
   Vector parts = Vector::Zero(Basis::kGroups);
   for (Index group = 1; group < Basis::kGroups; ++group) {
@@ -52,23 +58,29 @@ const Vector& LatentCurvature::Tune(const Basis& basis, double shared) {
         std::max(0.0, own.dot(products) - std::pow(gram_(columns, 0).dot(own), 2) / gram_(0, 0));
   }
   parts *= shared / (parts.sum() + 1e-200);
+  Indices groups(basis.size(), PriorVariances::kNoLevel);
+  Vector most = penalties_;
   for (Index group = 1; group < Basis::kGroups; ++group) {
-    const auto columns = Eigen::seq(basis.Start(group), basis.Start(group + 1) - 1);
-    const double penalty = (std::max(freedoms(columns).sum(), 1e-6) + parts(group)) /
-                           (coefficients_(columns).squaredNorm() + 1e-200);
-    // A group that is switched off must stay near enough to come back.
-    const double most = 30 * gram_(columns, columns).trace() + 1e-6;
-    penalties_(columns).setConstant(std::clamp(penalty, 1e-6, most));
+    const Index first = basis.Start(group);
+    const Index count = basis.Start(group + 1) - first;
+    if (count == 0) continue;
+    std::fill_n(groups.begin() + first, count, group - 1);
+    freedoms(first) += parts(group);
+    most.segment(first, count)
+        .setConstant(kMostPenalty * gram_.diagonal().segment(first, count).sum());
   }
+  PriorVariances variances(penalties_.cwiseInverse());
+  variances.AddPartition(std::move(groups), 0);
+  // Without noise the penalties must fall by many powers of ten in a few rounds.
+  variances.Retune(coefficients_, freedoms, INFINITY);
+  penalties_ = variances.values().cwiseInverse().cwiseMin(most).cwiseMax(kLeastPenalty);
   root_ = Factor(gram_, penalties_);
   return penalties_;
 }
 
 double LatentCurvature::Saturation(const Basis& basis) const {
   const Index count = basis.size() - basis.Start(Basis::kGroups - 1);
-  if (count == 0) return 0;
-  return 1 - penalties_.tail(count).dot(root_.upper.bottomRows(count).rowwise().squaredNorm()) /
-                 static_cast<double>(count);
+  return count == 0 ? 0 : root_.Freedoms(penalties_).tail(count).mean();
 }
 
 DirectionPrior::DirectionPrior(const Whitened& space, const Matrix& directions, double power)

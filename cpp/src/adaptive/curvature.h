@@ -22,7 +22,7 @@ class LatentCurvature {
   double cost() const { return cost_; }
   // Of the posterior precision of the coefficients.
   const InverseRoot& root() const { return root_; }
-  // Takes a step of MacKay's rule towards the highest evidence, and returns the new penalties. The
+  // Takes a step towards the highest evidence, and returns the new penalties. The
   // directions have `shared` more degrees of freedom with which to fit this latent.
   const Vector& Tune(const Basis& basis, double shared);
   // The share of the narrow bumps' degrees of freedom that is in use.

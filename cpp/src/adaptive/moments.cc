@@ -11,11 +11,20 @@
 namespace lsgdr::adaptive {
 namespace {
 
+// A moment that looks like noise keeps a trace, so that the directions still have an order.
+constexpr double kLeastKeptMoment = 0.01;
+// In standard deviations of a normal row's squared length. Farther rows would decide the second
+// moments, and are pulled in.
+constexpr double kUsualLength = 3;
+// The square of the bound that values are pulled within, which leaves normal ones nearly as they
+// are.
+constexpr double kSquaredReach = 6;
+
 // Rotates the columns to be orthogonal, and shrinks each by the part of its squared norm that
 // `noise` accounts for.
 Matrix Denoised(const Matrix& columns, double noise) {
   const Spectrum spectrum(Gram(columns.transpose()));
-  const Vector kept = (1 - noise / spectrum.values.array().max(noise)).max(0.01);
+  const Vector kept = (1 - noise / spectrum.values.array().max(noise)).max(kLeastKeptMoment);
   return Multiply(columns, Matrix(spectrum.vectors * kept.asDiagonal()));
 }
 
@@ -24,8 +33,8 @@ Matrix Denoised(const Matrix& columns, double noise) {
 Matrix MomentMatrix(const Matrix& x, const Matrix& responses, const Vector& weights) {
   const Index size = x.cols();
   const double rows = weights.sum();
-  // A few far rows would otherwise decide the second moments.
-  const double reach = static_cast<double>(size) + 3 * std::sqrt(2.0 * static_cast<double>(size));
+  const double reach =
+      static_cast<double>(size) + kUsualLength * std::sqrt(2.0 * static_cast<double>(size));
   const Vector radii = x.rowwise().squaredNorm();
   const Vector shares = weights.array() / rows * (reach / radii.array().max(reach));
 
@@ -41,7 +50,7 @@ Matrix MomentMatrix(const Matrix& x, const Matrix& responses, const Vector& weig
 }
 
 Vector PulledIn(const Vector& values) {
-  return values.array() * (1 + values.array().square() / 6).rsqrt();
+  return values.array() * (1 + values.array().square() / kSquaredReach).rsqrt();
 }
 
 Matrix MarginalFeatures(const Matrix& x, const Vector& weights, const Covariates& covariates) {

@@ -22,9 +22,20 @@ constexpr double kSettledMove = 0.03;
 constexpr int kMostPasses = 8;
 // They end when each loading would move by less than a sixth of its standard error.
 constexpr double kLeastWanted = 0.03;
+// Evaluations of the likelihood between two changes of the penalties: while a link is first fitted,
+// and later. A step may take the spare ones to find any descent, and ends on a gain below the last.
+constexpr int kFirstEvaluations = 3;
+constexpr int kEvaluations = 5;
 constexpr int kSpareEvaluations = 8;
+constexpr double kStepTolerance = 0.2;
+// A pass costs far more, so it must promise more.
+constexpr double kPassTolerance = 0.5;
+// Gains shrink from round to round, so all that remain come to less than this many of the last.
+constexpr double kRoundsOfHope = 5;
+constexpr double kSwitchedOff = 1e15;  // As a penalty.
 // Those of the basis that are a quadratic in z.
 constexpr Index kPolynomialGroups = 3;
+// From the constant to the narrow bumps. The evidence soon replaces them.
 constexpr std::array<double, Basis::kGroups> kFirstPenalties = {1e-3, 1, 4, 2, 8};
 
 class Polisher {
@@ -79,7 +90,7 @@ class Polisher {
   // Leaves only the basis's first groups free.
   void Restrict(Index groups) {
     fit_.penalties.bottomRows(fit_.penalties.rows() - fit_.link.basis.Start(groups))
-        .setConstant(1e15);
+        .setConstant(kSwitchedOff);
   }
 
   void Look() { Evaluate(at_, directions_); }
@@ -137,7 +148,8 @@ class Polisher {
     const auto accept = [&] {
       if (moving) std::swap(at_, trial_);
     };
-    Lbfgs lbfgs{{}, {}, accept, evaluations, 0.2 / problem_.misfit_effect, kSpareEvaluations};
+    Lbfgs lbfgs{
+        {}, {}, accept, evaluations, kStepTolerance / problem_.misfit_effect, kSpareEvaluations};
     Descend(sum, lbfgs, 1);
     if (moving) return;
     const Matrix& coefficients = fit_.link.coefficients;
@@ -160,7 +172,7 @@ class Polisher {
       wanted = outward.cwiseProduct(moves_.Solve(outward)).sum() / ratio;
       return totals;
     };
-    Lbfgs lbfgs{{}, {}, {}, kMostPasses - 1, 0.5};
+    Lbfgs lbfgs{{}, {}, {}, kMostPasses - 1, kPassTolerance};
     // The link would go on gaining long after that has ceased to matter to the directions.
     bool settled = false;
     lbfgs.accept = [&] {
@@ -323,10 +335,10 @@ Candidate Begin(const Problem& problem, const Indices& inputs, const Matrix& dir
   polisher.Look();
   polisher.StartLine();
   polisher.Measure(false, false);
-  polisher.Step(3, false);
+  polisher.Step(kFirstEvaluations, false);
   polisher.RefitLaws(false);
   polisher.Measure(true, false);
-  polisher.Step(3, false);
+  polisher.Step(kFirstEvaluations, false);
   return polisher.Finish();
 }
 
@@ -374,11 +386,11 @@ Candidate Polish(const Problem& problem, Candidate candidate, double rival, bool
     polisher.RefitLaws(true);
     const double score = polisher.Measure(true, true);
     const double gain = std::abs(std::exchange(before, score) - score);
-    if (gain < kLeastGain / problem.misfit_effect || score - 5 * gain > rival ||
+    if (gain < kLeastGain / problem.misfit_effect || score - kRoundsOfHope * gain > rival ||
         round == kMostRounds)
       break;
     earlier = polisher.directions();
-    polisher.Step(5, moving);
+    polisher.Step(kEvaluations, moving);
   }
   const bool converged =
       round < kMostRounds || (Gram(earlier) - Gram(polisher.directions())).norm() < kSettledMove;

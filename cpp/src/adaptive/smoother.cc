@@ -17,6 +17,17 @@ namespace {
 constexpr double kFreedomCost = 1.2;
 // A response that gains less than this beside the first adds nothing to the gradients but cost.
 constexpr double kLeastGainShare = 0.03;
+// The penalties span this ratio, below which rounding rules, and must leave a share of the rows.
+constexpr double kPenaltyRange = 1e-8;
+constexpr Index kPenalties = 20;
+constexpr double kLeastSpareRows = 0.2;
+// The responses are rotated by a smoother with a degree of freedom for so many rows, up to a limit
+// and to a share of the centres: enough to see curvature, and too few to follow noise.
+constexpr double kRowsPerFreedom = 11.9;
+constexpr double kMostFreedom = 30;
+constexpr double kMostCentreShare = 0.9;
+// Of the points' root mean square. It matters when most points differ by rounding alone.
+constexpr double kLeastWidth = 0.01;
 
 // The centres whose kernels are not nearly combinations of others. In few dimensions they are few,
 // which saves most of the work. The most distinct go first, as in a pivoted Cholesky factor, but by
@@ -72,8 +83,7 @@ Smoother::Smoother(const Problem& problem, Matrix points, double width, double s
   problem.context.Check();
   const Vector weights = problem.weights / problem.design_effect;
   const double rows = weights.sum();
-  // The floor matters when most points differ by rounding alone.
-  const double floor = 0.01 * points_.norm() / std::sqrt(points_.rows()) + 1e-100;
+  const double floor = kLeastWidth * points_.norm() / std::sqrt(points_.rows()) + 1e-100;
   unit_ = width * std::max(TypicalDistance(TakeRows(points_, problem.centres)), floor);
   points_ /= unit_;
   const auto all = static_cast<Index>(problem.centres.size());
@@ -105,12 +115,14 @@ Smoother::Smoother(const Problem& problem, Matrix points, double width, double s
   AddProduct(gram, sums.col(size), sums.col(size).transpose(), -1 / rows);
   const Tridiagonal reduced(gram);
   const double largest = gram.norm() + 1e-6 * rows;
-  const Gcv gcv{LogGrid(largest, 1e-8 * largest, 20), rows, kFreedomCost, 1, 0.2};
+  const Gcv gcv{LogGrid(largest, kPenaltyRange * largest, kPenalties), rows, kFreedomCost, 1,
+                kLeastSpareRows};
   const Vector freedoms = reduced.Freedoms(gcv.penalties);
 
   // A row for each response.
   Matrix products = reduced.Rotated(sums.rightCols(responses).transpose());
-  const double reach = std::min({0.9 * static_cast<double>(size), rows / 11.9, 30.0});
+  const double reach = std::min(
+      {kMostCentreShare * static_cast<double>(size), rows / kRowsPerFreedom, kMostFreedom});
   const Matrix damped = reduced.RotatedPath(
       products, Vector::Constant(1, PenaltyFor(reach, gcv.penalties, freedoms)));
   products =

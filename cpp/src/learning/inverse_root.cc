@@ -11,7 +11,9 @@ InverseRoot::InverseRoot(const Matrix& a, const Vector& ridges) {
   const Index size = a.rows();
   // A large matrix does better in blocks, which can also be interrupted.
   if (size > kernels::kStripDepth) {
-    const Cholesky cholesky(a + Matrix(ridges.asDiagonal()));
+    Matrix ridged = a;
+    ridged.diagonal() += ridges;
+    const Cholesky cholesky(ridged);
     upper = InvertLower(cholesky.factor()).transpose();
     log_determinant = cholesky.LogDeterminant();
     return;
@@ -52,6 +54,13 @@ Vector InverseRoot::Solve(const Vector& side) const {
     solved.head(j + 1) += axis.dot(side.head(j + 1)) * axis;
   }
   return solved;
+}
+
+Vector InverseRoot::Freedoms(const Vector& penalties) const {
+  Vector variances = Vector::Zero(upper.rows());
+  for (Index j = 0; j < upper.cols(); ++j)
+    variances.head(j + 1) += upper.col(j).head(j + 1).cwiseAbs2();
+  return 1 - penalties.array() * variances.array();
 }
 
 Vector InverseRoot::Variances(const Operand& rows) const {

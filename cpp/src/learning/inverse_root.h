@@ -16,6 +16,9 @@ struct InverseRoot {
   Vector Variances(const Operand& rows) const;
   // The inverse times a vector.
   Vector Solve(const Vector& side) const;
+  // The degrees of freedom that each coefficient uses, if `a` is the rows' information about them
+  // and these penalties were added to it.
+  Vector Freedoms(const Vector& penalties) const;
 
   Matrix upper;  // The inverse is upper upper'.
   double log_determinant = 0;

@@ -13,8 +13,8 @@ namespace {
 // Enough rows to start the bands from.
 constexpr Index kMostSortedRows = 256;
 
-double Pass(const Mixture& mixture, const Residuals& residuals, const Vector& weights,
-            double* moments, double* location_scores, double* scale_scores) {
+double OverRows(const Mixture& mixture, const Residuals& residuals, const Vector& weights,
+                double* moments, double* location_scores, double* scale_scores) {
   const Array precisions = mixture.variances.inverse();
   const Array log_heights = (mixture.chances * (precisions / 6.283185307179586).sqrt()).log();
   return kernels::Active().mixture(
@@ -26,7 +26,7 @@ double Pass(const Mixture& mixture, const Residuals& residuals, const Vector& we
 }  // namespace
 
 double Mixture::Loss(const Residuals& residuals, const Vector& weights, Output scores) const {
-  return -Pass(*this, residuals, weights, nullptr, scores.col(0).data(), scores.col(1).data());
+  return -OverRows(*this, residuals, weights, nullptr, scores.col(0).data(), scores.col(1).data());
 }
 
 double Mixture::Refit(const Residuals& residuals, const Vector& weights, int steps,
@@ -35,7 +35,7 @@ double Mixture::Refit(const Residuals& residuals, const Vector& weights, int ste
   const double rows = weights.sum() + static_cast<double>(means.size()) + 0.1;
   Matrix moments(3, means.size());
   for (int step = 0; step < steps; ++step) {
-    Pass(*this, residuals, weights, moments.data(), nullptr, nullptr);
+    OverRows(*this, residuals, weights, moments.data(), nullptr, nullptr);
     const double imagined = 0.1 * Variance();
     for (Index c = 0; c < means.size(); ++c) {
       const double total = moments(0, c) + 1;

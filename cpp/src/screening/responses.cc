@@ -16,6 +16,14 @@ namespace {
 
 constexpr Index kMostPartners = 6;
 constexpr Index kMostControls = 12;
+// Residuals that are overfitted hide the next input, so a degree of freedom counts for more than 1.
+constexpr double kFreedomCharge = 1.4;
+// A column that is shorter after Gram and Schmidt depends on the earlier ones.
+constexpr double kWholeLength = 0.99;
+// In typical errors. It keeps the logarithm of an error's size finite.
+constexpr double kErrorFloor = 0.5;
+// A fitted log scale is held within this, so that no few rows carry a score.
+constexpr double kMostLogScale = 1.5;
 
 Matrix Beside(const Matrix& left, const Matrix& right) {
   Matrix both(left.rows(), left.cols() + right.cols());
@@ -24,8 +32,9 @@ Matrix Beside(const Matrix& left, const Matrix& right) {
   return both;
 }
 
-// A constant, a quartic in each input, and products of the first few. The factors make the ridge
-// penalty fall harder on the higher terms.
+// A constant, a quartic in each input, and products of the first few. The polynomials are about
+// orthogonal for a squashed normal input, and their factors make the ridge penalty fall harder on
+// the higher ones.
 Matrix Terms(const Matrix& found) {
   const Index count = found.cols();
   const Index partners = std::min(count, kMostPartners);
@@ -61,7 +70,7 @@ class Smoother {
         Multiply(spectrum_.vectors.transpose(), WeightedProduct(terms_, sample_.weights, columns));
     const Vector values = spectrum_.values.cwiseMax(0);
     const double rows = sample_.effective_rows;
-    const Gcv gcv{LogGrid(1e4, 1e-2, 13), rows, 1.4, 0, 1 / rows};
+    const Gcv gcv{LogGrid(1e4, 1e-2, 13), rows, kFreedomCharge, 0, 1 / rows};
     for (Index c = 0; c < columns.cols(); ++c) {
       const double total = columns.col(c).cwiseAbs2().dot(sample_.weights) + 1e-300;
       moments.col(c).array() /= values.array() + gcv.Choose(values, moments.col(c), total).penalty;
@@ -88,7 +97,7 @@ struct Orthonormal {
   Matrix Part(Index first, Index end) const {
     Indices kept;
     for (Index c = first; c < end; ++c) {
-      if (lengths(c) > 0.99) kept.push_back(c);
+      if (lengths(c) > kWholeLength) kept.push_back(c);
     }
     return TakeColumns(mixing, kept);
   }
@@ -109,7 +118,7 @@ Matrix Errors(const Archive& fitted, const Matrix& terms, const Matrix& describe
 }
 
 Matrix LogSizes(const Matrix& errors, Index targets) {
-  return (errors.leftCols(targets).array().abs() + 0.5).log();
+  return (errors.leftCols(targets).array().abs() + kErrorFloor).log();
 }
 
 // For numbers: each target's error, weighted by its precision; what is unexplained of its size;
@@ -118,7 +127,7 @@ Matrix RawResiduals(const Archive& fitted, const Matrix& terms, const Matrix& er
   if (!fitted.Has("spread")) return errors;
   const Index targets = fitted.Array("spread").cols();
   const Matrix spread = Multiply(terms, fitted.Array("spread"));
-  const Eigen::ArrayXXd precision = (-spread.array().max(-1.5).min(1.5)).exp();
+  const Eigen::ArrayXXd precision = (-spread.array().max(-kMostLogScale).min(kMostLogScale)).exp();
   const Matrix means =
       Squash((errors.leftCols(targets).array() * precision).matrix()).array() * precision;
   return Beside(Beside(means, LogSizes(errors, targets) - spread),

@@ -19,7 +19,6 @@ namespace {
 constexpr Index kMostRounds = 6;
 // Each input that is found joins a regression. Any more are kept without being fitted.
 constexpr Index kMostFound = 40;
-constexpr Index kGuesses = 3;
 constexpr Index kCandidates = 40;
 constexpr Index kSampleRows = 5000;
 // An input is found when fewer noise inputs than this are expected to score as well. A false
@@ -32,9 +31,10 @@ bool Holds(const Indices& list, Index value) {
   return std::find(list.begin(), list.end(), value) != list.end();
 }
 
-class Search {
+class Screener {
  public:
-  Search(const Data& data, const Survey& survey, const ScreeningOptions& options, Context& context)
+  Screener(const Data& data, const Survey& survey, const ScreeningOptions& options,
+           Context& context)
       : data_(data),
         survey_(survey),
         options_(options),
@@ -48,8 +48,7 @@ class Search {
   Screening Run() {
     Draw(found_);
     const double evidence = Explore();
-    Grow();
-    if (static_cast<Index>(found_.size() - options_.given.size()) <= kGuesses) Guess();
+    while (AddFromSample() && rounds_ < kMostRounds) Explore();
     const Index count =
         std::max({options_.least_kept, Discoveries(), 2 * static_cast<Index>(found_.size())});
     found_.resize(std::min<std::size_t>(found_.size(), options_.most_kept));
@@ -69,28 +68,6 @@ class Search {
     context_.Progress(1 - std::exp2(-static_cast<double>(++rounds_)));
     // The sample counts copies of a row once, which a pass cannot.
     return sample_.whole ? ScoreSample().minCoeff() : least;
-  }
-
-  void Grow() {
-    while (AddFromSample() && rounds_ < kMostRounds) Explore();
-  }
-
-  // Inputs that act together can each fall short alone. So the next best are taken on trust for a
-  // round, and stay if they uncover others.
-  void Guess() {
-    const Indices found = found_;
-    const Vector log_p = log_p_;
-    for (const Index column : Best(static_cast<Index>(found.size()) + kGuesses)) {
-      if (!Holds(found, column)) found_.push_back(column);
-    }
-    Draw(Best(0));
-    const std::size_t trusted = found_.size();
-    Explore();
-    Grow();
-    if (found_.size() == trusted) {
-      found_ = found;
-      log_p_ = log_p;
-    }
   }
 
   // By the rule of Benjamini and Hochberg.
@@ -254,7 +231,7 @@ class Search {
 
 Screening ScreenInputs(const Data& data, const Survey& survey, const ScreeningOptions& options,
                        Context& context) {
-  return Search(data, survey, options, context).Run();
+  return Screener(data, survey, options, context).Run();
 }
 
 }  // namespace lsgdr

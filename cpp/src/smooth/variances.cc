@@ -6,8 +6,6 @@
 namespace lsgdr {
 namespace {
 
-// A step rests on a quadratic view of the likelihood, which does not hold further than this.
-constexpr double kLargestChange = 20;
 // A factor that is switched off must stay near enough to come back.
 constexpr double kLeastFactor = 1e-6;
 constexpr double kMostFactor = 1e8;
@@ -19,7 +17,7 @@ void PriorVariances::AddPartition(Indices levels, double freedom) {
   partitions_.push_back({std::move(levels), freedom, Vector::Ones(count)});
 }
 
-void PriorVariances::Retune(const Vector& coefficients, const Vector& freedoms) {
+void PriorVariances::Retune(const Vector& coefficients, const Vector& freedoms, double reach) {
   for (auto& [levels, freedom, factors] : partitions_) {
     // The prior's pull on the logarithm of a factor is bounded on both sides.
     Vector squares = 2 * freedom / (1 + factors.array());
@@ -31,7 +29,7 @@ void PriorVariances::Retune(const Vector& coefficients, const Vector& freedoms) 
     }
     const Vector before = factors;
     for (Index l = 0; l < factors.size(); ++l) {
-      const double change = std::clamp(squares(l) / used(l), 1 / kLargestChange, kLargestChange);
+      const double change = std::clamp(squares(l) / (used(l) + 1e-12), 1 / reach, reach);
       factors(l) = std::clamp(factors(l) * change, kLeastFactor, kMostFactor);
     }
     for (Index c = 0; c < values_.size(); ++c) {

@@ -23,8 +23,9 @@ class PriorVariances {
   void AddPartition(Indices levels, double freedom);
 
   const Vector& values() const { return values_; }
-  // One step, from the coefficients and the degrees of freedom that each of them uses.
-  void Retune(const Vector& coefficients, const Vector& freedoms);
+  // One step, from the coefficients and the degrees of freedom that each of them uses. It rests on
+  // a quadratic view of the likelihood, so no factor changes by more than `reach` times.
+  void Retune(const Vector& coefficients, const Vector& freedoms, double reach = 20);
   // For coefficients that were multiplied by `factor`.
   void Rescale(double factor) { values_ *= factor * factor; }
 
