@@ -19,6 +19,8 @@ from lsgdr_native import AdaptiveSDR, datasets
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from reference.model_problems import curved, index_error
 
+PARTS = np.log, lambda x: 0.7 * x**2, lambda x: np.tanh(3 * x)  # Of the first index.
+
 
 def fit(X: np.ndarray, y: np.ndarray, directions: str = "curved") -> tuple[AdaptiveSDR, float]:
     return timed(lambda: AdaptiveSDR(directions=directions, n_jobs=1).fit(X, y))
@@ -48,11 +50,12 @@ def rates(seeds: range) -> Iterator[list[str]]:
         dependent.append(fit(X, np.random.default_rng(seed).permutation(y))[0].n_components_ > 0)
         model = fit(X, y)[0]
         idle.extend(model.p_values_[3:] < 0.05)
-        truth = np.log(X[:, 0]) + 0.7 * X[:, 1] ** 2 + np.tanh(3 * X[:, 2])
+        truth = sum(part(X[:, j]) for j, part in enumerate(PARTS))
         slope = np.polyfit(truth, model.transform(X)[:, 0], 1)[0]
-        curve = pd.DataFrame(model.curves_).query("input == 'x2' and `index` == 1")
-        expected = slope * (np.tanh(3 * curve.x) - np.tanh(3 * X[:, 2]).mean())
-        covered.extend(abs(curve.value - expected) < 1.96 * curve.error)
+        for j, part in enumerate(PARTS):
+            curve = pd.DataFrame(model.curves_).query(f"input == 'x{j}' and `index` == 1")
+            expected = slope * (part(curve.x.clip(X[:, j].min())) - part(X[:, j]).mean())
+            covered.extend(abs(curve.value - expected) < 1.96 * curve.error)
     yield [f"{np.mean(flags):.1%}" for flags in (dependent, idle, covered)]
 
 

@@ -65,6 +65,32 @@ def test_the_bands_hold_the_true_curve(model):
     assert curve.error.median() < 0.05
 
 
+def test_the_bands_hold_a_curve_whose_tails_the_link_flattens():
+    inside = []
+    for seed in range(6):
+        X, y, _, _ = curved(seed, 1)
+        model = AdaptiveSDR(1, directions="curved").fit(X, y)
+        parts = np.c_[np.log(X[:, 0]), 0.7 * X[:, 1] ** 2, np.tanh(3 * X[:, 2])]
+        slope = np.polyfit(parts.sum(axis=1), model.transform(X)[:, 0], 1)[0]
+        curve = pd.DataFrame(model.curves_).query("input == 'x1'")
+        truth = slope * (0.7 * curve.x**2 - parts[:, 1].mean())
+        inside.extend(abs(curve.value - truth) < 1.96 * curve.error)
+    assert np.mean(inside) > 0.9
+
+
+def test_the_fitted_rows_look_no_better_separated_than_new_ones():
+    ratios = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(2300, 10))
+        y = np.cos(2 * X[:, 0]) + (X[:, 1] > 0) + X[:, 2] + 0.15 * rng.normal(size=2300) > 0.5
+        Z = AdaptiveSDR(1, directions="curved").fit(X[:300], y[:300]).transform(X)
+        kernel = KernelClassifier().fit(Z[:300], y[:300])
+        seen, new = (log_loss(y[s], kernel.predict_proba(Z[s])) for s in np.s_[:300, 300:])
+        ratios.append(seen / new)
+    assert np.mean(ratios) > 0.5
+
+
 def test_units_threads_and_chunks_change_nothing(model):
     X, y, _, _ = curved(0, 1)
     other = AdaptiveSDR(directions="curved", n_jobs=2)

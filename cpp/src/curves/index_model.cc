@@ -52,7 +52,9 @@ Vector MostAdditive(const AdditiveDesign& design, const Vector& weights, const M
       products.col(r) = spline.Products(weighted.col(r)).segment(first, count);
     add(spline.Gram(weights).block(first, first, count, count), products);
   }
-  return Multiply(responses, Spectrum(total).vectors.col(0));
+  // Rounding must not choose the sign.
+  const Vector response = Multiply(responses, Spectrum(total).vectors.col(0));
+  return std::copysign(1.0, response(0)) * response;
 }
 
 void Standardise(AdditiveFunction& index, const Vector& weights) {
@@ -188,6 +190,11 @@ void IndexModel::Fit() {
     link_.Improve(z(), setting_->caution * index_variances_);
     if (round > kRoundsPerPlacing && move < kSettledMove * freedom()) return;
   }
+}
+
+void IndexModel::RefitLink() {
+  link_.MoveTo(z());
+  for (int round = 0; round < kLinkRounds; ++round) link_.Improve(z(), index_variances_);
 }
 
 IndexMap IndexModel::Map() const {

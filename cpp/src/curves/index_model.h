@@ -44,6 +44,8 @@ class IndexModel {
   void StartFrom(const Matrix& slopes);
   // Fits the curves and the link in turn, until the indices settle.
   void Fit();
+  // Fits the link alone, after the rows' weights have changed.
+  void RefitLink();
 
   Index dimension() const { return static_cast<Index>(indices_.size()); }
   const Setting& setting() const { return *setting_; }

@@ -21,6 +21,8 @@ constexpr Index kTestedPolynomials = 3;
 constexpr double kLeastShapeShare = 1e-4;
 // A fit cannot be said to have used more than this share of the rows.
 constexpr double kMostUsedRows = 0.7;
+// At this, 95% bands hold that share of the knots of curves that run into a flat end of the link.
+constexpr double kRiseDoubt = 2;
 
 struct InputBasis {
   Index first;    // Among all inputs' features.
@@ -173,9 +175,18 @@ class Assessment {
     const Spline& spline = curve.spline;
     const Index fixed = Spline::kPlainShapes + TestedCount(spline);
     Vector prior = Vector::Zero(spline.size() - fixed);
-    for (Index b = 0; b < model_.dimension(); ++b)
-      prior += std::pow(mixing_(b, a), 2) * model_.indices()[b].variances().segment(
-                                                curve.first + TestedCount(spline), prior.size());
+    Vector heights = Vector::Zero(spline.knots().size());
+    for (Index b = 0; b < model_.dimension(); ++b) {
+      const AdditiveFunction& index = model_.indices()[b];
+      prior += std::pow(mixing_(b, a), 2) *
+               index.variances().segment(curve.first + TestedCount(spline), prior.size());
+      heights += mixing_(b, a) *
+                 (index.Bend(curve) + index.coefficients()(1 + curve.column) * spline.knots());
+    }
+    // The learned prior is too sure where rows say little, as in a tail. So each piece's rise may
+    // also be off by a multiple of itself, unless the rows rule that out.
+    const Index pieces = spline.pieces();
+    prior.tail(pieces) += (kRiseDoubt * (heights.tail(pieces) - heights.head(pieces))).cwiseAbs2();
     const Matrix gram = spline.Gram(curvatures_[a]);
     const auto variances = [&](const Vector& penalties) {
       const Index size = penalties.size();

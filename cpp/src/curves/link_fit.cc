@@ -3,7 +3,8 @@
 #include <array>
 #include <cmath>
 #include <utility>
-#include <vector>
+
+#include "runtime/random.h"
 
 namespace lsgdr::curves {
 namespace {
@@ -50,20 +51,24 @@ void LinkFit::Place(const Matrix& z) {
 }
 
 void LinkFit::Improve(const Matrix& z, const Vector& variances, bool settled) {
-  std::vector<Matrix> errors;
-  for (Index a = 0; a < variances.size(); ++a) {
-    Matrix moved = z;
-    moved.col(a).array() += std::sqrt(variances(a));
-    Matrix& error = errors.emplace_back(link_.basis.Features(moved));
-    moved.col(a).array() -= 2 * std::sqrt(variances(a));
-    error = (error - link_.basis.Features(moved)) / 2;
+  // Each row moves by one standard error of each index, with random signs.
+  Matrix error;
+  if (!variances.isZero(0)) {
+    Random random(seed_, 0x51);
+    Matrix moves(z.rows(), z.cols());
+    for (Index a = 0; a < z.cols(); ++a) {
+      const double size = std::sqrt(variances(a));
+      for (double& move : moves.col(a)) move = random.Next() % 2 == 0 ? size : -size;
+    }
+    error = link_.basis.Features(z + moves);
+    error = (error - link_.basis.Features(z - moves)) / 2;
   }
-  regression_.Measure(at_.features, Curvatures(), errors);
+  regression_.Measure(at_.features, Curvatures(), error);
   if (settled) regression_.Retune();
   for (Index m = 0; settled && m < latent_variances_.cols(); ++m) {
     if (!link_.AveragesOver(m)) continue;
     latent_variances_.col(m) = regression_.LatentVariances(at_.features, m);
-    for (const Matrix& error : errors)
+    if (error.size() > 0)
       latent_variances_.col(m) += Multiply(error, link_.coefficients.col(m)).cwiseAbs2();
   }
   regression_.Descend(at_.features, [&](const Matrix& latents, Matrix& scores) {

@@ -19,7 +19,6 @@ constexpr Index kMostCheckedRows = 3000;
 constexpr Index kLeastCurvedRows = 20;
 // In standard errors. Straight directions are easier to read and have sharper tests, so curves must
 // win clearly.
-constexpr double kMoreIndicesGain = 1;
 constexpr double kStraightFitGain = 1;
 constexpr double kBendingGain = 2;
 
@@ -99,14 +98,13 @@ CurveSearch::CurveSearch(const Archive& straight, const Data& data, const Adapti
   const FoldFits* chosen = given ? &path.back() : path.data();
   for (const FoldFits& fits : path) {
     if (&fits > chosen &&
-        validation.Compare(fits.likelihoods, chosen->likelihoods).Exceeds(kMoreIndicesGain))
+        validation.Compare(fits.likelihoods, chosen->likelihoods).Exceeds(kIndexGain))
       chosen = &fits;
   }
   const Index grown = chosen->dimension();
   while (!given && chosen->dimension() > 2) {
     FoldFits pruned = validation.Pruned(*chosen);
-    if (validation.Compare(chosen->likelihoods, pruned.likelihoods).Exceeds(kMoreIndicesGain))
-      break;
+    if (validation.Compare(chosen->likelihoods, pruned.likelihoods).Exceeds(kIndexGain)) break;
     // The path skips dimensions if its last fit started from straight directions.
     FoldFits& place = path[std::min<std::size_t>(pruned.dimension(), path.size()) - 1];
     place = std::move(pruned);
@@ -126,6 +124,9 @@ CurveSearch::CurveSearch(const Archive& straight, const Data& data, const Adapti
   for (const FoldFits& fits : path)
     gains.resize(fits.dimension(), validation.Compare(fits.likelihoods, chosen->likelihoods));
   context.Progress(0.8);
+  const Vector weights = setting->rows.weights;
+  if (TargetTypeOf(sample.schema()).CanSeparate())
+    setting->rows.weights.array() *= validation.Credibilities(*chosen).array();
   model.emplace(*setting, family);
   if (from_straight && grown == known) {
     model->StartFrom(slopes.leftCols(known));
@@ -133,6 +134,9 @@ CurveSearch::CurveSearch(const Archive& straight, const Data& data, const Adapti
   }
   for (; model->dimension() < grown; model->Fit()) model->AddIndex();
   for (; model->dimension() > chosen->dimension(); model->Fit()) model->DropIndex();
+  if (setting->rows.weights == weights) return;
+  setting->rows.weights = weights;
+  model->RefitLink();
 }
 
 }  // namespace lsgdr::curves

@@ -16,14 +16,22 @@ namespace {
 constexpr Index kCurveFolds = 4;
 // More rows than this change the curves too little to pay for their time.
 constexpr Index kMostFittedRows = 10000;
-// The standard errors by which one more index must gain.
-constexpr double kIndexGain = 1;
 // A row on the wrong side of a sharp step could otherwise outvote all the others.
 constexpr double kMostRowGain = 6;
+// A row of less weight still draws the fit part of the way, so the ratio of likelihoods is squared.
+constexpr double kOptimismPower = 2;
+constexpr double kLeastCredibility = 1e-3;
 
-Indices Among(const Indices& rows, Indices positions) {
-  for (Index& position : positions) position = rows[position];
-  return positions;
+Vector LikelihoodsOf(const IndexModel& model, const Rows& rows) {
+  return LogLikelihoods(model.link(), Within(model.Map().At(rows.x), model.z()), rows);
+}
+
+// For indices that are given, with errors of these variances, by a link of the rows that are seen.
+Vector LikelihoodsAlong(const IndexMap& map, const Vector& variances, const Rows& seen,
+                        const Rows& unseen, const Family& family) {
+  const Matrix z = map.At(seen.x);
+  return LogLikelihoods(FitLink(seen, z, variances, family, 0), Within(map.At(unseen.x), z),
+                        unseen);
 }
 
 }  // namespace
@@ -75,7 +83,7 @@ FoldFits Validation::Refitted(FoldFits fits, const std::function<void(IndexModel
     IndexModel& model = fits.models[fold];
     start(model);
     model.Fit();
-    return LogLikelihoods(model.link(), Within(model.Map().At(unseen.x), model.z()), unseen);
+    return LikelihoodsOf(model, unseen);
   });
   return fits;
 }
@@ -100,10 +108,8 @@ Vector Validation::Straight(const Matrix& slopes) const {
   const Matrix all = Multiply(rows_.x, slopes);
   const Matrix white = Multiply(slopes, Whitener(MeanSquare(all, rows_.weights), 1e-8));
   return HeldOut([&](Index fold, const Rows& unseen) {
-    const Rows& rows = settings_[fold]->rows;
-    const Matrix z = Multiply(rows.x, white);
-    const Link link = FitLink(rows, z, Vector::Zero(z.cols()), family_, 0);
-    return LogLikelihoods(link, Within(Multiply(unseen.x, white), z), unseen);
+    const Vector zeros = Vector::Zero(white.cols());
+    return LikelihoodsAlong({zeros, white, {}}, zeros, settings_[fold]->rows, unseen, family_);
   });
 }
 
@@ -114,12 +120,22 @@ Vector Validation::Straightened(const FoldFits& fits) const {
     const Vector& weights = model.setting().rows.weights;
     const Matrix slopes = Cholesky(WeightedGram(lines, weights), 1e-6 * weights.sum())
                               .Solve(WeightedProduct(lines, weights, model.z()));
-    const Matrix z = Multiply(lines, slopes);
-    const Link link = FitLink(model.setting().rows, z, model.index_variances(), family_, 0);
-    const Matrix fresh =
-        Multiply(unseen.x, slopes.bottomRows(unseen.x.cols())).rowwise() + slopes.row(0);
-    return LogLikelihoods(link, Within(fresh, z), unseen);
+    return LikelihoodsAlong({slopes.row(0), slopes.bottomRows(unseen.x.cols()), {}},
+                            model.index_variances(), model.setting().rows, unseen, family_);
   });
+}
+
+Vector Validation::Credibilities(const FoldFits& fits) const {
+  Vector credibilities = Vector::Ones(rows_.count());
+  if (folds_.size() < 2) return credibilities;
+  const Rows checked = rows_.Take(checked_);
+  Vector seen = -fits.likelihoods;
+  for (const IndexModel& model : fits.models) seen += LikelihoodsOf(model, checked);
+  seen /= static_cast<double>(folds_.size() - 1);
+  for (Index i = 0; i < seen.size(); ++i)
+    credibilities(checked_[i]) = std::clamp(
+        std::exp(kOptimismPower * (fits.likelihoods(i) - seen(i))), kLeastCredibility, 1.0);
+  return credibilities;
 }
 
 Difference Validation::Compare(const Vector& first, const Vector& second) const {

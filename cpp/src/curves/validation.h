@@ -11,6 +11,8 @@ namespace lsgdr::curves {
 
 // Unless more are asked for. Each costs as much as all before it, and few tables gain from as many.
 inline constexpr Index kMostIndices = 6;
+// The standard errors by which one more index must gain.
+inline constexpr double kIndexGain = 1;
 
 // A fit without each fold.
 struct FoldFits {
@@ -48,6 +50,11 @@ class Validation {
   Vector Straight(const Matrix& slopes) const;
   // Likewise if each index gives way to the straight one that is nearest to it.
   Vector Straightened(const FoldFits& fits) const;
+
+  // For each row, from 0 to 1: a weight that falls as the fits that have seen the row make it
+  // likelier than the fit that has not. An index would bend to reach such a row, and its picture
+  // would then show a separation that new rows lack.
+  Vector Credibilities(const FoldFits& fits) const;
 
   // How much likelier the rows are by the first than by the second.
   Difference Compare(const Vector& first, const Vector& second) const;

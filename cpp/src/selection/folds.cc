@@ -52,6 +52,11 @@ Indices OtherRows(Index rows, const Indices& held_out) {
   return others;
 }
 
+Indices Among(const Indices& rows, Indices positions) {
+  for (Index& position : positions) position = rows[position];
+  return positions;
+}
+
 Indices PickCentres(const Vector& weights, Index count, Random& random) {
   // The earliest of exponential clocks that run at the rates `weights`.
   std::vector<std::pair<double, Index>> clocks(weights.size());

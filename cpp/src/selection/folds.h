@@ -18,6 +18,9 @@ std::vector<Indices> MakeFolds(const Indices& groups, Index rows, Index folds, R
 // The rows below `rows` that are not in the ascending `held_out`.
 Indices OtherRows(Index rows, const Indices& held_out);
 
+// The `rows` at these positions.
+Indices Among(const Indices& rows, Indices positions);
+
 // At most `count` distinct rows, ascending, drawn with chances in proportion to their weights.
 Indices PickCentres(const Vector& weights, Index count, Random& random);
 

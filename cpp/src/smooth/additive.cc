@@ -18,12 +18,15 @@ constexpr double kRowsPerPiece = 6;
 constexpr Index kLeastPieces = 6;
 constexpr Index kMostPieces = 48;
 // Many inputs share this many, which bounds the time of a sweep.
-constexpr double kAllPieces = 2400;
+constexpr double kAllPieces = 900;
 // How firmly the factors of the prior variances are held to 1. That of a kind of shape is learned
 // from all inputs, so it is left nearly free. Those of one input or step rest on little.
 constexpr double kKindFreedom = 0.1;
 constexpr double kFactorFreedom = 2;
 constexpr double kFreeVariance = 1e4;
+// The Gram matrices only shape the steps, so they serve until the rows' shares of the curvature
+// have moved by this much in all.
+constexpr double kStaleShares = 0.2;
 
 }  // namespace
 
@@ -83,22 +86,29 @@ AdditiveFunction::AdditiveFunction(const AdditiveDesign& design)
       freedoms_(coefficients_),
       values_(Vector::Zero(design.lines.rows())) {}
 
+void AdditiveFunction::Measure(const Vector& shares) {
+  if (grams_ && (shares - grams_->shares).lpNorm<1>() < kStaleShares) return;
+  Grams grams{shares, WeightedGram(design_->lines, shares), {}};
+  for (const AdditiveDesign::Curve& curve : design_->curves)
+    grams.curves.push_back(curve.spline.Gram(shares));
+  grams_ = std::make_shared<const Grams>(std::move(grams));
+}
+
 // All at once, since inputs are often correlated, and a category's levels always are.
-Vector AdditiveFunction::ImproveLines(const Vector& curvatures, const Vector& scores) {
+Vector AdditiveFunction::ImproveLines(const Matrix& gram, const Vector& scores) {
   const Matrix& lines = design_->lines;
   const Vector penalties = variances().head(lines.cols()).cwiseInverse();
-  const Matrix gram = WeightedGram(lines, curvatures);
   const InverseRoot root(gram, penalties.array() + 1e-12 * gram.trace());
   auto slopes = coefficients_.head(lines.cols());
-  const Vector step =
-      root.Solve(Multiply(scores.transpose(), lines).transpose() - penalties.cwiseProduct(slopes));
+  const Vector step = root.Solve(WeightedProduct(lines, scores, lines.leftCols(1)) -
+                                 penalties.cwiseProduct(slopes));
   slopes += step;
-  freedoms_.head(lines.cols()) = 1 - penalties.array() * root.upper.rowwise().squaredNorm().array();
+  freedoms_.head(lines.cols()) = root.Freedoms(penalties);
   return Multiply(lines, step);
 }
 
 // The constant and the curve's own line move with it, as they can nearly mimic it.
-Vector AdditiveFunction::ImproveCurve(const AdditiveDesign::Curve& curve, const Vector& curvatures,
+Vector AdditiveFunction::ImproveCurve(const AdditiveDesign::Curve& curve, const Matrix& gram,
                                       const Vector& scores) {
   const Spline& spline = curve.spline;
   const auto own = [&](const Vector& all) {
@@ -107,14 +117,13 @@ Vector AdditiveFunction::ImproveCurve(const AdditiveDesign::Curve& curve, const 
     return part;
   };
   const Vector penalties = own(variances()).cwiseInverse();
-  const Matrix gram = spline.Gram(curvatures);
   const InverseRoot root(gram, penalties.array() + 1e-12 * gram.trace());
   const Vector step =
       root.Solve(spline.Products(scores) - penalties.cwiseProduct(own(coefficients_)));
   coefficients_(0) += step(0);
   coefficients_(1 + curve.column) += step(1);
   coefficients_.segment(curve.first, curve.count()) += step.tail(curve.count());
-  const Vector used = 1 - penalties.array() * root.upper.rowwise().squaredNorm().array();
+  const Vector used = root.Freedoms(penalties);
   freedoms_.segment(curve.first, curve.count()) = used.tail(curve.count());
   return spline.AtRows(Multiply(spline.shapes(), step));
 }
@@ -127,10 +136,12 @@ Vector AdditiveFunction::Improve(const Vector& curvatures, Vector scores, bool r
     last_change_ += change;
     scores -= curvatures.cwiseProduct(change);
   };
-  take(ImproveLines(curvatures, scores));
-  for (const AdditiveDesign::Curve& curve : design_->curves) {
+  const double total = curvatures.sum() + 1e-200;
+  Measure(curvatures / total);
+  take(ImproveLines(total * grams_->lines, scores));
+  for (std::size_t c = 0; c < design_->curves.size(); ++c) {
     Interruptible::Check();
-    take(ImproveCurve(curve, curvatures, scores));
+    take(ImproveCurve(design_->curves[c], total * grams_->curves[c], scores));
   }
   last_step_ += coefficients_;
   values_ += last_change_;

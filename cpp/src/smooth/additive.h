@@ -2,6 +2,7 @@
 // shrinks to nothing by the evidence.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "learning/inverse_root.h"
@@ -57,11 +58,19 @@ class AdditiveFunction {
   Vector Bend(const AdditiveDesign::Curve& curve) const;
 
  private:
-  Vector ImproveLines(const Vector& curvatures, const Vector& scores);
-  Vector ImproveCurve(const AdditiveDesign::Curve& curve, const Vector& curvatures,
-                      const Vector& scores);
+  // For curvatures that sum to 1.
+  struct Grams {
+    Vector shares;
+    Matrix lines;
+    std::vector<Matrix> curves;
+  };
+
+  void Measure(const Vector& shares);
+  Vector ImproveLines(const Matrix& gram, const Vector& scores);
+  Vector ImproveCurve(const AdditiveDesign::Curve& curve, const Matrix& gram, const Vector& scores);
 
   const AdditiveDesign* design_;
+  std::shared_ptr<const Grams> grams_;
   PriorVariances prior_;
   Vector coefficients_;
   Vector freedoms_;

@@ -38,19 +38,18 @@ void PenalisedRegression::Factor(Index latent) {
 }
 
 void PenalisedRegression::Measure(const Matrix& features, const Matrix& curvatures,
-                                  const std::vector<Matrix>& errors) {
+                                  const Matrix& errors) {
   for (Index m = 0; m < coefficients.cols(); ++m) {
     Interruptible::Check();
     error_grams_[m].setZero(features.cols(), features.cols());
-    for (const Matrix& error : errors) error_grams_[m] += WeightedGram(error, curvatures.col(m));
+    if (errors.size() > 0) error_grams_[m] = WeightedGram(errors, curvatures.col(m));
     grams_[m] = WeightedGram(features, curvatures.col(m)) + error_grams_[m];
     Factor(m);
   }
 }
 
 Vector PenalisedRegression::Freedoms(Index latent) const {
-  return 1 -
-         roots_[latent].upper.rowwise().squaredNorm().array() / variances_[latent].values().array();
+  return roots_[latent].Freedoms(variances_[latent].values().cwiseInverse());
 }
 
 void PenalisedRegression::Retune() {

@@ -22,10 +22,8 @@ class PenalisedRegression {
   PenalisedRegression(const Indices& sizes, const Matrix& variances, double freedom);
 
   // Takes the curvature, from the weighted rows' information about each latent.
-  // If the features were themselves fitted, their `errors` are sums of these times standard
-  // normals.
-  void Measure(const Matrix& features, const Matrix& curvatures,
-               const std::vector<Matrix>& errors = {});
+  // If the features were themselves fitted, `errors` holds a draw of their errors.
+  void Measure(const Matrix& features, const Matrix& curvatures, const Matrix& errors = {});
   // A step towards the penalties with the highest evidence.
   void Retune();
   // Minimises the penalised loss in a few steps.

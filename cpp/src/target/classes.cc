@@ -34,6 +34,7 @@ class Classes : public TargetType {
   }
 
   bool FitsPlane(const Rows& rows) const override { return rows.classes > 2; }
+  bool CanSeparate() const override { return true; }
 
   Diagnostic Remark(const Rows& rows) const override {
     if (rows.classes <= kMostClassGroups) return {};

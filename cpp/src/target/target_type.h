@@ -40,6 +40,9 @@ class TargetType {
   // Whether the first two directions should be the plane in which y is likeliest, and not those of
   // the steepest gradients.
   virtual bool FitsPlane(const Rows& /*rows*/) const { return false; }
+  // Whether a flexible index can make the fitted rows' y all but certain, as it does by separating
+  // classes.
+  virtual bool CanSeparate() const { return false; }
   // What users should know of how the laws see these rows. It has no code if there is nothing.
   virtual Diagnostic Remark(const Rows& /*rows*/) const { return {}; }
   // The usual regression for each response. It tests inputs and gives covariates their effects.
