@@ -49,6 +49,10 @@ def speed(arguments: argparse.Namespace) -> Rows:
         for name, *pair in zip(("fit", "predict"), ours, theirs, strict=True):
             seconds, peer = (best_seconds(job) for job in pair)
             yield [name, seconds, peer, seconds / peer]
+        link = jobs(arguments, SDRRegressor(directions="curved", metric="reduced", n_jobs=1))
+        link[0]()
+        seconds, peer = best_seconds(link[1]), best_seconds(theirs[1])
+        yield ["predict, from curved indices alone", seconds, peer, seconds / peer]
         reduction = partial(AdaptiveSDR(n_jobs=1).fit, *table(arguments, "wine_white"))
         yield ["AdaptiveSDR's part of fit", best_seconds(reduction), "", ""]
 

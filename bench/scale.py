@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import lsgdr_native
 import peers
@@ -34,6 +35,28 @@ def in_memory(name: str, rows: int, dtype: str) -> list[Any]:
     X, model = X.astype(dtype), getattr(lsgdr_native, name)(2, n_jobs=1)
     (_, seconds), megabytes = with_extra_memory(lambda: timed(lambda: model.fit(X, y)))
     return [name, rows, dtype, seconds, megabytes, subspace_error(model.components_, truth)]
+
+
+def grown(rows: int, columns: int, classes: int, labels: int) -> tuple[float, float]:
+    """The seconds and megabytes of a default predictor's fit."""
+    rng = np.random.default_rng(SEED)
+    X = pd.DataFrame(rng.standard_normal((rows, columns))).add_prefix("x")
+    codes = rng.integers(0, labels, rows)
+    y = X.x0 + np.sin(2 * X.x1) + rng.standard_normal(labels)[codes] + rng.normal(0, 0.5, rows)
+    X["site"] = pd.Categorical(codes)
+    model = (lsgdr_native.SDRClassifier if classes else lsgdr_native.SDRRegressor)(n_jobs=1)
+    y = pd.qcut(y, classes, labels=False) if classes else y
+    (_, seconds), megabytes = with_extra_memory(lambda: timed(lambda: model.fit(X, y)))
+    return seconds, megabytes
+
+
+def growth() -> Iterator[list[Any]]:
+    for position, name in enumerate(["rows", "columns", "classes", "labels"]):
+        sizes = [2000, 10, 3 * (name == "classes"), 10]
+        small = in_fresh_process(grown, *sizes)
+        sizes[position] *= 10
+        large = in_fresh_process(grown, *sizes)
+        yield [f"{sizes[position]:,} {name}", *large, *np.divide(large, small)]
 
 
 def from_file(name: str, path: str) -> list[Any]:
@@ -89,6 +112,8 @@ if __name__ == "__main__":
         ["Estimator", "Rows", "Type", "Seconds", "Extra MB", "Error"],
         (in_fresh_process(in_memory, name, *case) for name in ESTIMATORS for case in cases),
     )
+    header = ["Size", "Seconds", "Extra MB", "Time over a tenth's", "Memory over a tenth's"]
+    print_table("Ten times the size", header, growth())
     if peers.has_mave():
         X, y, truth = make_problem("b", n_samples=2000, random_state=SEED)
         directions, seconds = peers.r_mave(X, y, 2, "csOPG")

@@ -15,8 +15,9 @@ from distributed import Client, LocalCluster
 from estimators import SCALABLE, answer, make, problem
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 
-from lsgdr_native import LSGDR, subspace_error
+from lsgdr_native import LSGDR, AdaptiveSDR, SDREffect, SDRRegressor, subspace_error
 from lsgdr_native.classic import SIR
 
 ROWS = 3000
@@ -108,6 +109,34 @@ def test_a_cluster_gives_the_answer_of_one_process(kind, client):
         lazy = method(rows)
         assert isinstance(lazy, da.Array)
         assert_array_equal(lazy.compute(), method(X))
+
+
+@pytest.mark.parametrize(
+    ("model", "extra", "methods"),
+    [
+        (AdaptiveSDR(directions="curved", tuning_rows=400), None, ["transform"]),
+        (AdaptiveSDR(adjust_for=["a"]), None, ["transform"]),
+        (SDRRegressor(), "exposure", ["predict", "explain", "familiarity"]),
+        (SDREffect(), "treatment", ["effect"]),
+    ],
+    ids=["curves", "covariates", "counts", "effects"],
+)
+def test_raw_rows_and_their_extras_cross_a_cluster(model, extra, methods, client):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(600, 3)), columns=list("abc"))
+    X["site"] = rng.choice(list("pqr"), len(X))
+    X["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 300, len(X)), "D")
+    rows = X.assign(exposure=rng.uniform(1, 2, len(X)), treatment=rng.integers(0, 2, len(X)))
+    rate = np.exp(np.cos(2 * X.b) + X.a / 3 + (X.site == "q") + rows.treatment * np.tanh(X.c))
+    rows["y"] = rng.poisson(rate * rows.exposure)
+    lazy = dd.from_pandas(rows, npartitions=3)
+    local, spread = (
+        clone(model).fit(table[list(X)], table.y, **({extra: table[extra]} if extra else {}))
+        for table in (rows, lazy)
+    )
+    for method in methods:
+        values = getattr(spread, method)(lazy[list(X)]).compute()
+        assert_allclose(values, getattr(local, method)(X), atol=1e-5)
 
 
 @pytest.mark.parametrize("dtype", ["category", str])

@@ -329,5 +329,5 @@ def test_a_fold_that_cannot_be_fitted_is_recorded():
     X[:, 0] += 3 * y
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        model = SDRClassifier(1).fit(X, y, groups=y)
+        model = SDRClassifier(1, metric="reduced").fit(X, y, groups=y)
     assert any("without one of the folds" in sentence for sentence in model.fallbacks_)

@@ -56,7 +56,7 @@ def test_the_evidence_for_k_has_its_standard_error():
 
 def test_it_says_when_curves_would_keep_more_and_what_predicts():
     X, y, parts = bent_table()
-    model = SDRRegressor(1).fit(X, y)
+    model = SDRRegressor(1).fit(X, y + (X.age > 0))
     assert f"Curved directions would keep {model.curved_sufficiency_:.0%}" in words_of(model)
     assert f"curved indices of its own {model.metric_weights_['curves']:.0%}" in words_of(model)
     assert "little to share" not in words_of(model)

@@ -35,6 +35,8 @@ constexpr Index kSharedSteps = 8;
 // A short background is walked from again, up to this many orders or this many features in all.
 constexpr Index kOrders = 32;
 constexpr Index kOrderedFeatures = Index{1} << 14;
+// So is any background while its walks come to no more than this many steps.
+constexpr Index kCheapSteps = 1000;
 constexpr Index kStepsAtOnce = 48;
 
 // The inputs that have features, the most important first.
@@ -83,7 +85,10 @@ struct Explainer::Parts {
     expected = Multiply(starts.transpose(), weights);
     Require<FormatError>(expected.allFinite(), "The model overflows on its own background.");
     const Index rounds =
-        std::max<Index>(std::min(kOrders, kOrderedFeatures / model.features()) / count, 1);
+        std::max<Index>(std::max(std::min(kOrders, kOrderedFeatures / model.features()),
+                                 kCheapSteps / model.features()) /
+                            count,
+                        1);
     const Indices ranked = Ranked(model, features);
     Random random(0);
     for (Index o = 0; o < rounds * count; ++o) {

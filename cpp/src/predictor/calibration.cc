@@ -28,7 +28,7 @@ constexpr double kHeldAtZero = 1e18;
 class Regression {
  public:
   Regression(const Problem& problem, const Signals& given)
-      : normalises_(problem.has_classes()),
+      : normalises_(problem.family.link == LinkFunction::kLogit),
         unit_(normalises_ ? 1 : problem.sample.frame.y_scale(0) / problem.sample.frame.y_mean(0)),
         shares_(normalises_ ? problem.offsets : Vector::Ones(1)),
         rates_(kBendSharpness * shares_.cwiseMax(1e-6).cwiseSqrt().cwiseInverse()),

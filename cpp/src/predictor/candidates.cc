@@ -24,10 +24,8 @@ constexpr Index kFoldCentres = 256;
 constexpr double kAmpleRows = 200;
 // With more than this it is not worth repeating a long or dense fit.
 constexpr double kEnoughRows = 20;
-// The reduction is repeated only if its flattered error is below this many times the other terms'.
-// A dense one is flattered most, and costs most.
-constexpr double kPromisingError = 1.25;
-constexpr double kPromisingDenseError = 0.95;
+// The reduction is repeated only if its flattered error is below this share of the other terms'.
+constexpr double kPromisingError = 0.95;
 
 // With fewer inputs, the slopes of the kernel term on all of them serve as well as a linear term.
 constexpr Index kLeastLinearInputs = 32;
@@ -153,11 +151,11 @@ class CrossFit {
       const Role role = reduced[t].role;
       const Coordinates coordinates = CoordinatesFor(role, findings, part);
       if (coordinates.count() == 0) continue;
-      const Tuning tuning = Tune(inner, coordinates, ScaleSpread(part, role));
+      const Tuning tuning = Tune(inner, coordinates, inner.family.chosen_spread);
       keep(FitTerm(inner, coordinates, tuning).term.Values(unseen).rowwise() +
                (inner.offsets - problem_.offsets).transpose(),
            values[t]);
-      if (role == kReduced && inner.has_classes())
+      if (role == kReduced && !inner.family.measured)
         keep(FitDiscriminants(inner, coordinates.directions).Values(unseen), values.back());
     }
   }
@@ -195,7 +193,7 @@ double EffectiveCount(const Vector& sizes) {
 void TryRotation(const Problem& problem, const Term& term, const Tuning& tuning, Trials& trials) {
   const Sample& sample = problem.sample;
   const double smooth = tuning.amplitudes.tail(2).sum();
-  if (problem.has_classes() || problem.has_groups() || smooth < kClearSignal ||
+  if (!problem.family.measured || problem.has_groups() || smooth < kClearSignal ||
       2 * smooth < tuning.amplitudes.sum())
     return;
   Random random(problem.seed, 0x207);
@@ -241,7 +239,7 @@ bool NeedsCrossFit(const Problem& problem, const Findings& findings) {
            static_cast<double>(problem.groups.size()) < kEnoughRows * findings.parameters;
   }
   const bool cheap = !findings.dense && problem.checked_targets.rows() == sample.count();
-  return (problem.has_classes() || findings.dense) &&
+  return (!problem.family.measured || findings.dense) &&
          sample.total_effective_rows < (cheap ? kAmpleRows : kEnoughRows) * findings.parameters;
 }
 
@@ -277,13 +275,6 @@ Indices Findings::Supported(const Indices& columns) const {
   return positions;
 }
 
-// Coordinates that AdaptiveSDR chose are few, and their scales can be freer. Those for classes are
-// held closer, since a normal likelihood overstates the evidence in indicators.
-double ScaleSpread(const Sample& sample, Role role) {
-  if (role != kInputs) return sample.classes > 0 ? 0.5 : 0.9;
-  return sample.classes > 0 ? 0.2 : 0.6;
-}
-
 double Trials::LeastError(const Problem& problem) const {
   double least =
       curves.terms.empty() ? INFINITY : problem.Error(problem.MeansFrom(curves.held_out));
@@ -304,7 +295,7 @@ void TryLinear(const Data& data, const Problem& problem, Trials& trials) {
 void TryInputs(const Problem& problem, bool learn_scales, Trials& trials) {
   const Matrix& x = problem.sample.x;
   const Coordinates all{Range(x.cols()), {}};
-  const Tuning tuning = Tune(problem, all, learn_scales ? ScaleSpread(problem.sample, kInputs) : 0);
+  const Tuning tuning = Tune(problem, all, learn_scales ? problem.family.input_spread : 0);
   trials.terms.push_back(TryKernel(problem, kInputs, all, tuning, 0, trials.LeastError(problem)));
   const bool is_exact =
       tuning.amplitudes(kGaussian) > 0 && trials.LeastError(problem) < kNegligibleError;
@@ -324,14 +315,14 @@ void TryReduction(const Problem& problem, const Findings& findings, const Adapti
   const Coordinates selected = CoordinatesFor(kSelected, findings, sample);
   const double others = trials.LeastError(problem);
   const auto attempt = [&](Role role, const Coordinates& coordinates, double parameters) {
-    const Tuning tuning = Tune(problem, coordinates, ScaleSpread(sample, role));
+    const Tuning tuning = Tune(problem, coordinates, problem.family.chosen_spread);
     return TryKernel(problem, role, coordinates, tuning, parameters, others);
   };
   std::vector<Trial> reduced;
   if (metric != Metric::kInputs && directions.count() > 0) {
     reduced.push_back(attempt(kReduced, directions, findings.parameters));
     trials.directions = directions.directions;
-    if (problem.has_classes()) {
+    if (!problem.family.measured) {
       Term term = FitDiscriminants(problem, directions.directions);
       Matrix values = term.Values(TakeRows(sample.x, problem.checked).transpose());
       trials.discriminants = {std::move(term), std::move(values)};
@@ -349,7 +340,7 @@ void TryReduction(const Problem& problem, const Findings& findings, const Adapti
   bool trusted = !NeedsCrossFit(problem, findings);
   double own = INFINITY;
   for (const Trial& trial : reduced) own = std::min(own, problem.Error(trial.fitted.held_out));
-  const bool promising = own < (findings.dense ? kPromisingDenseError : kPromisingError) * others;
+  const bool promising = own < kPromisingError * others;
   if (!trusted && promising) {
     const bool has_inputs = findings.products == 0 || selected.count() > 0;
     if (has_inputs && (sample.whole || problem.has_groups())) {

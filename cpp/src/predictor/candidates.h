@@ -80,9 +80,6 @@ struct Trials {
   bool logarithmic = false;  // Whether the terms were fitted to the logarithm of y.
 };
 
-// How far apart the logarithms of the scales of a term's coordinates are expected to be.
-double ScaleSpread(const Sample& sample, Role role);
-
 void TryLinear(const Data& data, const Problem& problem, Trials& trials);
 // With `learn_scales`, up to three kernels: the plain one, one along the main directions of its
 // gradient, and one on Distance::kAxial.

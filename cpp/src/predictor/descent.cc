@@ -12,8 +12,10 @@ namespace {
 // With heavy tails there may be twice as many, and a log variance may step twice as far.
 constexpr int kMostEvaluations = 20;
 constexpr double kLongestStep = 1.5;
-// The search ends when a step gains less log-likelihood than this.
-constexpr double kLeastStepGain = 0.2;
+// The search ends when a step gains less log-likelihood than this. Without noise the likelihood has
+// long, gentle ridges, so smooth kernels go on to the second.
+constexpr double kLeastStepGain = 0.5;
+constexpr double kLeastSmoothGain = 0.04;
 // Prior standard deviations of the mean log scale, and of each log variance.
 constexpr double kCommonSpread = 1.5;
 constexpr double kVarianceSpread = 3;
@@ -83,8 +85,7 @@ Optimum Descend(const Problem& problem, const std::vector<Batch>& batches, const
   const int reach = prior.has_heavy_tails() ? 2 : 1;
   longest.tail(kVariances) *= reach;
   double best = INFINITY;
-  // Without noise the likelihood has long, gentle ridges.
-  const double least_gain = kLeastStepGain / (prior.has_heavy_tails() ? 5 : 1);
+  const double least_gain = prior.has_heavy_tails() ? kLeastSmoothGain : kLeastStepGain;
   double gain = 0;
   double damping = 0;
   Vector trial = point;

@@ -53,9 +53,7 @@ struct Posed {
   Posed(const Data& rows, const Sample& sample, Index centres, std::uint64_t seed, Context& context)
       : rates(rows.schema().exposure ? std::optional(RatesOf(sample)) : std::nullopt),
         data(rates ? RatesOf(rows, context) : rows),
-        problem(rates ? *rates : sample, centres, seed, context) {
-    if (rates) problem.counts = &sample;
-  }
+        problem(rates ? *rates : sample, centres, seed, context, rates ? &sample : nullptr) {}
 
   std::optional<Sample> rates;
   Data data;
@@ -72,7 +70,7 @@ void Finish(const Training& training, const Posed& posed, Trials trials, Archive
   const Archive part = model.Part("predictor.");
   const Frame& frame = training.survey().frame;
   const Vector importances = Importances(problem, part, support, frame.Expand(frame.scale));
-  if (!problem.has_classes())
+  if (problem.family.measured)
     model.Set("predictor.unknown_variances", UnknownVariances(problem, part, importances));
   familiarity::Remember(
       {training.survey(), problem.sample, part.IndicesBelow("columns", importances.size()),

@@ -239,7 +239,9 @@ Trial TryWithGradients(const Problem& problem, Role role, const Matrix& axes,
   const Matrix z = coordinates.Of(sample.x);
   Matrix runs(z.rows(), 1 + z.cols());
   runs << problem.targets, coordinates.Of(gradients);
-  const Tuning tuning = TuneJointly(problem, z, runs, ScaleSpread(sample, role), role == kInputs);
+  const double spread =
+      role == kInputs ? problem.family.input_spread : problem.family.chosen_spread;
+  const Tuning tuning = TuneJointly(problem, z, runs, spread, role == kInputs);
   const auto fit = [&](const Indices& rows) {
     const Matrix part = TakeRows(z, rows);
     const JointSystem system(part, TakeRows(sample.weights, rows), tuning, problem.seed);

@@ -28,11 +28,10 @@ constexpr double kChanceStatistic = 20;
 constexpr double kLeastKept = 0.01;
 
 // From each output to units in which all count alike.
-Vector OutputUnits(const Problem& problem, Index outputs) {
-  Vector units = Vector::Ones(outputs);
-  const Frame& frame = problem.sample.frame;
-  for (Index t = 0; t < frame.y_scale.size() && !problem.has_classes(); ++t)
-    units(frame.y_columns[t]) = 1 / frame.y_scale(t);
+Vector OutputUnits(const OutcomeUnits& outcomes) {
+  Vector units = Vector::Ones(outcomes.centres.size());
+  for (Index t = 0; t < outcomes.units.size(); ++t)
+    units(outcomes.columns[t]) = 1 / outcomes.units(t);
   return units;
 }
 
@@ -43,7 +42,7 @@ Vector ByGradients(const Problem& problem, const Inputs& inputs, const Mean& mea
   const Indices rows = PickCentres(problem.sample.weights,
                                    std::max(kGradients / mean.outputs(), kLeastGradients), random);
   const Matrix x = TakeRows(problem.sample.x, rows).transpose();
-  const Vector units = OutputUnits(problem, mean.outputs());
+  const Vector units = OutputUnits(problem.outcomes);
   Vector sum = Vector::Zero(deviations.size());
   for (Index output = 0; output < mean.outputs(); ++output) {
     problem.context.Check();
@@ -69,7 +68,7 @@ Vector ByShuffling(const Problem& problem, const Archive& part, const Mean& mean
     }
     distribution.emplace(plain, mean, all.cols());
   }
-  const Vector units = OutputUnits(problem, mean.outputs());
+  const Vector units = OutputUnits(problem.outcomes);
   const auto summarise = [&](const Shuffle& shuffle) -> Matrix {
     Matrix x = TakeRows(all, shuffle.rows).transpose();
     for (Index c = 0; c < shuffle.changes.cols(); ++c)
@@ -152,7 +151,7 @@ Matrix UnknownVariances(const Problem& problem, const Archive& part, const Vecto
     const auto labels = static_cast<double>(input.size() + 1);
     for (const Index j : input) variances(columns[j]) *= (labels + 1) / (labels - 1);
   }
-  const Vector units = OutputUnits(problem, part.Array("intercepts").rows());
+  const Vector units = OutputUnits(problem.outcomes);
   return Multiply(variances / problem.free_targets(),
                   units.cwiseInverse().cwiseAbs2().cwiseMin(1e300).transpose());
 }

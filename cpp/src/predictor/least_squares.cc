@@ -146,9 +146,9 @@ Indices FoldsOf(const Block& block, const Matrix& probe) {
 
 PartialLeastSquares FitPartialLeastSquares(const Data& data, const Survey& survey,
                                            const Vector& probe, Context& context) {
-  const Index classes = data.schema().classes;
+  const bool measured = FamilyOf(data.schema()).measured;
   const Index inputs = probe.size();
-  const Index targets = classes > 0 ? classes : survey.frame.y_scale.size();
+  const Index targets = measured ? survey.frame.y_scale.size() : data.schema().classes;
   if (inputs * (kLinearFolds + 1) * targets > kMostSlopeValues)
     return {Matrix(inputs, 0), Matrix(inputs, 0)};
   Archive plan;
@@ -157,8 +157,7 @@ PartialLeastSquares FitPartialLeastSquares(const Data& data, const Survey& surve
   const auto sum = [&](Archive full) {
     return SumRows(data, survey.frame, survey.rows, kStepSums, std::move(full), context);
   };
-  if (classes > 0)
-    plan.Set("offsets", sum(plan).Array("targets") / static_cast<double>(survey.rows));
+  if (!measured) plan.Set("offsets", sum(plan).Array("targets") / static_cast<double>(survey.rows));
   plan.Set("probe", probe);
   const Matrix moments = sum(plan).Array("products");
   const auto multiply = [&](const Matrix& steps, const Matrix& fold_slopes) {
@@ -167,7 +166,7 @@ PartialLeastSquares FitPartialLeastSquares(const Data& data, const Survey& surve
     full.Set("fold_slopes", fold_slopes);
     return sum(std::move(full));
   };
-  BestSlopes best(inputs, targets, classes > 0);
+  BestSlopes best(inputs, targets, !measured);
   for (const Vector& units : UnitsToTry(survey.frame.scale))
     Iterate(multiply, moments, units, targets, best);
   return {best.slopes.rightCols(targets), best.slopes.leftCols(kLinearFolds * targets)};

@@ -160,8 +160,8 @@ Likelihood::Likelihood(const Problem& problem, const std::vector<Batch>& batches
     half_log_determinant += factored_[g].factor.diagonal().array().log().sum();
     squares += batches[g].targets.cwiseProduct(factored_[g].solved).colwise().sum().transpose();
   }
-  // Class indicators share one scale.
-  if (problem.has_classes()) squares.setConstant(squares.sum() / problem.free_targets());
+  // Shares have one scale.
+  if (!problem.family.measured) squares.setConstant(squares.sum() / problem.free_targets());
   precisions_ = rows / squares.array();
   value_ =
       problem.free_targets() * (half_log_determinant + rows / 2 * squares.array().log().mean());

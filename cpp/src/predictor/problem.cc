@@ -4,12 +4,9 @@
 #include <cmath>
 #include <vector>
 
-#include "learning/softmax.h"
 #include "predictor/ridge.h"
 #include "runtime/random.h"
-#include "runtime/require.h"
 #include "statistics/groups.h"
-#include "statistics/weighted.h"
 
 namespace lsgdr::predictor {
 namespace {
@@ -62,13 +59,18 @@ Matrix HeldOutErrors(const Matrix& features, const Vector& weights,
   return residuals;
 }
 
-Problem::Problem(const Sample& sample, Index centres, std::uint64_t seed, Context& context)
+Problem::Problem(const Sample& sample, Index centres, std::uint64_t seed, Context& context,
+                 const Sample* counts)
     : sample(sample),
+      counts(counts),
       target(TargetTypeOf(sample.schema())),
+      family(FamilyOf(observed().schema())),
       centres(centres),
       seed(seed),
       context(context),
-      offsets(Vector::Zero(has_classes() ? sample.classes : sample.y.cols())),
+      offsets(family.offsets(sample)),
+      outcomes(family.units(sample)),
+      targets(EncodeTargets(sample, offsets)),
       emphasis(Vector::Ones(sample.count())),
       unit(GroupsOf(sample)) {
   if (unit.empty()) {
@@ -77,14 +79,10 @@ Problem::Problem(const Sample& sample, Index centres, std::uint64_t seed, Contex
     groups.resize(CountGroups(unit, sample.count()));
     for (Index i = 0; i < sample.count(); ++i) groups[unit[i]].push_back(i);
   }
-  if (has_classes()) {
-    const Matrix indicators = EncodeTargets(sample, offsets);
-    offsets = Multiply(indicators.transpose(), sample.weights / sample.weights.sum());
-    emphasis = Multiply(indicators, offsets).cwiseMax(1e-6).cwiseSqrt().cwiseInverse();
-  }
-  targets = EncodeTargets(sample, offsets);
   Random random(seed, 0xc4ec);
-  winsorised = has_classes() ? targets : Winsorise(targets, random);
+  winsorised = family.measured ? Winsorise(targets, random) : targets;
+  if (!family.measured)
+    emphasis = Multiply(target.Outcomes(sample), offsets).cwiseMax(1e-6).cwiseSqrt().cwiseInverse();
 
   Vector chances = sample.weights.cwiseProduct(emphasis);
   chances = (chances * (kMostChecked / chances.sum())).cwiseMin(1);
@@ -95,40 +93,6 @@ Problem::Problem(const Sample& sample, Index centres, std::uint64_t seed, Contex
   checked_shares = TakeRows(sample.weights, checked).cwiseQuotient(TakeRows(chances, checked));
   checked_shares /= checked_shares.sum();
   checked_targets = TakeRows(targets, checked);
-}
-
-Sample RatesOf(const Sample& counts) {
-  Sample rates = counts;
-  const Vector exposures = RateWeights(counts.extras.at("exposure"));
-  rates.extras.erase("exposure");
-  rates.frame.extras.erase("exposure");
-  rates.y.array().colwise() /= exposures.array();
-  rates.weights.array() *= exposures.array();
-  rates.frame.weight_scale *= rates.weights.mean();
-  rates.weights /= rates.weights.mean();
-  rates.effective_rows = rates.effective();
-  rates.total_effective_rows *= rates.effective_rows / counts.effective_rows;
-  const Moments moments = WeightedMoments(rates.y.col(0), rates.weights / rates.weights.sum());
-  Require(moments.deviation > 1e-12 * moments.mean,
-          "y is in proportion to the exposure in every row, but its rate must vary.");
-  rates.frame.y_mean(0) = moments.mean;
-  rates.frame.y_scale(0) = moments.deviation;
-  rates.frame.StandardiseTarget(rates.y);
-  return rates;
-}
-
-Matrix Problem::MeansFrom(const Matrix& predictors) const {
-  if (has_identity_link()) return predictors;
-  if (!has_classes())
-    return sample.frame.y_mean(0) / sample.frame.y_scale(0) *
-           (predictors.array().min(50.0).exp() - 1);
-  return Softmax(predictors.rowwise() + offsets.array().max(1e-9).log().matrix().transpose())
-             .rowwise() -
-         offsets.transpose();
-}
-
-double Problem::free_targets() const {
-  return static_cast<double>(targets.cols() - (has_classes() ? 1 : 0));
 }
 
 double Problem::LowerBound(const Vector& gains, double errors) const {

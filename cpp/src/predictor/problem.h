@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "data/sample.h"
+#include "predictor/family.h"
 #include "target/target_type.h"
 
 namespace lsgdr::predictor {
@@ -17,25 +17,22 @@ Matrix EncodeTargets(const Rows& rows, const Vector& offsets);
 Matrix HeldOutErrors(const Matrix& features, const Vector& weights,
                      const std::vector<Indices>& groups, Matrix residuals);
 
-// The sample of counts as one of rates, with the frame in which passes over RatesOf see them.
-Sample RatesOf(const Sample& counts);
-
-// Kernels are fitted by least squares, to numbers, class indicators or rates. Their values are then
-// carried to the scale of the family's link function, unless that is the identity.
 struct Problem {
-  Problem(const Sample& sample, Index centres, std::uint64_t seed, Context& context);
+  // With `counts`, the sample holds their rates.
+  Problem(const Sample& sample, Index centres, std::uint64_t seed, Context& context,
+          const Sample* counts = nullptr);
 
-  bool has_classes() const { return sample.classes > 0; }
-  bool has_identity_link() const { return !has_classes() && counts == nullptr; }
+  bool has_identity_link() const { return family.link == LinkFunction::kIdentity; }
   // The rows with y as its family sees it.
   const Sample& observed() const { return counts ? *counts : sample; }
-  // The targets' means, from what terms add on the scale of the link function.
-  Matrix MeansFrom(const Matrix& predictors) const;
+  Matrix MeansFrom(const Matrix& predictors) const { return family.means(predictors, outcomes); }
   bool has_groups() const { return !groups.empty(); }
-  // The number of targets that vary freely: class indicators sum to one.
-  double free_targets() const;
-  // Whether the likelihood of the winsorised targets can be trusted to set the penalty.
-  bool has_plain_targets() const { return winsorised == targets; }
+  // The number of targets that vary freely: shares sum to one.
+  double free_targets() const {
+    return static_cast<double>(targets.cols() - (family.measured ? 0 : 1));
+  }
+  // Whether the likelihood, which sees winsorised targets, can be trusted to set the penalty.
+  bool trusts_likelihood() const { return !has_groups() && winsorised == targets; }
   // The mean of `gains` over the checked rows, less this many of its standard errors.
   double LowerBound(const Vector& gains, double errors) const;
   // How many times its groups multiply the variance of the mean of `values` over the checked rows.
@@ -44,16 +41,18 @@ struct Problem {
   double Error(const Matrix& held_out) const;
 
   const Sample& sample;
+  const Sample* counts;
   const TargetType& target;
+  const OutcomeFamily& family;
   Index centres;  // As in the options.
   std::uint64_t seed;
   Context& context;
 
-  const Sample* counts = nullptr;  // If the sample holds their rates.
   // Whether y is expected to be a smooth function without noise.
   bool simulated = false;
 
-  Vector offsets;  // The classes' shares, or zeros.
+  Vector offsets;
+  OutcomeUnits outcomes;
   Matrix targets;
   // For tuning the kernel, which must not bend to one wild value or to one target without noise:
   // wild values are pulled in, and several numeric targets each get a little noise.

@@ -27,7 +27,9 @@ constexpr double kPenaltyStep = 3;
 constexpr int kMostPenaltySteps = 21;
 // Up to this many centres are drawn at random, and are cheap enough to try whatever they gain.
 constexpr Index kCheapCentres = 256;
-// With more, the penalty is searched for again only if the last search gained this share.
+// Up to this many rows are cheap enough to be centres all at once.
+constexpr Index kCheapRows = 512;
+// With more centres, the penalty is searched for only if the search on fewer gained this share.
 constexpr double kLeastSearchGain = 0.02;
 // The centres double while that lowers the held-out error by this share for each.
 constexpr double kLeastCentreGain = 1.5e-5;
@@ -58,7 +60,7 @@ Matrix PriorPrecision(const Term& term, const Tuning& tuning, double jitter) {
 // Each target's penalty, from one number of centres to the next.
 struct PenaltySteps {
   std::vector<int> steps;  // For each column of the losses.
-  double gain = 1;         // The share of the error that the last search saved.
+  double gain = 0;         // The share of the error that the last search saved.
 };
 
 struct Solution {
@@ -76,10 +78,13 @@ class PenaltySearch {
   // It starts from `state`, and updates it. The weights that `solve` gave go to white_weights.
   FittedTerm Choose(const Term& term, PenaltySteps& state) {
     std::vector<int>& steps = state.steps;
-    const bool searches = term.centres() <= kCheapCentres || state.gain > kLeastSearchGain;
+    const bool trusted = problem_.trusts_likelihood();
+    // A normal likelihood gives indicators only a first guess at the penalty.
+    const bool searches = term.centres() <= kCheapCentres || state.gain > kLeastSearchGain ||
+                          problem_.sample.count() <= kCheapRows ||
+                          (steps.empty() && !(trusted && problem_.family.measured));
     state.gain = 0;
     const Index losses = problem_.target.Losses(problem_.targets.topRows(1)).cols();
-    const bool trusted = problem_.has_plain_targets() && !problem_.has_groups();
     for (Index loss = 0; loss < losses; ++loss) {
       if (static_cast<Index>(steps.size()) == loss) steps.push_back(trusted ? 0 : Scan(loss));
       if (!searches) continue;
@@ -283,25 +288,25 @@ double Gain(const Problem& problem, const Matrix& before, const Matrix& after) {
   const Vector earlier = (problem.checked_targets - before).rowwise().squaredNorm();
   const Vector later = (problem.checked_targets - after).rowwise().squaredNorm();
   Vector sorted = earlier;
-  const auto cap = sorted.end() - 1 - (problem.has_classes() ? 0 : sorted.size() / 100);
+  const auto cap = sorted.end() - 1 - (problem.family.measured ? sorted.size() / 100 : 0);
   std::nth_element(sorted.begin(), cap, sorted.end());
   return 1 - later.cwiseMin(*cap).dot(problem.checked_shares) /
                  (earlier.cwiseMin(*cap).dot(problem.checked_shares) + 1e-300);
 }
 
 // With every row as a centre. This is quicker, and loses no digits when there is little noise.
-FittedTerm FitExactly(const Problem& problem, const Coordinates& coordinates,
-                      const Tuning& tuning) {
+FittedTerm FitExactly(const Problem& problem, const Coordinates& coordinates, const Tuning& tuning,
+                      PenaltySteps& steps) {
   const Sample& sample = problem.sample;
   const Term term = TermOn(problem, coordinates, tuning, Range(sample.count()));
-  const Matrix features = term.Features(sample.x.transpose());
+  Matrix features = term.Features(sample.x.transpose());
   const auto plain = features.topRows(term.plain_features());
   const Matrix weighted = PlainVariances(term, tuning).asDiagonal() * plain;
-  Matrix prior = features.bottomRows(term.centres());
-  AddProduct(prior, plain.transpose(), weighted);
+  auto covariance = features.bottomRows(term.centres());
+  AddProduct(covariance, Matrix(plain.transpose()), weighted);
+  const Vector prior = covariance.diagonal();
   const auto solve = [&](double penalty) {
-    Matrix covariance = prior;
-    covariance.diagonal() += penalty * sample.weights.cwiseInverse();
+    covariance.diagonal() = prior + penalty * sample.weights.cwiseInverse();
     const Cholesky cholesky = FactorSafely(covariance, 0);
     const Matrix inverse = InvertLower(cholesky.factor());
     const Matrix duals = cholesky.Solve(problem.targets);
@@ -313,7 +318,6 @@ FittedTerm FitExactly(const Problem& problem, const Coordinates& coordinates,
     }
     return Solution{duals, TakeRows(errors, problem.checked)};
   };
-  PenaltySteps steps;
   FittedTerm fitted = PenaltySearch(problem, 1, solve).Choose(term, steps);
   fitted.centre_rows = Random(problem.seed, 0xce).Permutation(sample.count());
   fitted.term = TermOn(problem, coordinates, tuning, fitted.centre_rows);
@@ -332,12 +336,12 @@ Vector PlainVariances(const Term& term, const Tuning& tuning) {
   return variances;
 }
 
-Cholesky FactorSafely(const Matrix& gram, double ridge) {
-  Require<Error>(gram.allFinite(), "A matrix to be factorised is not finite.");
+Cholesky FactorSafely(const Eigen::Ref<const Matrix>& gram, double ridge) {
   for (;; ridge = std::max(10 * ridge, 1e-15 * gram.diagonal().cwiseAbs().maxCoeff() + 1e-300)) {
-    Require<Error>(std::isfinite(ridge), "A matrix to be factorised is too large.");
     Cholesky cholesky(gram, ridge);
     if (cholesky.ok()) return cholesky;
+    Require<Error>(gram.allFinite(), "A matrix to be factorised is not finite.");
+    Require<Error>(std::isfinite(ridge), "A matrix to be factorised is too large.");
   }
 }
 
@@ -347,12 +351,17 @@ FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const
   const bool automatic = problem.centres == kAuto;
   const Index usual = sample.count() < 2 * kMostFineCentres ? kMostAutoCentres : kMostFineCentres;
   const Index most = std::min(automatic ? usual : problem.centres, sample.count());
-  if (most == sample.count() && sample.whole) return FitExactly(problem, coordinates, tuning);
+  // Growing the centres finds where few suffice, and a penalty that the likelihood cannot give.
+  const bool few = coordinates.count() <= kFewCoordinates;
+  const bool grows = automatic && (most < sample.count() ||
+                                   (most > kCheapRows && (few || !problem.trusts_likelihood())));
+  PenaltySteps steps;
+  if (!grows && most == sample.count() && sample.whole)
+    return FitExactly(problem, coordinates, tuning, steps);
 
   Random random(problem.seed, 0xce);
   const Vector chances = sample.weights.cwiseProduct(problem.emphasis);
   Indices rows;
-  PenaltySteps steps;
   const auto fit = [&](Index count, const Vector& odds) {
     AddCentres(odds, count, random, rows);
     FittedTerm fitted =
@@ -360,14 +369,13 @@ FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const
     fitted.centre_rows = rows;
     return fitted;
   };
-  if (!automatic || most == sample.count()) return fit(most, chances);
+  if (!grows) return fit(most, chances);
 
   FittedTerm best = fit(kFirstCentres, chances);
   for (Index count = 2 * kFirstCentres; count <= most; count *= 2) {
-    const bool exact =
-        count == kMostAutoCentres && sample.whole && sample.count() <= kMostExactRows;
+    const bool exact = sample.whole && sample.count() <= kMostExactRows && 2 * count > most;
     FittedTerm larger =
-        exact ? FitExactly(problem, coordinates, tuning)
+        exact ? FitExactly(problem, coordinates, tuning, steps)
               : fit(count, count <= kCheapCentres
                                ? chances
                                : Vector(chances.cwiseProduct(Misses(problem, best.term))));
@@ -375,7 +383,7 @@ FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const
     const double gain = Gain(problem, best.held_out, larger.held_out);
     const bool pays = gain > kLeastCentreGain * static_cast<double>(count);
     if (pays) best = std::move(larger);
-    if (count < kCheapCentres) continue;
+    if (count < kCheapCentres && (pays || !few)) continue;
     const double hope = error * std::pow(1 - gain, std::log2(most) - std::log2(count));
     if (!pays || hope > kHopelessError * rival ||
         (count == kMostAutoCentres && !(gain > kFineDetailGain)))

@@ -34,6 +34,6 @@ FittedTerm FitTerm(const Problem& problem, const Coordinates& coordinates, const
                    double rival = INFINITY);
 
 // A factor of gram + ridge I, with the ridge raised as far as rounding makes necessary.
-Cholesky FactorSafely(const Matrix& gram, double ridge);
+Cholesky FactorSafely(const Eigen::Ref<const Matrix>& gram, double ridge);
 
 }  // namespace lsgdr::predictor

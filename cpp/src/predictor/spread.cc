@@ -5,9 +5,9 @@
 #include <cmath>
 #include <vector>
 
-#include "linalg/triangular.h"
-#include "predictor/ridge.h"
+#include "learning/inverse_root.h"
 #include "selection/folds.h"
+#include "smooth/variances.h"
 #include "statistics/weighted.h"
 
 namespace lsgdr::predictor {
@@ -26,7 +26,9 @@ constexpr int kStepsBeforeTuning = 2;
 // The scale is the mean of fits without each fold, so held-out scales owe nothing to their rows.
 constexpr Index kScaleFolds = 6;
 constexpr double kFirstRiseVariance = 0.03;
-// Each function pays for this many more parameters than it has, so idle ones fade away.
+constexpr double kLevelVariance = 1e6;
+// Each function but those of the doubt and the mean pays for this many more parameters than it has,
+// so idle ones fade away.
 constexpr double kIdleCharge = 0.4;
 constexpr double kUsualShare = 0.98;
 // The scale and the shape are themselves fitted, so with n rows the scale grows by this over n.
@@ -48,7 +50,18 @@ std::vector<double> Sorted(const Vector& values) {
   return sorted;
 }
 
-// Penalised Fisher scoring, with a prior variance for each function by MacKay's rule.
+// The constant is free, and each function has its own variance.
+PriorVariances RisePrior(Index functions) {
+  Vector base = Vector::Constant(1 + functions * kPieces, kFirstRiseVariance);
+  base(0) = kLevelVariance;
+  Indices levels{PriorVariances::kNoLevel};
+  for (Index f = 0; f < functions; ++f) levels.insert(levels.end(), kPieces, f);
+  PriorVariances prior(std::move(base));
+  prior.AddPartition(std::move(levels), 0);
+  return prior;
+}
+
+// Penalised Fisher scoring.
 class LogScaleFit {
  public:
   // `features` has a row each: a constant, and then kPieces for each function. `gram` is their
@@ -60,21 +73,20 @@ class LogScaleFit {
         errors_(errors),
         weights_(std::move(weights)),
         gram_(std::move(gram)),
-        variances_(Vector::Constant(features.rows() / kPieces, kFirstRiseVariance)),
+        variances_(RisePrior(features.rows() / kPieces)),
         point_(Vector::Zero(features.rows())) {
     point_(0) = std::log(AtShare(Sorted(errors_.cwiseAbs()), 0.7) +
                          1e-3 * errors_.cwiseAbs().mean() + 1e-15);
     for (int step = 0; step < kScoringSteps; ++step) {
       problem.context.Check();
-      const Cholesky curvature = Step();
-      if (step >= kStepsBeforeTuning && step + kStepsBeforeTuning < kScoringSteps) Tune(curvature);
+      Step(step >= kStepsBeforeTuning && step + kStepsBeforeTuning < kScoringSteps);
     }
   }
 
   const Vector& point() const { return point_; }
 
  private:
-  Cholesky Step() {
+  void Step(bool retune) {
     const Eigen::ArrayXd squares =
         (errors_.array() * (-Multiply(features_.transpose(), point_).array()).exp())
             .square()
@@ -87,26 +99,14 @@ class LogScaleFit {
     const Vector working = scores / information;
     const double noise =
         std::max(shares.dot(working.cwiseAbs2()), 0.05) * problem_.DesignEffect(working);
-    penalties_ = Vector::Constant(point_.size(), 1e-6);
-    for (Index f = 0; f < variances_.size(); ++f)
-      penalties_.segment(1 + f * kPieces, kPieces).setConstant(noise / variances_(f));
-    Cholesky cholesky = FactorSafely(gram_ + Matrix(penalties_.asDiagonal()), 0);
-    point_ += cholesky.Solve(Multiply(features_, weights_.cwiseProduct(working)) -
-                             penalties_.cwiseProduct(point_));
-    return cholesky;
-  }
-
-  void Tune(const Cholesky& curvature) {
-    const Vector used =
-        1 - penalties_.array() *
-                InvertLower(curvature.factor()).colwise().squaredNorm().transpose().array();
-    for (Index f = 0; f < variances_.size(); ++f) {
-      const Index first = 1 + f * kPieces;
-      const double charge = f < kOwnCovariates ? 1e-3 : kIdleCharge;
-      variances_(f) = std::clamp(point_.segment(first, kPieces).squaredNorm() /
-                                     (used.segment(first, kPieces).sum() + charge),
-                                 1e-9, 1.0);
-    }
+    const Vector penalties = noise * variances_.values().cwiseInverse();
+    const InverseRoot root(gram_, penalties.array() + 1e-12 * gram_.trace());
+    point_ += root.Solve(Multiply(features_, weights_.cwiseProduct(working)) -
+                         penalties.cwiseProduct(point_));
+    if (!retune) return;
+    Vector freedoms = root.Freedoms(penalties);
+    freedoms.tail(freedoms.size() - 1 - kOwnCovariates * kPieces).array() += kIdleCharge / kPieces;
+    variances_.Retune(point_, freedoms);
   }
 
   const Problem& problem_;
@@ -114,9 +114,8 @@ class LogScaleFit {
   const Vector& errors_;
   Vector weights_;
   Matrix gram_;
-  Vector variances_;
+  PriorVariances variances_;
   Vector point_;
-  Vector penalties_;
 };
 
 struct CrossFittedScale {

@@ -23,10 +23,10 @@ constexpr double kNoLeast = std::numeric_limits<double>::lowest();
 constexpr double kMostCurvedShare = 0.9;
 
 // From a column for each encoded target to one for each of y's, in the caller's units.
-Matrix InCallerUnits(const Frame& frame, const Matrix& weights) {
-  Matrix expanded = Matrix::Zero(weights.rows(), frame.y_mean.size());
+Matrix InCallerUnits(const OutcomeUnits& outcomes, const Matrix& weights) {
+  Matrix expanded = Matrix::Zero(weights.rows(), outcomes.centres.size());
   for (Index t = 0; t < weights.cols(); ++t)
-    expanded.col(frame.y_columns[t]) = frame.y_scale(t) * weights.col(t);
+    expanded.col(outcomes.columns[t]) = outcomes.units(t) * weights.col(t);
   return expanded;
 }
 
@@ -34,10 +34,8 @@ void StoreTerms(const Problem& problem, Blend& blend, Archive& part, Archive& mo
   for (Trial& trial : blend.terms) {
     Term& term = trial.fitted.term;
     term.Scale(blend.credence * blend.shares(trial.role));
-    if (!problem.has_classes()) {
-      term.weights = InCallerUnits(problem.sample.frame, term.weights);
-      term.tilts *= problem.sample.frame.y_scale(0);
-    }
+    term.weights = InCallerUnits(problem.outcomes, term.weights);
+    term.tilts *= problem.outcomes.units(0);
     part.SetPart(std::string(kRoleNames[trial.role]) + ".", term.ToArchive());
     if (trial.settled) continue;
     Record(model, {"unsettled_kernel",
@@ -49,9 +47,8 @@ void StoreTerms(const Problem& problem, Blend& blend, Archive& part, Archive& mo
 void StoreCurves(const Problem& problem, std::vector<Archive> terms, double factor, Archive& part) {
   for (std::size_t t = 0; t < terms.size() && factor > 0; ++t) {
     const Matrix weights = factor / static_cast<double>(terms.size()) * terms[t].Array("weights");
-    terms[t].Set("weights", problem.has_identity_link()
-                                ? InCallerUnits(problem.sample.frame, weights)
-                                : weights);
+    terms[t].Set("weights",
+                 problem.has_identity_link() ? InCallerUnits(problem.outcomes, weights) : weights);
     part.SetPart(Join("curves", t, "."), terms[t]);
   }
 }
@@ -178,19 +175,18 @@ void StorePredictor(const Data& data, const Problem& problem, Trials trials, Arc
                     Archive& model) {
   const Sample& sample = problem.sample;
   Blend blend = ChooseBlend(problem, trials);
-  Vector means = problem.offsets;
+  Vector means = problem.outcomes.centres;
   if (!sample.whole) {
     std::vector<FittedTerm*> partial;
     for (Trial& trial : blend.terms) {
       if (trial.fitted.whitener.size() > 0) partial.push_back(&trial.fitted);
     }
-    means += FitAllRows(data, problem, partial);
+    means +=
+        InCallerUnits(problem.outcomes, FitAllRows(data, problem, partial).transpose()).transpose();
   }
-  if (!problem.has_classes())
-    means = sample.frame.y_mean + InCallerUnits(sample.frame, means.transpose()).transpose();
 
   Archive part = std::move(inputs);
-  part.Set("intercepts", problem.has_classes() ? problem.offsets : sample.frame.y_mean);
+  part.Set("intercepts", problem.outcomes.centres);
   if (!problem.has_identity_link()) StoreStack(problem, trials, means, blend, part);
   StoreTerms(problem, blend, part, model);
   if (problem.has_identity_link()) {

@@ -54,7 +54,7 @@ bool PrefersLogarithm(const Rows& runs, std::uint64_t seed, Context& context) {
     const Sample sample = SampleOf(logarithmic ? Logarithm(pilot) : pilot, seed, context);
     const Problem problem = SimulatedProblem(sample, seed, context);
     const Coordinates all{Range(sample.x.cols()), {}};
-    const Tuning tuning = Tune(problem, all, ScaleSpread(sample, kInputs));
+    const Tuning tuning = Tune(problem, all, problem.family.input_spread);
     const Matrix held_out = FitTerm(problem, all, tuning).held_out;
     if (!logarithmic) return problem.Error(held_out);
     const Sample plain = Exponentiated(sample);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "learning/warp.h"
+#include "linalg/large.h"
 #include "runtime/require.h"
 
 namespace lsgdr::predictor {
@@ -123,7 +124,7 @@ Matrix Term::Features(const Operand& x) const {
   Matrix z(coordinates_.count(), x.cols);
   Matrix points(z.rows() + 2, x.cols);
   Place(x, z, points);
-  Matrix out(features(), x.cols);
+  Matrix out = LargeMatrix(features(), x.cols);
   out.row(0).setOnes();
   out.middleRows(1, plain_features() - 1) = z.topRows(plain_features() - 1);
   if (centres() == 0) return out;

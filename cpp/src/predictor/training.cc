@@ -93,7 +93,7 @@ Training::Training(const Data& data, TargetFamily family, ConstMatrixView inputs
   };
   const FarRows far(data_, survey_, sample(), context, FarSearch::kInputs);
   remove(far, far.Describe());
-  if (family == TargetFamily::kAuto && schema.classes == 0 && !schema.exposure) {
+  if (family == TargetFamily::kAuto && FamilyOf(schema).link == LinkFunction::kIdentity) {
     const Matrix fences =
         OutlierFences(data_, sample(), InputsAmong(sample().frame.columns), seed, context);
     if (fences.size() > 0) {

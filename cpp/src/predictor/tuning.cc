@@ -15,13 +15,11 @@
 namespace lsgdr::predictor {
 namespace {
 
-// One batch of rows from all over shows the broad shape, and batches of neighbours the detail.
-constexpr Index kBroadRows = 512;
-constexpr Index kLocalRows = 256;
-constexpr Index kMostLocalBatches = 8;
-// From this many rows on there are two shorter broad batches, which two threads can share.
-constexpr Index kLongRows = 2048;
-constexpr Index kShortBroadRows = 352;
+// Batches of rows from all over show the broad shape, and batches of neighbours the detail. The
+// cost of a batch grows with the cube of its rows, so past the second the search starts on two.
+constexpr Index kBatchRows = 256;
+constexpr Index kMostRowsOfOneBatch = 384;
+constexpr Index kMostLocalBatches = 4;
 constexpr double kAxialSpread = 1.2;
 // Warps are kept unless they lose this much log-likelihood for each target.
 constexpr double kWarpMargin = 3;
@@ -89,11 +87,6 @@ Indices Nearest(const Matrix& points, Index anchor, Index count) {
   return order;
 }
 
-Indices Select(const Indices& rows, Indices positions) {
-  for (Index& position : positions) position = rows[position];
-  return positions;
-}
-
 Matrix WithScales(Matrix warps, const Vector& point) {
   const Index scales = point.size() - kVariances;
   for (Index j = 0; j < warps.cols(); ++j) warps(kScale, j) *= std::exp(point(j % scales));
@@ -110,7 +103,7 @@ struct Choice {
 bool MayBeSmooth(const Problem& problem, const Choice& rough, Index rows) {
   const Amplitudes amplitudes = AmplitudesAt(rough.optimum.point);
   const Index scales = rough.optimum.point.size() - kVariances;
-  if (problem.has_classes() || rows < kRowsPerFreeScale * scales) return false;
+  if (!problem.family.measured || rows < kRowsPerFreeScale * scales) return false;
   return (problem.simulated && rows <= kFewRows) ||
          (amplitudes.sum() > kLittleNoise &&
           (rows <= kFewRows || 2 * amplitudes(2) > amplitudes.sum()));
@@ -132,10 +125,10 @@ class Tuner {
         random_(problem.seed, 0x7e),
         pool_(TuningRows(problem.sample, random_)),
         chances_(TakeRows(problem.emphasis, pool_)) {
-    const bool is_long = chances_.size() >= kLongRows;
+    const bool few = coordinates.inputs.empty() && z_.cols() <= kFewCoordinates;
     const Indices rows =
-        Select(pool_, PickCentres(chances_, is_long ? 2 * kShortBroadRows : kBroadRows, random_));
-    broad_.resize(is_long ? 2 : 1);
+        Among(pool_, PickCentres(chances_, few ? kBatchRows : 2 * kBatchRows, random_));
+    broad_.resize(static_cast<Index>(rows.size()) > kMostRowsOfOneBatch ? 2 : 1);
     for (std::size_t i = 0; i < rows.size(); ++i) broad_[i % broad_.size()].push_back(rows[i]);
   }
 
@@ -159,18 +152,20 @@ class Tuner {
     return {prior, warps, Descend(problem_, Batches(broad_, warps), prior, start)};
   }
 
-  // Goes on with batches of neighbours beside the broad ones.
+  // Goes on with the broad rows in one batch, which has twice the near pairs that show the noise,
+  // and with batches of neighbours.
   Tuning Finish(Choice choice) {
     auto& [prior, warps, optimum] = choice;
     const Index available = chances_.size();
-    const Index locals = std::min((available - 1) / kLocalRows - 1, kMostLocalBatches);
+    const Index locals = std::min((available - 1) / kBatchRows - 1, kMostLocalBatches);
+    std::vector<Indices> sets(1);
+    for (const Indices& rows : broad_) sets[0].insert(sets[0].end(), rows.begin(), rows.end());
     if (locals > 0) {
       const Matrix points = WarpColumns(WithScales(warps, optimum.point), TakeRows(z_, pool_));
-      std::vector<Indices> sets = broad_;
       for (const Index anchor : PickCentres(chances_, locals, random_))
-        sets.push_back(Select(pool_, Nearest(points, anchor, kLocalRows)));
-      optimum = Descend(problem_, Batches(sets, warps), prior, optimum.point);
+        sets.push_back(Among(pool_, Nearest(points, anchor, kBatchRows)));
     }
+    if (sets != broad_) optimum = Descend(problem_, Batches(sets, warps), prior, optimum.point);
     Tuning tuning =
         TuningAt(optimum, warps, static_cast<double>(available) * problem_.free_targets());
     if (distance_ == Distance::kAxial) tuning.widths = kRoundedWidth * tuning.scales;

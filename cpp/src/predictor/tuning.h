@@ -24,6 +24,8 @@ struct Tuning {
 
 // With more coordinates than this, they share one scale.
 inline constexpr Index kMostScales = 256;
+// Few rows and centres cover a space of up to this many.
+inline constexpr Index kFewCoordinates = 4;
 
 // From the best point for these unscaled `warps`, which `values` of y chose.
 Tuning TuningAt(const Optimum& optimum, const Matrix& warps, double values);

@@ -143,7 +143,7 @@ Trial LinearTrial(const Narrowed& narrowed, const Survey& survey, const Problem&
   const Matrix columns =
       frame.Expand(Matrix(frame.scale.asDiagonal())).bottomRows(narrowed.predictions);
   Matrix directions = columns.topRows(targets);
-  for (Index t = 0; t < targets && !problem.has_classes(); ++t) {
+  for (Index t = 0; t < targets && problem.family.measured; ++t) {
     const Index place = std::find(all.begin(), all.end(), frame.y_columns[t]) - all.begin();
     directions.row(t) = survey.frame.y_scale(place) / frame.y_scale(t) * columns.row(place);
   }
