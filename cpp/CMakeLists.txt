@@ -17,13 +17,21 @@ if(LSGDR_C)
   # The C library takes these same objects, and its linker drops each function that it never calls.
   target_compile_options(lsgdr_core PRIVATE -fno-lto -ffunction-sections -fdata-sections)
 endif()
-# With CMAKE_UNITY_BUILD, each folder is compiled as one file. Its sources then share their Eigen
-# templates, which more than halves the build.
+# With CMAKE_UNITY_BUILD, each of these layers is compiled as one file. Its sources then share their
+# Eigen templates, on which most of the time goes. A folder in no layer is a file of its own.
+set(layer_predictor "explain|familiarity|predictor")
+set(layer_search "adaptive|dense|learning|reduction|screening|target")
+set(layer_published "classic|diffusion|gradient_learning|lsgdr")
+set(layer_base "archive|data|linalg|model|neighbours|schema|selection|statistics|tally")
+set(layer_unserved "curves|effect|runtime|smooth|survival")
 set_target_properties(lsgdr_core PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS sources)
-  get_filename_component(folder ${source} DIRECTORY)
-  get_filename_component(folder ${folder} NAME)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  cmake_path(GET source PARENT_PATH group)
+  cmake_path(GET group FILENAME group)
+  foreach(layer predictor search published base unserved)
+    string(REGEX REPLACE "^(${layer_${layer}})$" ${layer} group ${group})
+  endforeach()
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 if(LSGDR_PRECOMPILE)
   target_precompile_headers(lsgdr_core PRIVATE src/archive/archive.h src/runtime/context.h src/runtime/require.h)

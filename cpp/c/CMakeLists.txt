@@ -6,9 +6,8 @@ if(NOT LSGDR_C)
   return()
 endif()
 
-# The folders of src that serve a model. A call of anything else, such as the pool, fails to link.
-set(folders "archive|data|explain|familiarity|learning|linalg|model|predictor|schema|statistics|target")
-set(kept "$<FILTER:$<TARGET_OBJECTS:lsgdr_core>,INCLUDE,/(unity_)?(${folders})(_cxx|/)[^/]*$>")
+# Serving code that calls anything in this layer, such as the pool of threads, fails to link.
+set(kept "$<FILTER:$<TARGET_OBJECTS:lsgdr_core>,EXCLUDE,/(unity_)?(unserved|${layer_unserved})(_cxx|/)[^/]*$>")
 set(kernels ${objects})
 list(FILTER kernels EXCLUDE REGEX lsgdr_core)
 # Each pass registers itself in a static initialiser, and the linker would keep every one. Nothing

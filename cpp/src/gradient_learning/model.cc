@@ -10,15 +10,15 @@
 namespace lsgdr {
 namespace {
 
-constexpr Index kBlockRows = 128;
+constexpr Index kEvaluatedRows = 128;
 
 // Calls use(first row, centres x rows of kernel values) for blocks of x's rows.
 void ForKernels(const GradientLearningModel& model, const Table& x,
                 const std::function<void(Index, const Matrix&)>& use) {
   const Archive& archive = model.archive();
   const Matrix& basis = archive.Array("basis");
-  for (Index first = 0; first < x.rows(); first += kBlockRows) {
-    Matrix points(basis.rows(), std::min(kBlockRows, x.rows() - first));
+  for (Index first = 0; first < x.rows(); first += kEvaluatedRows) {
+    Matrix points(basis.rows(), std::min(kEvaluatedRows, x.rows() - first));
     ProjectRows(x, first, model.mean(), ViewOf(basis), ViewOf(points.transpose()));
     // Rows this far out are beyond every kernel's reach, and their squares must not overflow.
     const Matrix z = Multiply(archive.Array("metric"), points.cwiseMax(-1e100).cwiseMin(1e100));

@@ -10,7 +10,7 @@
 namespace lsgdr {
 namespace {
 
-constexpr Index kBlockRows = 256;
+constexpr Index kTunedRows = 256;
 constexpr Index kMostTasksPerFold = 2;
 constexpr Index kColumnsAtOnce = 24;
 constexpr Index kInputsAtOnce = 64;
@@ -20,16 +20,16 @@ std::vector<Archive> SumFolds(const Sample& sample, const Search& search, const 
                               Context& context) {
   const auto folds = static_cast<Index>(search.folds.size());
   const Index parts =
-      std::clamp<Index>(sample.count() / (folds * 2 * kBlockRows), 1, kMostTasksPerFold);
+      std::clamp<Index>(sample.count() / (folds * 2 * kTunedRows), 1, kMostTasksPerFold);
   std::vector<Archive> sums(folds * parts);
   context.ParallelFor(folds * parts, [&](Index task) {
     const Indices& rows = search.folds[task % folds];
     const auto count = static_cast<Index>(rows.size());
     const Index end = count * (task / folds + 1) / parts;
     BasisSums adder(plan);
-    for (Index first = count * (task / folds) / parts; first < end; first += kBlockRows) {
+    for (Index first = count * (task / folds) / parts; first < end; first += kTunedRows) {
       context.Progress(static_cast<double>(task) / static_cast<double>(folds * parts));
-      const Indices block(rows.begin() + first, rows.begin() + std::min(first + kBlockRows, end));
+      const Indices block(rows.begin() + first, rows.begin() + std::min(first + kTunedRows, end));
       adder.Add(
           {{TakeRows(sample.x, block), TakeRows(sample.y, block), TakeRows(sample.weights, block)}},
           sums[task]);

@@ -14,7 +14,7 @@ namespace {
 
 // The risk is a mean over this many quantiles of the event times.
 constexpr Index kRiskTimes = 32;
-constexpr Index kBlockValues = Index{1} << 15;
+constexpr Index kSurvivalValues = Index{1} << 15;
 
 }  // namespace
 
@@ -41,7 +41,7 @@ struct SurvivalModel::Parts {
   void ForEachBlock(const Projection& model, const Table& x, const Vector& times,
                     const Write& write) const {
     const Index block =
-        std::clamp<Index>(kBlockValues / (times.size() + inputs.inputs() + 1), 1, 256);
+        std::clamp<Index>(kSurvivalValues / (times.size() + inputs.inputs() + 1), 1, 256);
     for (Index first = 0; first < x.rows(); first += block) {
       const Indices rows = Range(std::min(block, x.rows() - first), first);
       Matrix projections(rows.size(), model.dimension());
