@@ -24,8 +24,10 @@ constexpr Index kFoldCentres = 256;
 constexpr double kAmpleRows = 200;
 // With more than this it is not worth repeating a long or dense fit.
 constexpr double kEnoughRows = 20;
-// The reduction is repeated only if its flattered error is below this share of the other terms'.
-constexpr double kPromisingError = 0.95;
+// The reduction is repeated only if its flattered error is below this many times the other terms'.
+// A dense one is flattered most, and costs most.
+constexpr double kPromisingError = 1.05;
+constexpr double kPromisingDenseError = 0.95;
 
 // With fewer inputs, the slopes of the kernel term on all of them serve as well as a linear term.
 constexpr Index kLeastLinearInputs = 32;
@@ -340,7 +342,7 @@ void TryReduction(const Problem& problem, const Findings& findings, const Adapti
   bool trusted = !NeedsCrossFit(problem, findings);
   double own = INFINITY;
   for (const Trial& trial : reduced) own = std::min(own, problem.Error(trial.fitted.held_out));
-  const bool promising = own < kPromisingError * others;
+  const bool promising = own < (findings.dense ? kPromisingDenseError : kPromisingError) * others;
   if (!trusted && promising) {
     const bool has_inputs = findings.products == 0 || selected.count() > 0;
     if (has_inputs && (sample.whole || problem.has_groups())) {
