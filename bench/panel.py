@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import ensemble, linear_model
+from sklearn import dummy, ensemble, linear_model
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
@@ -70,6 +70,8 @@ def ours(directions: str, split: Split) -> dict[str, float]:
     plane.set_params(target_type="classes" if split.classes else "numbers").fit(split.X, split.y)
     for name, reducer in (("k", model), ("two", plane)):
         kernel = split.make(lsgdr, "Kernel", n_jobs=1)
+        if reducer.n_components_ == 0:
+            kernel = split.make(dummy, "Dummy")
         row[f"{directions} {name}"] = split.score("", kernel, reducer.transform)[""]
     return row
 
