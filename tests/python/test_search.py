@@ -64,6 +64,7 @@ def test_the_long_tail_of_an_input_does_not_hide_it():
     X[:12, 0] = 3 * 2.0 ** np.arange(12)
     model = AdaptiveSDR().fit(X, np.sin(X[:, 0] + X[:, 1]) + 0.2 * noise)
     assert [note.code for note in model._model.diagnostics] == ["far_rows"]
+    assert "column 0 of X" in model.fallbacks_[0]
     assert_allclose(model.components_[0, 0], model.components_[0, 1], rtol=0.1)
 
 

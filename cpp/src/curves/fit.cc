@@ -177,7 +177,8 @@ Archive Curved(Archive straight, const Data& data, const AdaptiveOptions& option
                            "dependence_p_value", "dimension_scores"})
     model.Set(name, straight.Array(name));
   for (const Diagnostic& diagnostic : ReadDiagnostics(straight)) {
-    if (!diagnostic.cells.empty() || !diagnostic.columns.empty()) Record(model, diagnostic);
+    // The others concern the straight search, and not the data.
+    if (diagnostic.code == "far_values" || diagnostic.code == "copies") Record(model, diagnostic);
   }
   if (found.map.bends.rows() == 0) Record(model, unbent);
   StoreEvidence(model, search.gains, fit.dimension());

@@ -22,6 +22,7 @@ Data WithoutLeverageRows(const Data& data, const Sample& sample, Context& contex
   const Frame& frame = sample.frame;
   Matrix limits = Eigen::Vector3d(-1e301, 1e301, 0).replicate(1, schema.features + schema.targets);
   Eigen::ArrayX<bool> far = Eigen::ArrayX<bool>::Zero(sample.count());
+  Indices columns;
   for (Index j = 0; j < sample.x.cols(); ++j) {
     const auto column = sample.x.col(j).array();
     if (column.abs().maxCoeff() < kLeastFarValue) continue;
@@ -31,12 +32,16 @@ Data WithoutLeverageRows(const Data& data, const Sample& sample, Context& contex
     const Eigen::Array3d own(low - kReach * (high - low), high + kReach * (high - low), low);
     if (values(0) >= own(0) && values(values.size() - 1) <= own(1)) continue;
     far = far || column < own(0) || column > own(1);
+    columns.push_back(frame.columns[j]);
     limits.col(frame.columns[j]) = frame.mean(frame.columns[j]) + frame.scale(j) * own;
   }
   if (!far.any() || far.count() > sample.count() / kLeastRarity) return data;
   note = {"far_rows",
-          Join("Set aside ", far.count(), " row(s) with an input far outside its usual range."),
-          {static_cast<double>(far.count())}};
+          Join("In {columns} some values lie far outside the usual range, so the search for "
+               "directions set aside ",
+               far.count(), " row(s)."),
+          {static_cast<double>(far.count())},
+          columns};
   return EditedData(data, schema, RowEdits::kFences, limits, context);
 }
 
