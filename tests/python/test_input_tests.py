@@ -70,6 +70,17 @@ def test_an_input_gets_the_usual_models_p_value_where_that_holds(kind):
     assert np.mean(ours) > 0.95 * np.mean(theirs)
 
 
+@pytest.mark.parametrize("seed", [165, 263, 646, 706])
+def test_a_chance_bend_of_the_link_makes_no_idle_input_a_finding(seed):
+    # In these draws of a weak logistic model, the likeliest link bends with the noise.
+    rng = np.random.default_rng(seed)
+    X = np.c_[rng.lognormal(0, 0.6, 600), rng.random(600) < 0.5, rng.standard_normal((600, 6))]
+    X[:, 2] += np.log(X[:, 0]) ** 2
+    model = AdaptiveSDR().fit(X, respond("classes", 0.6 * X[:, 0] + 0.35 * X[:, 1] - 1, rng))
+    assert model.p_values_[0] < 0.01
+    assert model.p_values_[2:].min() > 0.001
+
+
 def test_an_input_that_acts_unlike_the_others_is_found_and_kept():
     # The link is flat for most rows, and the arm acts on all alike.
     rng = np.random.default_rng(0)

@@ -63,7 +63,7 @@ const Vector& LatentCurvature::Tune(const Basis& basis, double shared) {
   for (Index group = 1; group < Basis::kGroups; ++group) {
     const Index first = basis.Start(group);
     const Index count = basis.Start(group + 1) - first;
-    if (count == 0) continue;
+    if (count == 0 || penalties_(first) > kSwitchedOff / 2) continue;
     std::fill_n(groups.begin() + first, count, group - 1);
     freedoms(first) += parts(group);
     most.segment(first, count)

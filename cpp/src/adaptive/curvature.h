@@ -12,6 +12,9 @@
 
 namespace lsgdr::adaptive {
 
+// As a penalty. Tuning leaves it alone.
+inline constexpr double kSwitchedOff = 1e15;
+
 class LatentCurvature {
  public:
   // `gram` is that of the features, weighted by the rows' curvatures. `coefficients` have Gaussian

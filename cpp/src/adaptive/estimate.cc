@@ -9,6 +9,7 @@
 #include "adaptive/plane.h"
 #include "adaptive/ranking.h"
 #include "adaptive/selection.h"
+#include "adaptive/straight_link.h"
 #include "adaptive/surrogate.h"
 
 namespace lsgdr::adaptive {
@@ -101,7 +102,7 @@ Ordering WithoutChanceCorrelations(const Problem& problem, const Candidate& fit,
 // `loadings` on `columns` are near those of `fit`, whose link has no intercepts.
 Estimate Describe(const Inference& inference, const Candidate& fit, const Indices& columns,
                   const Matrix& loadings, const Matrix& scatter, const LinearTerms& lines,
-                  double ratio) {
+                  double ratio, const StraightLink& straight = {}) {
   const Problem& problem = inference.problem;
   const std::unique_ptr<Surrogate> closer = CloserThanLink(problem, fit);
   Ordering ordering = OrderDirections(problem, fit.link, Multiply(problem.x, fit.directions));
@@ -118,7 +119,7 @@ Estimate Describe(const Inference& inference, const Candidate& fit, const Indice
       to_orthonormal,
       Orthonormalise(Multiply(from_orthonormal, ordering.axes.leftCols(to_orthonormal.cols()))));
   Uncertainty uncertainty = Assess(inference, columns, loadings, mixing, scatter);
-  uncertainty.p_values = lines.Joined(uncertainty.p_values, ratio);
+  uncertainty.p_values = lines.Joined(straight.Averaged(uncertainty.p_values), ratio);
   return {Multiply(scaled, mixing), ordering.eigenvalues.head(mixing.cols()), uncertainty,
           Importances(problem, fit.link, closer.get(), columns, loadings, uncertainty.p_values)};
 }
@@ -140,7 +141,9 @@ Conclusion FromAllRows(const Data& data, const Sample& sample, const Problem& pr
     const Indices inputs = WithSignificantLines(problem, chosen.inputs, lines);
     const Matrix loadings =
         inputs == chosen.inputs ? findings.averaged : inference.Loadings(inputs);
-    return {Describe(inference, fit, inputs, loadings, findings.scatter, lines, 1), fit};
+    return {Describe(inference, fit, inputs, loadings, findings.scatter, lines, 1,
+                     StraightLink(problem, chosen)),
+            fit};
   }
   const double ratio = sample.total_effective_rows / sample.effective_rows;
   fit = FitAllRows(data, sample, problem, std::move(fit), ratio);

@@ -32,8 +32,8 @@ constexpr double kStepTolerance = 0.2;
 constexpr double kPassTolerance = 0.5;
 // Gains shrink from round to round, so all that remain come to less than this many of the last.
 constexpr double kRoundsOfHope = 5;
-constexpr double kSwitchedOff = 1e15;  // As a penalty.
-// Those of the basis that are a quadratic in z.
+// Those of the basis that are a line in z, and a quadratic.
+constexpr Index kLineGroups = 2;
 constexpr Index kPolynomialGroups = 3;
 // From the constant to the narrow bumps. The evidence soon replaces them.
 constexpr std::array<double, Basis::kGroups> kFirstPenalties = {1e-3, 1, 4, 2, 8};
@@ -326,12 +326,13 @@ void Candidate::EvaluateInto(Evaluation& at, const Problem& problem, const Matri
 }
 
 Candidate Begin(const Problem& problem, const Indices& inputs, const Matrix& directions,
-                const Family& family, const BumpShape& shape, std::uint64_t draw) {
+                const Family& family, const BumpShape& shape, std::uint64_t draw, bool straight) {
   Candidate candidate;
   candidate.inputs = inputs;
   candidate.directions = directions;
   Polisher polisher(problem, std::move(candidate));
   polisher.StartLink(family, shape, draw);
+  if (straight) polisher.Restrict(kLineGroups);
   polisher.Look();
   polisher.StartLine();
   polisher.Measure(false, false);

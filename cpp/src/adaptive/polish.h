@@ -44,9 +44,18 @@ struct Candidate {
   bool converged = true;
 };
 
-// Fits a link to fixed directions, roughly. Each `draw` places its bumps afresh.
+// Whether it explains under about a third of the variance. The smoother then ranks starts poorly,
+// and the link may follow chance.
+inline bool IsWeak(const Problem& problem, const Candidate& fit) {
+  constexpr double kWeak = -0.4;  // For each row.
+  return fit.score > kWeak * problem.rows();
+}
+
+// Fits a link to fixed directions, roughly. Each `draw` places its bumps afresh. A `straight`
+// link stays linear in z.
 Candidate Begin(const Problem& problem, const Indices& inputs, const Matrix& directions,
-                const Family& family, const BumpShape& shape = {}, std::uint64_t draw = 0);
+                const Family& family, const BumpShape& shape = {}, std::uint64_t draw = 0,
+                bool straight = false);
 
 // The score of y with the random effects and no x.
 double NullScore(const Problem& problem, const Family& family);

@@ -16,9 +16,7 @@
 namespace lsgdr::adaptive {
 namespace {
 
-// Scores for each row: of a fit that explains a third of the variance, and of one that leaves a
-// fiftieth. Above the first, the smoother ranks starts poorly and more of them are tried.
-constexpr double kWeak = -0.4;
+// The score for each row of a fit that leaves a fiftieth of the variance.
 constexpr double kNoiseless = -4;
 // A link that uses this share of its narrow bumps' freedom is tried with this many times the bumps.
 constexpr double kSaturated = 0.7;
@@ -27,17 +25,11 @@ constexpr double kRichDensity = 2.5;
 constexpr double kSameStart = 0.15;
 // The smoother's guess looks this many directions beyond its best.
 constexpr Index kLookAhead = 2;
-// Selection seldom changes the inputs more than twice.
-constexpr int kMostSelections = 5;
 
 struct RankedStart {
   double score;
   Start start;
 };
-
-bool IsWeak(const Problem& problem, const Candidate& fit) {
-  return fit.score > kWeak * problem.rows();
-}
 
 // The variance of the projections on `first` that those on `second` do not explain.
 double Distance(const Problem& problem, const Matrix& first, const Matrix& second) {
@@ -70,39 +62,6 @@ std::vector<RankedStart> Guess(const Problem& problem, const std::vector<Start>&
     std::vector<RankedStart> ranked = Ranked(problem, starts, k);
     if (ranked[0].score > best[0].score + kDecisive) break;
     if (ranked[0].score < best[0].score) best = std::move(ranked);
-  }
-  return best;
-}
-
-// Polishes and selects inputs in turn, unless it is plain that the score will not beat `rival`.
-// `needed` of the inputs were selected by an earlier fit.
-Candidate PolishAndSelect(const Problem& problem, Candidate best, Index needed, double rival) {
-  const Index k = best.dimension();
-  // The rival's score, and about what dropping inputs could save.
-  const auto hope = [&] {
-    const Index spare = static_cast<Index>(best.inputs.size()) - std::max(k, needed);
-    return rival + kPrior.loading * static_cast<double>(k * std::max<Index>(spare, 0));
-  };
-  const double first_hope = hope();
-  best = Polish(problem, std::move(best), first_hope);
-  Index least_columns = 0;
-  for (int round = 0; round < kMostSelections && best.score < hope() + kScoreNoise; ++round) {
-    const Inference inference(problem, best);
-    Candidate next = best;
-    next.inputs = SelectInputs(inference, least_columns);
-    if (next.inputs == best.inputs || Whitened(problem, next.inputs).rank() < k) break;
-    next.directions = inference.Loadings(next.inputs);
-    next = Polish(problem, std::move(next), std::min(rival, best.score));
-    if (next.score <= best.score) {
-      best = std::move(next);
-      continue;
-    }
-    // Where classes are nearly separable, the quadratic makes light of inputs that are needed. So
-    // a third of those that it dropped come back.
-    const auto kept = static_cast<Index>(next.inputs.size());
-    const auto had = static_cast<Index>(best.inputs.size());
-    if (next.score < best.score + kDecisive || had < kept + 2) break;
-    least_columns = kept + (had - kept + 2) / 3;
   }
   return best;
 }
@@ -196,9 +155,8 @@ class SparsePrior {
   Candidate Fit(const Start& start, Index family, const BumpShape& shape, double rival) {
     const Indices& inputs = fixed_.empty() ? start.inputs : fixed_;
     Candidate fit = Begin(problem_, inputs, start.directions, families_[family], shape);
-    fit = fixed_.empty() && problem_.options.select_inputs
-              ? PolishAndSelect(problem_, std::move(fit), start.needed, rival)
-              : Polish(problem_, std::move(fit), rival);
+    fit = fixed_.empty() ? PolishAndSelect(problem_, std::move(fit), start.needed, rival)
+                         : Polish(problem_, std::move(fit), rival);
     trace_ += TraceLine(start.name, fit, static_cast<Index>(fit.inputs.size()), fit.score);
     return fit;
   }

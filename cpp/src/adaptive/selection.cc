@@ -11,6 +11,9 @@
 namespace lsgdr::adaptive {
 namespace {
 
+// Selection seldom changes the inputs more than twice.
+constexpr int kMostSelections = 5;
+
 // The fitted inputs, and those that might join them.
 Indices Pool(const Inference& inference) {
   const Problem& problem = inference.problem;
@@ -130,6 +133,38 @@ Indices SelectInputs(const Inference& inference, Index least_columns) {
   if (support.has_strata()) Elimination(elimination).Run(true, least_columns, least, best);
   elimination.Run(false, least_columns, least, best);
   return support.ColumnsOf(best);
+}
+
+Candidate PolishAndSelect(const Problem& problem, Candidate best, Index needed, double rival) {
+  if (!problem.options.select_inputs) return Polish(problem, std::move(best), rival);
+  const Index k = best.dimension();
+  // The rival's score, and about what dropping inputs could save.
+  const auto hope = [&] {
+    const Index spare = static_cast<Index>(best.inputs.size()) - std::max(k, needed);
+    return rival + kPrior.loading * static_cast<double>(k * std::max<Index>(spare, 0));
+  };
+  const double first_hope = hope();
+  best = Polish(problem, std::move(best), first_hope);
+  Index least_columns = 0;
+  for (int round = 0; round < kMostSelections && best.score < hope() + kScoreNoise; ++round) {
+    const Inference inference(problem, best);
+    Candidate next = best;
+    next.inputs = SelectInputs(inference, least_columns);
+    if (next.inputs == best.inputs || Whitened(problem, next.inputs).rank() < k) break;
+    next.directions = inference.Loadings(next.inputs);
+    next = Polish(problem, std::move(next), std::min(rival, best.score));
+    if (next.score <= best.score) {
+      best = std::move(next);
+      continue;
+    }
+    // Where classes are nearly separable, the quadratic makes light of inputs that are needed. So
+    // a third of those that it dropped come back.
+    const auto kept = static_cast<Index>(next.inputs.size());
+    const auto had = static_cast<Index>(best.inputs.size());
+    if (next.score < best.score + kDecisive || had < kept + 2) break;
+    least_columns = kept + (had - kept + 2) / 3;
+  }
+  return best;
 }
 
 }  // namespace lsgdr::adaptive
