@@ -44,6 +44,14 @@ class Split:
             classes, *train_test_split(X, y, train_size=rows, random_state=seed, stratify=strata)
         )
 
+    def text(self) -> list[str]:
+        return [name for name in self.X if not pd.api.types.is_numeric_dtype(self.X[name])]
+
+    def plain(self) -> list[str]:
+        """The columns but text with many labels, which only we and CatBoost can afford."""
+        many = [name for name in self.text() if self.X[name].nunique() > 100]
+        return [name for name in self.X if name not in many]
+
     def make(self, home: Any, family: str, **options: Any) -> Any:
         return getattr(home, family + ("Classifier" if self.classes else "Regressor"))(**options)
 
@@ -79,8 +87,7 @@ def ours(directions: str, split: Split) -> dict[str, float]:
 def peers(split: Split) -> dict[str, float]:
     import catboost
 
-    text = [name for name in split.X if not pd.api.types.is_numeric_dtype(split.X[name])]
-    kept = [name for name in split.X if name not in text or split.X[name].nunique() <= 100]
+    text, kept = split.text(), split.plain()
     dummies = pd.get_dummies(split.X[kept]).astype(float)
     dummies = dummies.loc[:, dummies.std() > 0]
 
@@ -105,7 +112,8 @@ def peers(split: Split) -> dict[str, float]:
 def ebm(split: Split) -> dict[str, float]:
     from interpret import glassbox
 
-    return split.score("EBM", split.make(glassbox, "ExplainableBoosting", n_jobs=1))
+    model = split.make(glassbox, "ExplainableBoosting", n_jobs=1)
+    return split.score("EBM", model, lambda X: X[split.plain()])
 
 
 METHODS: dict[str, Callable[[Split], dict[str, float]]] = {
