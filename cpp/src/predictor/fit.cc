@@ -26,6 +26,9 @@ namespace {
 // many values.
 constexpr Index kSmallValues = Index{1} << 20;
 constexpr Index kMostClasses = 1000;
+// Where more inputs than this share the signal, as in embeddings, curves take most of the time and
+// gain nothing.
+constexpr std::size_t kMostDenseCurves = 100;
 
 void CheckOptions(const Data& data, Index centres) {
   RequireTarget(data);
@@ -112,9 +115,10 @@ class SdrFit {
     const bool curved = options_.directions == Directions::kCurved &&
                         options_.metric != Metric::kInputs &&
                         (reduction_.bends().rows > 0 || options_.metric == Metric::kReduced);
+    const bool diffuse = findings_.dense && problem.inputs.size() > kMostDenseCurves;
     if (curved) {
       trials_.curves = TryCurvedReduction(problem, reduction_);
-    } else if (options_.metric != Metric::kReduced && SuitsCurves(problem)) {
+    } else if (options_.metric != Metric::kReduced && !diffuse && SuitsCurves(problem)) {
       trials_.curves = TryCurves(problem);
     }
     if (options_.metric != Metric::kReduced) {

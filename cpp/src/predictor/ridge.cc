@@ -79,10 +79,8 @@ class PenaltySearch {
   FittedTerm Choose(const Term& term, PenaltySteps& state) {
     std::vector<int>& steps = state.steps;
     const bool trusted = problem_.trusts_likelihood();
-    // A normal likelihood gives indicators only a first guess at the penalty.
-    const bool searches = term.centres() <= kCheapCentres || state.gain > kLeastSearchGain ||
-                          problem_.sample.count() <= kCheapRows ||
-                          (steps.empty() && !(trusted && problem_.family.measured));
+    const bool searches =
+        steps.empty() || term.centres() <= kCheapCentres || state.gain > kLeastSearchGain;
     state.gain = 0;
     const Index losses = problem_.target.Losses(problem_.targets.topRows(1)).cols();
     for (Index loss = 0; loss < losses; ++loss) {

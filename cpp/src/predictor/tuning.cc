@@ -15,10 +15,10 @@
 namespace lsgdr::predictor {
 namespace {
 
-// Batches of rows from all over show the broad shape, and batches of neighbours the detail. The
-// cost of a batch grows with the cube of its rows, so past the second the search starts on two.
+// A batch of rows from all over shows the broad shape, and batches of neighbours the detail. On
+// many coordinates the first is twice as long: a shorter one has too few near pairs, and takes
+// detail for noise.
 constexpr Index kBatchRows = 256;
-constexpr Index kMostRowsOfOneBatch = 384;
 constexpr Index kMostLocalBatches = 4;
 constexpr double kAxialSpread = 1.2;
 // Warps are kept unless they lose this much log-likelihood for each target.
@@ -126,20 +126,17 @@ class Tuner {
         pool_(TuningRows(problem.sample, random_)),
         chances_(TakeRows(problem.emphasis, pool_)) {
     const bool few = coordinates.inputs.empty() && z_.cols() <= kFewCoordinates;
-    const Indices rows =
-        Among(pool_, PickCentres(chances_, few ? kBatchRows : 2 * kBatchRows, random_));
-    broad_.resize(static_cast<Index>(rows.size()) > kMostRowsOfOneBatch ? 2 : 1);
-    for (std::size_t i = 0; i < rows.size(); ++i) broad_[i % broad_.size()].push_back(rows[i]);
+    broad_ = Among(pool_, PickCentres(chances_, few ? kBatchRows : 2 * kBatchRows, random_));
   }
 
   Choice Rough(bool learn_scales, double spread) const {
     const Prior prior(learn_scales ? z_.cols() : 1, z_.cols(), learn_scales ? spread : 1,
                       Kernels::kMatern);
     const Matrix warps = learn_scales ? ChooseWarps(prior.mean()) : IdentityWarps(z_.cols());
-    return Search(prior, warps, StartingPoint(problem_, z_, broad_[0], prior.mean()));
+    return Search(prior, warps, StartingPoint(problem_, z_, broad_, prior.mean()));
   }
 
-  Index broad_rows() const { return static_cast<Index>(broad_.size() * broad_[0].size()); }
+  Index broad_rows() const { return static_cast<Index>(broad_.size()); }
 
   // From the result of Rough.
   Tuning Complete(const Choice& rough) {
@@ -149,23 +146,21 @@ class Tuner {
   }
 
   Choice Search(const Prior& prior, const Matrix& warps, const Vector& start) const {
-    return {prior, warps, Descend(problem_, Batches(broad_, warps), prior, start)};
+    return {prior, warps, Descend(problem_, Batches({broad_}, warps), prior, start)};
   }
 
-  // Goes on with the broad rows in one batch, which has twice the near pairs that show the noise,
-  // and with batches of neighbours.
+  // Goes on with batches of neighbours beside the broad one.
   Tuning Finish(Choice choice) {
     auto& [prior, warps, optimum] = choice;
     const Index available = chances_.size();
     const Index locals = std::min((available - 1) / kBatchRows - 1, kMostLocalBatches);
-    std::vector<Indices> sets(1);
-    for (const Indices& rows : broad_) sets[0].insert(sets[0].end(), rows.begin(), rows.end());
     if (locals > 0) {
+      std::vector<Indices> sets{broad_};
       const Matrix points = WarpColumns(WithScales(warps, optimum.point), TakeRows(z_, pool_));
       for (const Index anchor : PickCentres(chances_, locals, random_))
         sets.push_back(Among(pool_, Nearest(points, anchor, kBatchRows)));
+      optimum = Descend(problem_, Batches(sets, warps), prior, optimum.point);
     }
-    if (sets != broad_) optimum = Descend(problem_, Batches(sets, warps), prior, optimum.point);
     Tuning tuning =
         TuningAt(optimum, warps, static_cast<double>(available) * problem_.free_targets());
     if (distance_ == Distance::kAxial) tuning.widths = kRoundedWidth * tuning.scales;
@@ -185,11 +180,11 @@ class Tuner {
   }
 
   double Loss(const Matrix& warps, const Vector& point) const {
-    return Likelihood(problem_, Batches(broad_, warps), point).value();
+    return Likelihood(problem_, Batches({broad_}, warps), point).value();
   }
 
   Matrix ChooseWarps(const Vector& point) const {
-    Matrix fitted = FitWarps(TakeRows(z_, broad_[0]));
+    Matrix fitted = FitWarps(TakeRows(z_, broad_));
     // A warp keeps its coordinate's spread, which is small where few rows differ from the rest.
     const Vector shares = problem_.sample.weights / problem_.sample.weights.sum();
     for (Index j = 0; j < z_.cols(); ++j) {
@@ -205,7 +200,7 @@ class Tuner {
   }
 
   Choice RoughOrSmooth(const Choice& rough) const {
-    if (!MayBeSmooth(problem_, rough, static_cast<Index>(broad_[0].size()))) return rough;
+    if (!MayBeSmooth(problem_, rough, broad_rows())) return rough;
     Choice smooth = Smooth(rough);
     return smooth.optimum.value < rough.optimum.value - (problem_.simulated ? 0 : kSmoothMargin)
                ? smooth
@@ -243,7 +238,7 @@ class Tuner {
   Random random_;
   Indices pool_;
   Vector chances_;
-  std::vector<Indices> broad_;
+  Indices broad_;
 };
 
 }  // namespace
