@@ -112,7 +112,8 @@ def peers(split: Split) -> dict[str, float]:
 def ebm(split: Split) -> dict[str, float]:
     from interpret import glassbox
 
-    model = split.make(glassbox, "ExplainableBoosting", n_jobs=1)
+    # Its default of 14 bags takes hours on the panel.
+    model = split.make(glassbox, "ExplainableBoosting", outer_bags=3, n_jobs=1)
     return split.score("EBM", model, lambda X: X[split.plain()])
 
 
