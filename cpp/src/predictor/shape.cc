@@ -63,6 +63,29 @@ Grid Smooth(const Grid& masses, double width) {
   return smooth;
 }
 
+Grid Masses(const Vector& errors, const Vector& weights) {
+  Grid masses = Grid::Zero();
+  for (Index i = 0; i < errors.size(); ++i) masses(NearestKnot(errors(i))) += weights(i);
+  return masses;
+}
+
+// Smoothing widens each mode, and Smooth makes up for that only as a whole. So errors go half way
+// to the mean of their neighbours (Choi and Hall, 1999), less the way that Smooth will draw them.
+Vector Sharpened(const Vector& errors, const Vector& weights, double width) {
+  const Grid masses = Masses(errors, weights / weights.sum());
+  const Grid taps = Taps(width);
+  Grid places = Grid::LinSpaced(-kGridEdge, kGridEdge);
+  places.array() -= masses.dot(places);
+  const double pull = width * width / (masses.dot(places.cwiseAbs2()) + width * width);
+  const Grid shifts = Grid::NullaryExpr([&](Index k) {
+    if (masses(k) == 0) return 0.0;
+    const Grid near = Grid::NullaryExpr([&](Index j) { return masses(j) * taps(std::abs(j - k)); });
+    return (near.dot(places) / near.sum() - (1 - pull) * places(k)) / 2;
+  });
+  return errors.unaryExpr(
+      [&](double error) { return std::sinh(std::asinh(error) + shifts(NearestKnot(error))); });
+}
+
 Grid Student(double freedom, double scale) {
   const auto errors = GridErrors().array();
   const Grid masses = (-(freedom + 1) / 2 * ((errors / scale).square() / freedom).log1p()).exp() *
@@ -112,7 +135,8 @@ struct Errors {
 };
 
 struct CommonLaw {
-  Grid masses;
+  Grid student;
+  double student_share;
   double width;
   Vector held_out;  // The mass at each of the errors, without its unit.
 };
@@ -124,7 +148,7 @@ CommonLaw FitCommonLaw(const Errors& errors, const Grid& all, double rows) {
   Grid masses = Grid::Zero();
   for (Index i = 0; i < count; ++i) masses(errors.knots[i]) += errors.weights(i);
   const Vector smooth = TakeRows(student, errors.knots);
-  CommonLaw best{student, kMostWidth / 2, smooth};
+  CommonLaw best{student, 1, kMostWidth / 2, smooth};
   // The kernel density must earn its two parameters.
   double most = errors.weights.dot(smooth.array().log().matrix()) + 1;
   for (const double width : LogGrid(kLeastWidth, kMostWidth / 2, 9)) {
@@ -148,7 +172,7 @@ CommonLaw FitCommonLaw(const Errors& errors, const Grid& all, double rows) {
       const double likelihood = errors.weights.dot(mixed.array().log().matrix());
       if (likelihood > most) {
         most = likelihood;
-        best = {share * student + (1 - share) * Smooth(all, width), width, mixed};
+        best = {student, share, width, mixed};
       }
     }
   }
@@ -319,13 +343,12 @@ Archive FitShape(const Problem& problem, const Vector& errors, const Matrix& ran
   const Vector bent = errors.unaryExpr([](double error) { return std::asinh(error); });
   const double worth =
       1 / std::max(problem.DesignEffect(bent), problem.DesignEffect(bent.cwiseAbs()));
-  Grid all = Grid::Zero();
-  for (Index i = 0; i < errors.size(); ++i)
-    all(NearestKnot(errors(i))) += problem.checked_shares(i);
+  const Vector& shares = problem.checked_shares;
   const Errors kept(problem, errors);
-  const CommonLaw common = FitCommonLaw(kept, all, worth / problem.checked_shares.squaredNorm());
+  const CommonLaw common = FitCommonLaw(kept, Masses(errors, shares), worth / shares.squaredNorm());
+  const Grid rough = Smooth(Masses(Sharpened(errors, shares, common.width), shares), common.width);
   Archive archive;
-  archive.Set("common", common.masses);
+  archive.Set("common", common.student_share * common.student + (1 - common.student_share) * rough);
 
   const Matrix centred = Centred(TakeRows(ranks, kept.rows), kept.weights);
   const Vector units = (centred.cwiseAbs2().colwise().mean().array() + 0.1).rsqrt();
@@ -343,8 +366,12 @@ Archive FitShape(const Problem& problem, const Vector& errors, const Matrix& ran
   archive.Set("rates", rates);
   archive.Set("points", TakeColumns(TakeRows(ranks, kept.rows), covariates) * rates.asDiagonal());
   archive.Set("weights", kept.weights);
-  archive.SetIndices("places", kept.knots);
-  archive.SetNumber("width", Neighbourhoods::Width(point));
+  const double width = Neighbourhoods::Width(point);
+  Indices places;
+  for (const double error : Sharpened(TakeRows(errors, kept.rows), kept.weights, width))
+    places.push_back(NearestKnot(error));
+  archive.SetIndices("places", places);
+  archive.SetNumber("width", width);
   archive.SetNumber("common_weight", Neighbourhoods::CommonWeight(point));
   return archive;
 }
