@@ -27,7 +27,7 @@ namespace {
 constexpr Index kSmallValues = Index{1} << 20;
 constexpr Index kMostClasses = 1000;
 // Where more inputs than this share the signal, as in embeddings, curves take most of the time and
-// gain nothing.
+// gain about 1%.
 constexpr std::size_t kMostDenseCurves = 100;
 
 void CheckOptions(const Data& data, Index centres) {
