@@ -63,16 +63,22 @@ Grid Smooth(const Grid& masses, double width) {
   return smooth;
 }
 
-Grid Masses(const Vector& errors, const Vector& weights) {
+Indices Knots(const Vector& errors) {
+  Indices knots;
+  for (const double error : errors) knots.push_back(NearestKnot(error));
+  return knots;
+}
+
+Grid Masses(const Indices& knots, const Vector& weights) {
   Grid masses = Grid::Zero();
-  for (Index i = 0; i < errors.size(); ++i) masses(NearestKnot(errors(i))) += weights(i);
+  for (Index i = 0; i < weights.size(); ++i) masses(knots[i]) += weights(i);
   return masses;
 }
 
 // Smoothing widens each mode, and Smooth makes up for that only as a whole. So errors go half way
 // to the mean of their neighbours (Choi and Hall, 1999), less the way that Smooth will draw them.
-Vector Sharpened(const Vector& errors, const Vector& weights, double width) {
-  const Grid masses = Masses(errors, weights / weights.sum());
+Indices SharpenedKnots(const Vector& errors, const Vector& weights, double width) {
+  const Grid masses = Masses(Knots(errors), weights / weights.sum());
   const Grid taps = Taps(width);
   Grid places = Grid::LinSpaced(-kGridEdge, kGridEdge);
   places.array() -= masses.dot(places);
@@ -82,8 +88,8 @@ Vector Sharpened(const Vector& errors, const Vector& weights, double width) {
     const Grid near = Grid::NullaryExpr([&](Index j) { return masses(j) * taps(std::abs(j - k)); });
     return (near.dot(places) / near.sum() - (1 - pull) * places(k)) / 2;
   });
-  return errors.unaryExpr(
-      [&](double error) { return std::sinh(std::asinh(error) + shifts(NearestKnot(error))); });
+  return Knots(errors.unaryExpr(
+      [&](double error) { return std::sinh(std::asinh(error) + shifts(NearestKnot(error))); }));
 }
 
 Grid Student(double freedom, double scale) {
@@ -145,8 +151,7 @@ struct CommonLaw {
 CommonLaw FitCommonLaw(const Errors& errors, const Grid& all, double rows) {
   const Grid student = BestStudent(all, rows);
   const Index count = errors.weights.size();
-  Grid masses = Grid::Zero();
-  for (Index i = 0; i < count; ++i) masses(errors.knots[i]) += errors.weights(i);
+  const Grid masses = Masses(errors.knots, errors.weights);
   const Vector smooth = TakeRows(student, errors.knots);
   CommonLaw best{student, 1, kMostWidth / 2, smooth};
   // The kernel density must earn its two parameters.
@@ -345,8 +350,10 @@ Archive FitShape(const Problem& problem, const Vector& errors, const Matrix& ran
       1 / std::max(problem.DesignEffect(bent), problem.DesignEffect(bent.cwiseAbs()));
   const Vector& shares = problem.checked_shares;
   const Errors kept(problem, errors);
-  const CommonLaw common = FitCommonLaw(kept, Masses(errors, shares), worth / shares.squaredNorm());
-  const Grid rough = Smooth(Masses(Sharpened(errors, shares, common.width), shares), common.width);
+  const CommonLaw common =
+      FitCommonLaw(kept, Masses(Knots(errors), shares), worth / shares.squaredNorm());
+  const Grid rough =
+      Smooth(Masses(SharpenedKnots(errors, shares, common.width), shares), common.width);
   Archive archive;
   archive.Set("common", common.student_share * common.student + (1 - common.student_share) * rough);
 
@@ -367,10 +374,7 @@ Archive FitShape(const Problem& problem, const Vector& errors, const Matrix& ran
   archive.Set("points", TakeColumns(TakeRows(ranks, kept.rows), covariates) * rates.asDiagonal());
   archive.Set("weights", kept.weights);
   const double width = Neighbourhoods::Width(point);
-  Indices places;
-  for (const double error : Sharpened(TakeRows(errors, kept.rows), kept.weights, width))
-    places.push_back(NearestKnot(error));
-  archive.SetIndices("places", places);
+  archive.SetIndices("places", SharpenedKnots(TakeRows(errors, kept.rows), kept.weights, width));
   archive.SetNumber("width", width);
   archive.SetNumber("common_weight", Neighbourhoods::CommonWeight(point));
   return archive;
