@@ -112,7 +112,7 @@ def peers(split: Split) -> dict[str, float]:
 def ebm(split: Split) -> dict[str, float]:
     from interpret import glassbox
 
-    # Its default of 14 bags takes hours on the panel.
+    # Three bags take ten minutes on the panel, and its default is 14.
     model = split.make(glassbox, "ExplainableBoosting", outer_bags=3, n_jobs=1)
     return split.score("EBM", model, lambda X: X[split.plain()])
 
